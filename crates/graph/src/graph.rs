@@ -1,0 +1,110 @@
+//! An immutable set of facts, indexed from both ends.
+
+use std::sync::Arc;
+
+use crate::{EntityId, Id, Kind, Query, RelationId, Side, Triple, Vocabulary};
+
+/// One way along a fact, seen from the entity that it leaves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    /// The fact's relation and the direction in which it is walked.
+    pub kind: Kind,
+    /// The entity that the edge leads to.
+    pub target: EntityId,
+}
+
+/// Distinct triples over two vocabularies. Each triple gives an edge from its head and an inverse edge from its tail.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    entities: Arc<Vocabulary<EntityId>>,
+    relations: Arc<Vocabulary<RelationId>>,
+    triples: Vec<Triple>,
+    starts: Vec<usize>,
+    edges: Vec<Edge>,
+}
+
+impl Graph {
+    /// Indexes the triples, dropping repeats. An entity that is in no triple is an isolated node.
+    pub fn new(
+        entities: Arc<Vocabulary<EntityId>>,
+        relations: Arc<Vocabulary<RelationId>>,
+        mut triples: Vec<Triple>,
+    ) -> Self {
+        triples.sort_unstable();
+        triples.dedup();
+        let directed = || triples.iter().flat_map(|triple| Side::BOTH.map(|side| triple.query(side)));
+        let mut starts = vec![0; entities.len() + 1];
+        directed().for_each(|(query, _)| starts[query.source.index() + 1] += 1);
+        (0..entities.len()).for_each(|entity| starts[entity + 1] += starts[entity]);
+        let mut next = starts.clone();
+        let mut edges = vec![Edge::default(); 2 * triples.len()];
+        for (query, target) in directed() {
+            edges[next[query.source.index()]] = Edge { kind: query.kind, target };
+            next[query.source.index()] += 1;
+        }
+        starts.windows(2).for_each(|row| edges[row[0]..row[1]].sort_unstable());
+        Self { entities, relations, triples, starts, edges }
+    }
+
+    /// A graph from (head, relation, tail) texts.
+    pub fn from_named<T: AsRef<str>>(rows: impl IntoIterator<Item = (T, T, T)>) -> Self {
+        let (mut entities, mut relations) = (Vocabulary::default(), Vocabulary::default());
+        let triples = rows
+            .into_iter()
+            .map(|(head, relation, tail)| Triple {
+                head: entities.insert(head.as_ref()),
+                relation: relations.insert(relation.as_ref()),
+                tail: entities.insert(tail.as_ref()),
+            })
+            .collect();
+        Self::new(Arc::new(entities), Arc::new(relations), triples)
+    }
+
+    /// Another graph over the same vocabularies.
+    pub fn with_triples(&self, triples: Vec<Triple>) -> Self {
+        Self::new(self.entities.clone(), self.relations.clone(), triples)
+    }
+
+    /// The entities, isolated ones included.
+    pub fn entities(&self) -> &Vocabulary<EntityId> {
+        &self.entities
+    }
+
+    /// The relations. Some may occur only in other splits of the same data.
+    pub fn relations(&self) -> &Vocabulary<RelationId> {
+        &self.relations
+    }
+
+    /// The distinct triples, sorted.
+    pub fn triples(&self) -> &[Triple] {
+        &self.triples
+    }
+
+    /// The edges that leave an entity, inverse ones included, sorted by kind and then by target.
+    #[inline]
+    pub fn edges(&self, entity: EntityId) -> &[Edge] {
+        &self.edges[self.starts[entity.index()]..self.starts[entity.index() + 1]]
+    }
+
+    /// The answers that the graph states for a query, in order of id.
+    pub fn answers(&self, query: Query) -> impl ExactSizeIterator<Item = EntityId> + '_ {
+        let edges = self.edges(query.source);
+        let edges = &edges[edges.partition_point(|edge| edge.kind < query.kind)..];
+        edges[..edges.partition_point(|edge| edge.kind == query.kind)].iter().map(|edge| edge.target)
+    }
+
+    /// Whether the graph states a fact.
+    pub fn contains(&self, triple: Triple) -> bool {
+        let (query, target) = triple.query(Side::Tail);
+        self.edges(query.source).binary_search(&Edge { kind: query.kind, target }).is_ok()
+    }
+
+    /// The kinds of the edges that lead from one entity straight to another.
+    pub fn kinds_between(&self, from: EntityId, to: EntityId) -> impl Iterator<Item = Kind> + '_ {
+        // Hubs have long rows, so the shorter row is the one that is searched.
+        let reversed = self.edges(to).len() < self.edges(from).len();
+        let (near, far) = if reversed { (to, from) } else { (from, to) };
+        let direct = self.edges(near).iter().filter(move |edge| edge.target == far);
+        direct.map(move |edge| if reversed { edge.kind.inverse() } else { edge.kind })
+    }
+}

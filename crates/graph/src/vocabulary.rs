@@ -1,0 +1,72 @@
+//! The two-way map between the ids in a file and numbers.
+
+use std::hash::BuildHasher;
+use std::marker::PhantomData;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use crate::Id;
+
+/// Distinct texts, numbered in order of first appearance.
+#[derive(Clone, Debug, Default)]
+pub struct Vocabulary<I> {
+    text: String,
+    ends: Vec<usize>,
+    table: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+    id: PhantomData<I>,
+}
+
+fn slice<'a>(text: &'a str, ends: &[usize], index: usize) -> &'a str {
+    &text[index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]]
+}
+
+impl<I: Id> Vocabulary<I> {
+    /// How many texts there are.
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The text of an id, exactly as it was read.
+    pub fn text(&self, id: I) -> &str {
+        slice(&self.text, &self.ends, id.index())
+    }
+
+    /// The id of a text, if it is known.
+    pub fn get(&self, text: &str) -> Option<I> {
+        let found = self.table.find(self.hasher.hash_one(text), |&i| self.text(I::from_index(i as usize)) == text);
+        found.map(|&i| I::from_index(i as usize))
+    }
+
+    /// The id of a text, which is added if it is new.
+    pub fn insert(&mut self, text: &str) -> I {
+        self.get(text).unwrap_or_else(|| {
+            let index = self.ends.len();
+            self.text.push_str(text);
+            self.ends.push(self.text.len());
+            let hash = |&i: &u32| self.hasher.hash_one(slice(&self.text, &self.ends, i as usize));
+            self.table.insert_unique(hash(&(index as u32)), index as u32, hash);
+            I::from_index(index)
+        })
+    }
+
+    /// Every id with its text, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (I, &str)> {
+        (0..self.len()).map(I::from_index).map(|id| (id, self.text(id)))
+    }
+}
+
+impl<I: Id + Default, T: AsRef<str>> FromIterator<T> for Vocabulary<I> {
+    fn from_iter<Texts: IntoIterator<Item = T>>(texts: Texts) -> Self {
+        let mut vocabulary = Self::default();
+        for text in texts {
+            vocabulary.insert(text.as_ref());
+        }
+        vocabulary
+    }
+}
