@@ -1,0 +1,110 @@
+//! The edges that arrive at each node, with some of them hidden for a while.
+
+/// An edge, seen from the node that it arrives at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct InEdge {
+    /// The row of the edge's vector.
+    pub kind: u32,
+    /// The node that sends the message.
+    pub source: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Span {
+    start: usize,
+    len: u32,
+    patched: bool,
+}
+
+/// Rows of incoming edges. Hiding copies only the rows that it changes, so it costs nothing per untouched node.
+#[derive(Debug)]
+pub struct Adjacency {
+    spans: Vec<Span>,
+    edges: Vec<InEdge>,
+    whole_edges: usize,
+    whole_log_sum: f64,
+    replaced: Vec<(u32, Span)>,
+    mean_log_count: f32,
+}
+
+fn log_count(span: Span) -> f64 {
+    f64::from(span.len).ln_1p()
+}
+
+impl Adjacency {
+    /// Builds the rows in node order; `fill` appends a node's edges.
+    pub fn new(nodes: usize, mut fill: impl FnMut(usize, &mut Vec<InEdge>)) -> Self {
+        let mut edges = Vec::new();
+        let spans: Vec<_> = (0..nodes)
+            .map(|node| {
+                let start = edges.len();
+                fill(node, &mut edges);
+                Span { start, len: (edges.len() - start) as u32, patched: false }
+            })
+            .collect();
+        let (whole_edges, whole_log_sum) = (edges.len(), spans.iter().copied().map(log_count).sum());
+        let mut adjacency = Self { spans, edges, whole_edges, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
+        adjacency.hide(&mut []);
+        adjacency
+    }
+
+    /// Hides exactly these (target, edge) pairs, and shows again whatever was hidden before.
+    pub fn hide(&mut self, hidden: &mut [(u32, InEdge)]) {
+        self.replaced.drain(..).for_each(|(node, span)| self.spans[node as usize] = span);
+        self.edges.truncate(self.whole_edges);
+        let mut log_sum = self.whole_log_sum;
+        hidden.sort_unstable();
+        for row in hidden.chunk_by(|a, b| a.0 == b.0) {
+            let (node, start) = (row[0].0, self.edges.len());
+            let whole = self.spans[node as usize];
+            for at in whole.start..whole.start + whole.len as usize {
+                if row.binary_search(&(node, self.edges[at])).is_err() {
+                    self.edges.push(self.edges[at]);
+                }
+            }
+            let visible = Span { start, len: (self.edges.len() - start) as u32, patched: true };
+            log_sum += log_count(visible) - log_count(whole);
+            self.spans[node as usize] = visible;
+            self.replaced.push((node, whole));
+        }
+        self.mean_log_count = (log_sum / self.spans.len() as f64) as f32;
+    }
+
+    /// The number of nodes.
+    #[inline]
+    pub fn nodes(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// The number of edges, hidden ones included.
+    #[inline]
+    pub fn whole_edges(&self) -> usize {
+        self.whole_edges
+    }
+
+    /// The visible edges that arrive at a node.
+    #[inline(always)]
+    pub fn row(&self, node: u32) -> &[InEdge] {
+        let span = self.spans[node as usize];
+        &self.edges[span.start..span.start + span.len as usize]
+    }
+
+    /// How many visible edges arrive at a node.
+    #[inline(always)]
+    pub fn degree(&self, node: u32) -> usize {
+        self.spans[node as usize].len as usize
+    }
+
+    /// Whether hiding has changed a node's row.
+    #[inline]
+    pub fn is_patched(&self, node: u32) -> bool {
+        self.spans[node as usize].patched
+    }
+
+    /// PNA's amplifying and attenuating factors for a visible degree.
+    pub(crate) fn scalers(&self, degree: usize) -> [f32; 2] {
+        // With no edge in the whole graph the mean is zero too.
+        let scale = if degree == 0 { 0.0 } else { ((degree + 1) as f32).ln() / self.mean_log_count };
+        [scale, 1.0 / scale.max(0.01)]
+    }
+}

@@ -1,0 +1,311 @@
+//! Messages and their reduction, fused: one pass over a node's edges, with every statistic in registers.
+//!
+//! For a block of nodes, `own` is [node, width] and `pooled` is [node, statistic, width]. Nothing is kept per edge;
+//! the backward pass computes each message again.
+
+use fearless_simd::prelude::*;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, VariantNames};
+
+use crate::isa::{Lanes, Strip, both, dispatch};
+use crate::message::{MessageFunction, with_message};
+use crate::{Adjacency, Shape, StateGradients, States};
+
+const MIN_VARIANCE: f32 = 1e-6;
+
+/// How a node's messages become one vector.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Aggregate {
+    /// Mean, maximum, minimum and deviation, each under three degree scalers.
+    #[default]
+    Pna,
+    /// The sum.
+    Sum,
+    /// The mean.
+    Mean,
+    /// The maximum.
+    Max,
+}
+
+impl Aggregate {
+    /// The statistics per dimension.
+    pub fn statistics(self) -> usize {
+        if self == Aggregate::Pna { 4 } else { 1 }
+    }
+
+    /// The degree scalers per statistic.
+    pub fn scalers(self) -> usize {
+        if self == Aggregate::Pna { 3 } else { 1 }
+    }
+}
+
+/// The one node whose boundary is not zero.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    /// The node.
+    pub node: u32,
+    /// Its boundary, as a padded row.
+    pub vector: &'a [f32],
+}
+
+/// What a layer reads.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    /// The visible edges.
+    pub adjacency: &'a Adjacency,
+    /// The states of the layer before.
+    pub states: States<'a>,
+    /// A padded row for each kind of edge.
+    pub edge_vectors: &'a [f32],
+    /// The query's source, or none for the background.
+    pub source: Option<Source<'a>>,
+}
+
+/// Where the gradients of a layer's [`Inputs`] are added.
+pub struct InputGradients<'a> {
+    /// Of the states of the layer before.
+    pub states: StateGradients<'a>,
+    /// Of the edge vectors.
+    pub edge_vectors: &'a mut [f32],
+    /// Of the source's boundary.
+    pub source: &'a mut [f32],
+    /// If given, receives the gradient of a multiplier on each edge's message, node by node and edge by edge.
+    pub importances: Option<&'a mut Vec<f32>>,
+}
+
+/// The `own` and `pooled` rows of a block, or their gradients.
+#[derive(Clone, Copy)]
+pub(crate) struct Block<T> {
+    pub own: T,
+    pub pooled: T,
+}
+
+/// Runs a kernel that is compiled for the shape's instruction set, message and aggregate.
+macro_rules! specialise {
+    ($shape:expr, $kernel:ident $arguments:tt) => {
+        specialise!(@arms $shape, $kernel $arguments, Pna, Sum, Mean, Max)
+    };
+    (@arms $shape:expr, $kernel:ident $arguments:tt, $($name:ident),*) => {
+        with_message!($shape.message, M => match $shape.aggregate {
+            $(Aggregate::$name => dispatch!($shape.isa, simd => {
+                specialise!(@call $kernel, M, simd, Aggregate::$name, $arguments)
+            }),)*
+        })
+    };
+    (@call $kernel:ident, $message:ty, $simd:expr, $aggregate:expr, ($($argument:expr),*)) => {
+        $kernel::<_, $message>($simd, $aggregate, $($argument),*)
+    };
+}
+
+/// Fills a block with the nodes' own states and the statistics of their messages.
+pub(crate) fn forward(shape: &Shape, inputs: &Inputs, nodes: &[u32], block: Block<&mut [f32]>) {
+    specialise!(shape, gather(shape.width(), *inputs, nodes, block))
+}
+
+/// Sends a block's gradients back to the states, the edge vectors and the boundary.
+pub(crate) fn backward(
+    shape: &Shape,
+    inputs: &Inputs,
+    nodes: &[u32],
+    pooled: &[f32],
+    gradient: Block<&[f32]>,
+    sums: &mut InputGradients,
+) {
+    if let Some(importances) = &mut sums.importances {
+        with_message!(shape.message, M => dispatch!(shape.isa, simd => {
+            weigh::<_, M>(simd, shape, *inputs, nodes, pooled, gradient.pooled, importances)
+        }));
+    }
+    specialise!(shape, scatter(shape.width(), *inputs, nodes, pooled, gradient, sums))
+}
+
+#[inline(always)]
+fn boundary<S: Lanes>(simd: S, inputs: &Inputs, node: u32, lane: usize) -> Option<Strip<S>> {
+    match inputs.source {
+        Some(source) if source.node == node => Some(simd.load(source.vector, lane)),
+        _ => None,
+    }
+}
+
+/// `aggregate` is a constant at each call, so the statistics that it does not use are compiled away.
+#[inline(always)]
+fn gather<S: Lanes, M: MessageFunction>(
+    simd: S,
+    aggregate: Aggregate,
+    width: usize,
+    inputs: Inputs,
+    nodes: &[u32],
+    block: Block<&mut [f32]>,
+) {
+    let States { slots, tables } = inputs.states;
+    let rows = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(aggregate.statistics() * width));
+    for (&node, (own, pooled)) in nodes.iter().zip(rows) {
+        let edges = inputs.adjacency.row(node);
+        let share = simd.all(1.0 / (edges.len() + 1) as f32);
+        for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
+            simd.store(own, lane, simd.load(inputs.states.row(node, width), lane));
+            let first = boundary(simd, &inputs, node, lane).unwrap_or([simd.all(0.0); 2]);
+            let (mut sum, mut squares, mut max, mut min) = (first, both!(|i| first[i] * first[i]), first, first);
+            for edge in edges {
+                let (table, at) = slots[edge.source as usize].locate(width);
+                let vector = simd.load(inputs.edge_vectors, edge.kind as usize * width + lane);
+                let message = M::forward::<S>(simd.load(tables[table], at + lane), vector);
+                sum = both!(|i| sum[i] + message[i]);
+                squares = both!(|i| message[i].mul_add(message[i], squares[i]));
+                max = both!(|i| max[i].max(message[i]));
+                min = both!(|i| min[i].min(message[i]));
+            }
+            let mean = both!(|i| sum[i] * share);
+            match aggregate {
+                Aggregate::Sum => simd.store(pooled, lane, sum),
+                Aggregate::Mean => simd.store(pooled, lane, mean),
+                Aggregate::Max => simd.store(pooled, lane, max),
+                Aggregate::Pna => {
+                    let variance = both!(|i| squares[i].mul_sub(share, mean[i] * mean[i]));
+                    simd.store(pooled, lane, mean);
+                    simd.store(pooled, width + lane, max);
+                    simd.store(pooled, 2 * width + lane, min);
+                    simd.store(pooled, 3 * width + lane, both!(|i| variance[i].max(MIN_VARIANCE).sqrt()));
+                }
+            }
+        }
+    }
+}
+
+/// The gradient of a maximum or minimum. The first message that equals it takes all of it, so ties count once.
+struct Extreme<S: Lanes> {
+    value: Strip<S>,
+    unclaimed: Strip<S>,
+}
+
+impl<S: Lanes> Extreme<S> {
+    #[inline(always)]
+    fn claim(&mut self, simd: S, message: Strip<S>, gradient: Strip<S>) -> Strip<S> {
+        let equal = both!(|i| message[i].simd_eq(self.value[i]));
+        let gradient = both!(|i| equal[i].select(gradient[i] + self.unclaimed[i], gradient[i]));
+        self.unclaimed = both!(|i| equal[i].select(simd.all(0.0), self.unclaimed[i]));
+        gradient
+    }
+}
+
+/// The gradient of any one message of a node: `constant + slope · message`, and the extremes that it holds.
+struct MessageGradient<S: Lanes> {
+    constant: Strip<S>,
+    slope: Strip<S>,
+    max: Extreme<S>,
+    min: Extreme<S>,
+}
+
+impl<S: Lanes> MessageGradient<S> {
+    /// `pooled` and `gradient` start at the strip of the first statistic.
+    #[inline(always)]
+    fn new(simd: S, aggregate: Aggregate, width: usize, share: f32, pooled: &[f32], gradient: &[f32]) -> Self {
+        let zero = [simd.all(0.0); 2];
+        let (first, d_first) = (simd.load(pooled, 0), simd.load(gradient, 0));
+        let (max, min) = (Extreme { value: first, unclaimed: d_first }, Extreme { value: zero, unclaimed: zero });
+        match aggregate {
+            Aggregate::Sum => Self { constant: d_first, slope: zero, max, min },
+            Aggregate::Mean => Self { constant: both!(|i| d_first[i] * share), slope: zero, max, min },
+            Aggregate::Max => Self { constant: zero, slope: zero, max, min },
+            Aggregate::Pna => {
+                let (deviation, d_deviation) = (simd.load(pooled, 3 * width), simd.load(gradient, 3 * width));
+                let unclamped = both!(|i| deviation[i].simd_gt(MIN_VARIANCE.sqrt()));
+                let slope = both!(|i| unclamped[i].select(d_deviation[i] * share / deviation[i], zero[i]));
+                Self {
+                    constant: both!(|i| d_first[i].mul_sub(share, slope[i] * first[i])),
+                    slope,
+                    max: Extreme { value: simd.load(pooled, width), unclaimed: simd.load(gradient, width) },
+                    min: Extreme { value: simd.load(pooled, 2 * width), unclaimed: simd.load(gradient, 2 * width) },
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn of(&mut self, simd: S, aggregate: Aggregate, message: Strip<S>) -> Strip<S> {
+        match aggregate {
+            Aggregate::Sum | Aggregate::Mean => self.constant,
+            Aggregate::Max => self.max.claim(simd, message, self.constant),
+            Aggregate::Pna => {
+                let smooth = both!(|i| self.slope[i].mul_add(message[i], self.constant[i]));
+                let with_max = self.max.claim(simd, message, smooth);
+                self.min.claim(simd, message, with_max)
+            }
+        }
+    }
+}
+
+#[inline(always)]
+#[expect(clippy::too_many_arguments, reason = "the first two only select the compiled variant")]
+fn scatter<S: Lanes, M: MessageFunction>(
+    simd: S,
+    aggregate: Aggregate,
+    width: usize,
+    inputs: Inputs,
+    nodes: &[u32],
+    pooled: &[f32],
+    gradient: Block<&[f32]>,
+    sums: &mut InputGradients,
+) {
+    let States { slots, tables } = inputs.states;
+    let [background, cone] = &mut sums.states.0;
+    let d_tables = [&mut **background, &mut **cone];
+    let d_vectors = &mut sums.edge_vectors[..inputs.edge_vectors.len()];
+    for (row, &node) in nodes.iter().enumerate() {
+        let edges = inputs.adjacency.row(node);
+        let share = 1.0 / (edges.len() + 1) as f32;
+        for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
+            let (table, at) = slots[node as usize].locate(width);
+            simd.accumulate(d_tables[table], at + lane, simd.load(gradient.own, row * width + lane));
+            let at = row * aggregate.statistics() * width + lane;
+            let mut d_message =
+                MessageGradient::new(simd, aggregate, width, share, &pooled[at..], &gradient.pooled[at..]);
+            let first = boundary(simd, &inputs, node, lane);
+            let d_first = d_message.of(simd, aggregate, first.unwrap_or([simd.all(0.0); 2]));
+            if first.is_some() {
+                simd.accumulate(sums.source, lane, d_first);
+            }
+            for edge in edges {
+                let (table, at) = slots[edge.source as usize].locate(width);
+                let (state_at, vector_at) = (at + lane, edge.kind as usize * width + lane);
+                let (state, vector) = (simd.load(tables[table], state_at), simd.load(inputs.edge_vectors, vector_at));
+                let gradient = d_message.of(simd, aggregate, M::forward::<S>(state, vector));
+                let d_state = M::backward::<S>(gradient, vector, simd.load(d_tables[table], state_at));
+                simd.store(d_tables[table], state_at, d_state);
+                simd.store(d_vectors, vector_at, M::backward::<S>(gradient, state, simd.load(d_vectors, vector_at)));
+            }
+        }
+    }
+}
+
+/// Appends each message's inner product with its own gradient.
+#[inline(always)]
+fn weigh<S: Lanes, M: MessageFunction>(
+    simd: S,
+    shape: &Shape,
+    inputs: Inputs,
+    nodes: &[u32],
+    pooled: &[f32],
+    d_pooled: &[f32],
+    importances: &mut Vec<f32>,
+) {
+    let (aggregate, width) = (shape.aggregate, shape.width());
+    for (row, &node) in nodes.iter().enumerate() {
+        let (edges, start) = (inputs.adjacency.row(node), importances.len());
+        let share = 1.0 / (edges.len() + 1) as f32;
+        importances.resize(start + edges.len(), 0.0);
+        for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
+            let at = row * aggregate.statistics() * width + lane;
+            let mut d_message = MessageGradient::new(simd, aggregate, width, share, &pooled[at..], &d_pooled[at..]);
+            d_message.of(simd, aggregate, boundary(simd, &inputs, node, lane).unwrap_or([simd.all(0.0); 2]));
+            for (edge, importance) in edges.iter().zip(&mut importances[start..]) {
+                let vector = simd.load(inputs.edge_vectors, edge.kind as usize * width + lane);
+                let message = M::forward::<S>(simd.load(inputs.states.row(edge.source, width), lane), vector);
+                let gradient = d_message.of(simd, aggregate, message);
+                *importance += gradient[0].mul_add(message[0], gradient[1] * message[1]).reduce_sum();
+            }
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The arithmetic of linkwise, each forward pass beside its backward pass. No names and no files live here.
+//!
+//! An [`Isa`] picks the instruction set at run time, and a [`Shape`] lays vectors out for it. A [`Layer`] updates a
+//! list of nodes from their neighbours' [`States`] over an [`Adjacency`]; a [`Readout`] turns states into scores, and
+//! a [`Loss`] turns scores into their gradients. [`Adam`] applies the result. Nothing here starts a thread.
+//!
+//! ```
+//! use linkwise_kernels::Loss;
+//!
+//! let mut gradient = [0.0; 2];
+//! let loss = Loss::Softmax.evaluate(&[1.0, 1.0], 1.0, &mut gradient);
+//! assert_eq!((loss, gradient), (2f32.ln(), [-0.5, 0.5]));
+//! ```
+
+mod adam;
+mod adjacency;
+mod aggregate;
+mod floats;
+mod isa;
+mod layer;
+mod loss;
+mod matmul;
+mod message;
+mod norm;
+mod readout;
+mod scalers;
+mod shape;
+mod states;
+
+pub use adam::Adam;
+pub use adjacency::{Adjacency, InEdge};
+pub use aggregate::{Aggregate, InputGradients, Inputs, Source};
+pub use floats::{Floats, add_scaled, dot};
+pub use isa::Isa;
+pub use layer::{Layer, LayerGradient, LayerScratch, LayerTensors};
+pub use loss::Loss;
+pub use message::Message;
+pub use norm::Normalised;
+pub use readout::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors};
+pub use shape::Shape;
+pub use states::{Slot, StateGradients, States};
