@@ -19,6 +19,7 @@ pub struct Graph {
     entities: Arc<Vocabulary<EntityId>>,
     relations: Arc<Vocabulary<RelationId>>,
     triples: Vec<Triple>,
+    weights: Option<Vec<f64>>,
     starts: Vec<usize>,
     edges: Vec<Edge>,
 }
@@ -43,7 +44,7 @@ impl Graph {
             next[query.source.index()] += 1;
         }
         starts.windows(2).for_each(|row| edges[row[0]..row[1]].sort_unstable());
-        Self { entities, relations, triples, starts, edges }
+        Self { entities, relations, triples, weights: None, starts, edges }
     }
 
     /// A graph from (head, relation, tail) texts.
@@ -60,9 +61,35 @@ impl Graph {
         Self::new(Arc::new(entities), Arc::new(relations), triples)
     }
 
-    /// Another graph over the same vocabularies.
+    /// Another graph over the same vocabularies. Triples keep their weights, and new ones weigh 1.
     pub fn with_triples(&self, triples: Vec<Triple>) -> Self {
-        Self::new(self.entities.clone(), self.relations.clone(), triples)
+        let mut graph = Self::new(self.entities.clone(), self.relations.clone(), triples);
+        if self.weights.is_some() {
+            graph.weights = Some(graph.triples.iter().map(|&triple| self.weight(triple).unwrap_or(1.0)).collect());
+        }
+        graph
+    }
+
+    /// This graph with weights. A triple takes the first weight given for it, or 1; triples not in the graph are ignored.
+    pub fn with_weights(mut self, weights: impl IntoIterator<Item = (Triple, f64)>) -> Self {
+        let mut given = vec![None; self.triples.len()];
+        for (triple, weight) in weights {
+            if let Ok(index) = self.triples.binary_search(&triple) {
+                given[index].get_or_insert(weight);
+            }
+        }
+        self.weights = Some(given.into_iter().map(|weight| weight.unwrap_or(1.0)).collect());
+        self
+    }
+
+    /// The weight of each of the [triples](Self::triples), if the graph has weights.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.weights.as_deref()
+    }
+
+    /// The weight of a triple, if the graph has weights and states it.
+    pub fn weight(&self, triple: Triple) -> Option<f64> {
+        Some(self.weights.as_ref()?[self.triples.binary_search(&triple).ok()?])
     }
 
     /// The entities, isolated ones included.

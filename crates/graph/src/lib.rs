@@ -1,7 +1,8 @@
 //! Knowledge graphs: names, triples and adjacency. No numerics live here.
 //!
 //! A [`Vocabulary`] turns the ids in a file into numbers, a [`Triple`] is a fact in those numbers, and a [`Graph`]
-//! indexes the facts so that each can be walked from both ends.
+//! indexes the facts so that each can be walked from both ends. A [`Dataset`] reads graphs, held-out triples and
+//! [`Labels`] from files, and [`split`] holds triples out.
 //!
 //! ```
 //! use linkwise_graph::{Graph, Side};
@@ -12,10 +13,26 @@
 //! assert_eq!(graph.answers(query).collect::<Vec<_>>(), [answer]);
 //! ```
 
+mod dataset;
+mod error;
+mod files;
 mod graph;
 mod ids;
+mod labels;
+mod quoting;
+mod read;
+pub mod split;
+mod text;
+mod twins;
 mod vocabulary;
 
+pub use dataset::{Dataset, FileReport, Inference, Reading, WeightedRow};
+pub use error::{Error, Location, Result};
+pub use files::{check_writable, write_atomically};
 pub use graph::{Edge, Graph};
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
+pub use labels::Labels;
+pub use read::{MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_TRIPLES, ReadOptions};
+pub use split::{HeldOut, HoldOut};
+pub use text::printable;
 pub use vocabulary::Vocabulary;

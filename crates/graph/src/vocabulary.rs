@@ -55,6 +55,23 @@ impl<I: Id> Vocabulary<I> {
         })
     }
 
+    /// Like [`insert`](Self::insert) for each text in turn, but several times as fast on a large vocabulary.
+    pub fn insert_all(&mut self, texts: &[&str]) -> Vec<I> {
+        let mut ids = Vec::with_capacity(texts.len());
+        // A lookup is a chain of cache misses. Taking each step for many texts at once lets the misses overlap.
+        for texts in texts.chunks(256) {
+            let hashes: Vec<_> = texts.iter().map(|text| self.hasher.hash_one(text)).collect();
+            let guesses: Vec<_> = hashes.iter().map(|&hash| self.table.find(hash, |_| true).copied()).collect();
+            let known: Vec<_> =
+                guesses.iter().map(|guess| guess.map(|i| self.text(I::from_index(i as usize)))).collect();
+            let right: Vec<_> = known.iter().zip(texts).map(|(known, text)| *known == Some(text)).collect();
+            for ((text, guess), right) in texts.iter().zip(guesses).zip(right) {
+                ids.push(guess.filter(|_| right).map_or_else(|| self.insert(text), |i| I::from_index(i as usize)));
+            }
+        }
+        ids
+    }
+
     /// Every id with its text, in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (I, &str)> {
         (0..self.len()).map(I::from_index).map(|id| (id, self.text(id)))

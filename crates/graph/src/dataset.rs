@@ -1,0 +1,131 @@
+//! A training graph with the triples held out of it.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::{Graph, Labels, Location, ReadOptions, Result, Triple, read};
+
+/// Everything that a DATA argument holds. All of its graphs share one relation vocabulary.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// The graph to learn from.
+    pub train: Graph,
+    /// Distinct validation triples, in the ids of `train` and in file order.
+    pub valid: Vec<Triple>,
+    /// Distinct test triples, in the ids of the [answering graph](Self::answering_graph) and in file order.
+    pub test: Vec<Triple>,
+    /// The graph of other entities on which an inductive data set is tested.
+    pub inference: Option<Inference>,
+    /// Names and types.
+    pub labels: Labels,
+    /// How the files were read. Empty for a data set made in memory.
+    pub reading: Reading,
+}
+
+/// A graph with the training graph's relations and its own entities.
+#[derive(Clone, Debug)]
+pub struct Inference {
+    /// The facts that a model may use to answer.
+    pub graph: Graph,
+    /// Further true triples, in the ids of `graph`, which join the filter when ranking.
+    pub valid: Vec<Triple>,
+}
+
+/// What was found while reading a data set.
+#[derive(Clone, Debug, Default)]
+pub struct Reading {
+    pub(crate) files: Vec<FileReport>,
+    pub(crate) name_files: Vec<PathBuf>,
+    pub(crate) notes: Vec<String>,
+    pub(crate) weighted_path: PathBuf,
+    pub(crate) weighted_rows: Vec<WeightedRow>,
+}
+
+/// How one file of triples was read.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct FileReport {
+    /// `train`, `valid`, `test`, `inference` or `inference-valid`.
+    pub split: &'static str,
+    /// The file.
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// Its format, encoding and compression, in words.
+    pub format: String,
+    /// Which columns were used, in words.
+    pub columns: String,
+    /// The rows that gave a triple, repeats included.
+    pub rows: usize,
+    /// The rows that repeat an earlier triple.
+    pub duplicates: usize,
+    /// The RDF statements that were left out because their object is a literal other than a name.
+    pub literals: usize,
+    /// The first triples, as head, relation and tail.
+    pub first_triples: Vec<[String; 3]>,
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.serialize_str(&path.to_string_lossy())
+}
+
+/// A row of a file that has a weight column.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WeightedRow {
+    /// The fact.
+    pub triple: Triple,
+    /// A finite number.
+    pub weight: f64,
+    /// The line of the file.
+    pub line: u64,
+}
+
+impl Dataset {
+    /// Reads a file of triples, `-` for standard input, or a folder of splits.
+    pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
+        read::dataset(path.as_ref(), None, options)
+    }
+
+    /// Like [`read`](Self::read), with validation triples from `valid_path` in place of the folder's.
+    pub fn read_with_valid(
+        path: impl AsRef<Path>,
+        valid_path: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<Self> {
+        read::dataset(path.as_ref(), Some(valid_path.as_ref()), options)
+    }
+
+    /// A data set from parts, all in the ids of `train`.
+    pub fn new(train: Graph, valid: Vec<Triple>, test: Vec<Triple>) -> Self {
+        Self { train, valid, test, inference: None, labels: Labels::default(), reading: Reading::default() }
+    }
+
+    /// A data set with nothing held out.
+    pub fn from_graph(graph: Graph) -> Self {
+        Self::new(graph, Vec::new(), Vec::new())
+    }
+
+    /// The graph on which questions are answered: the inference graph if there is one, else the training graph.
+    pub fn answering_graph(&self) -> &Graph {
+        self.inference.as_ref().map_or(&self.train, |inference| &inference.graph)
+    }
+
+    /// What a user should be told about the files: repeats, overlap between splits, anything skipped or doubtful.
+    pub fn notes(&self) -> &[String] {
+        &self.reading.notes
+    }
+
+    /// The files that were read, so that a caller can avoid writing over them.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.reading.files.iter().map(|file| &file.path).chain(&self.reading.name_files).map(PathBuf::as_path)
+    }
+
+    /// Every row of the answering graph's file, repeats included, if it has a weight column.
+    pub fn weighted_rows(&self) -> &[WeightedRow] {
+        &self.reading.weighted_rows
+    }
+
+    /// The file and line of one of the [weighted rows](Self::weighted_rows).
+    pub fn weight_location(&self, row: &WeightedRow) -> Location {
+        Location::line(&self.reading.weighted_path, row.line)
+    }
+}

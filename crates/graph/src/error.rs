@@ -1,0 +1,115 @@
+//! What can go wrong, and where.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use crate::text::{listed, printable, quoted};
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A failure. Its message is complete and safe to print in a terminal.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file could not be opened, read or decompressed.
+    #[error("cannot read {}: {}", Location::file(path), printable(&cause.to_string()))]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What the system or the decompressor said.
+        cause: io::Error,
+    },
+    /// A file could not be written.
+    #[error("cannot write {}: {}", Location::file(path), printable(&cause.to_string()))]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// A file or folder does not hold what it should.
+    #[error("{location}: {}", printable(problem))]
+    Input {
+        /// Where the problem is.
+        location: Location,
+        /// What is wrong and what to do about it.
+        problem: String,
+    },
+    /// Nothing has this id or name.
+    #[error("unknown {what} {}{}", quoted(text), suggestion(near))]
+    Unknown {
+        /// "entity", "relation" or "type".
+        what: &'static str,
+        /// What was asked for.
+        text: String,
+        /// Descriptions of the most similar ones.
+        near: Vec<String>,
+    },
+    /// Several things have this name.
+    #[error("{} names more than one {what}: {}; give the id instead", quoted(text), listed(candidates))]
+    Ambiguous {
+        /// "entity" or "relation".
+        what: &'static str,
+        /// What was asked for.
+        text: String,
+        /// Descriptions of all that have the name.
+        candidates: Vec<String>,
+    },
+    /// The request cannot be met, whatever the files hold.
+    #[error("{}", printable(.0))]
+    Invalid(String),
+}
+
+fn suggestion(near: &[String]) -> String {
+    if near.is_empty() { String::new() } else { format!("; did you mean {}?", listed(near)) }
+}
+
+impl Error {
+    pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        |cause| Self::Read { path: path.to_owned(), cause }
+    }
+
+    pub(crate) fn writing(path: &Path) -> impl Fn(io::Error) -> Self {
+        |cause| Self::Write { path: path.to_owned(), cause }
+    }
+}
+
+/// A place in a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The file, or `-` for standard input.
+    pub path: PathBuf,
+    /// The line, counted from 1, unless the whole file is meant. In Parquet it is the row.
+    pub line: Option<u64>,
+}
+
+impl Location {
+    /// A whole file.
+    pub fn file(path: &Path) -> Self {
+        Self { path: path.to_owned(), line: None }
+    }
+
+    /// One line of a file.
+    pub fn line(path: &Path, line: u64) -> Self {
+        Self { path: path.to_owned(), line: Some(line) }
+    }
+
+    /// An error at this place.
+    pub fn error(self, problem: impl Into<String>) -> Error {
+        Error::Input { location: self, problem: problem.into() }
+    }
+
+    pub(crate) fn note(&self, remark: impl AsRef<str>) -> String {
+        format!("{self}: {}", printable(remark.as_ref()))
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let path = self.path.to_string_lossy();
+        out.write_str(&if path == "-" { "standard input".into() } else { printable(&path) })?;
+        let unit = if path.ends_with(".parquet") { "row" } else { "line" };
+        self.line.map_or(Ok(()), |line| write!(out, ", {unit} {line}"))
+    }
+}

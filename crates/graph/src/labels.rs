@@ -1,0 +1,152 @@
+//! Names and types, and finding things by them.
+
+use std::collections::BTreeSet;
+
+use hashbrown::HashMap;
+
+use crate::text::quoted;
+use crate::{EntityId, Error, Graph, Id, RelationId, Result, Vocabulary};
+
+/// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
+#[derive(Clone, Debug, Default)]
+pub struct Labels {
+    entity_names: HashMap<Box<str>, Box<str>>,
+    relation_names: HashMap<Box<str>, Box<str>>,
+    entity_types: HashMap<String, Vec<Box<str>>>,
+}
+
+impl Labels {
+    /// The name of the entity with this id.
+    pub fn entity_name(&self, id: &str) -> Option<&str> {
+        self.entity_names.get(id).map(AsRef::as_ref)
+    }
+
+    /// The name of the relation with this id.
+    pub fn relation_name(&self, id: &str) -> Option<&str> {
+        self.relation_names.get(id).map(AsRef::as_ref)
+    }
+
+    /// The types of the entity with this id.
+    pub fn entity_types<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.entity_types.get(id).into_iter().flatten().map(AsRef::as_ref)
+    }
+
+    /// Whether any entity or relation has a name.
+    pub fn has_names(&self) -> bool {
+        !(self.entity_names.is_empty() && self.relation_names.is_empty())
+    }
+
+    /// Names an entity, replacing an earlier name.
+    pub fn set_entity_name(&mut self, id: &str, name: &str) {
+        self.entity_names.insert(id.into(), name.into());
+    }
+
+    /// Names a relation, replacing an earlier name.
+    pub fn set_relation_name(&mut self, id: &str, name: &str) {
+        self.relation_names.insert(id.into(), name.into());
+    }
+
+    /// Gives an entity one more type.
+    pub fn add_entity_type(&mut self, id: &str, entity_type: &str) {
+        let types = self.entity_types.entry_ref(id).or_default();
+        if !types.iter().any(|known| **known == *entity_type) {
+            types.push(entity_type.into());
+        }
+    }
+
+    /// The entity with this id or, failing that, the only one with this name.
+    pub fn find_entity(&self, graph: &Graph, text: &str) -> Result<EntityId> {
+        let describe = |id: &str| describe(id, self.entity_name(id).into_iter().chain(self.entity_types(id).take(3)));
+        find("entity", graph.entities(), text, |id| self.entity_name(id), describe)
+    }
+
+    /// The relation with this id or, failing that, the only one with this name.
+    pub fn find_relation(&self, graph: &Graph, text: &str) -> Result<RelationId> {
+        let describe = |id: &str| describe(id, self.relation_name(id).into_iter());
+        find("relation", graph.relations(), text, |id| self.relation_name(id), describe)
+    }
+
+    /// The graph's entities of a type. Its prefix and case may be left out: `gene` finds `biolink:Gene`.
+    pub fn entities_of_type(&self, graph: &Graph, entity_type: &str) -> Result<Vec<EntityId>> {
+        let types: BTreeSet<_> = graph.entities().iter().flat_map(|(_, id)| self.entity_types(id)).collect();
+        if types.is_empty() {
+            let problem = "the entities have no types; pass --nodes with a file that has id and type columns";
+            return Err(Error::Invalid(problem.into()));
+        }
+        let lower = entity_type.to_lowercase();
+        let loosely = |known: &&str| known.to_lowercase() == lower || local_name(known).to_lowercase() == lower;
+        let matches: Vec<_> = match types.get(entity_type) {
+            Some(exact) => vec![*exact],
+            None => types.iter().copied().filter(loosely).collect(),
+        };
+        let (what, text) = ("type", entity_type.to_owned());
+        match matches[..] {
+            [found] => {
+                let typed = graph.entities().iter().filter(|(_, id)| self.entity_types(id).any(|known| known == found));
+                Ok(typed.map(|(entity, _)| entity).collect())
+            }
+            [] => {
+                let mut near: Vec<_> = types.into_iter().collect();
+                near.sort_by(|a, b| likeness(&lower, b).total_cmp(&likeness(&lower, a)));
+                Err(Error::Unknown { what, text, near: near.into_iter().map(quoted).collect() })
+            }
+            _ => Err(Error::Ambiguous { what, text, candidates: matches.into_iter().map(quoted).collect() }),
+        }
+    }
+}
+
+fn describe<'a>(id: &str, details: impl Iterator<Item = &'a str>) -> String {
+    let details = details.collect::<Vec<_>>().join(", ");
+    if details.is_empty() { quoted(id) } else { format!("{} ({details})", quoted(id)) }
+}
+
+fn find<'a, I: Id>(
+    what: &'static str,
+    vocabulary: &Vocabulary<I>,
+    text: &str,
+    name: impl Fn(&str) -> Option<&'a str>,
+    describe: impl Fn(&str) -> String,
+) -> Result<I> {
+    if let Some(found) = vocabulary.get(text) {
+        return Ok(found);
+    }
+    let named = |accept: &dyn Fn(&str) -> bool| -> Vec<_> {
+        vocabulary.iter().filter(|(_, id)| name(id).is_some_and(accept)).collect()
+    };
+    let lower = text.to_lowercase();
+    let mut matches = named(&|name| name == text);
+    if matches.is_empty() {
+        matches = named(&|name| name.to_lowercase() == lower);
+    }
+    let text = text.to_owned();
+    match matches[..] {
+        [(found, _)] => Ok(found),
+        [] => {
+            let score = |id| likeness(&lower, id).max(name(id).map_or(0.0, |name| likeness(&lower, name)));
+            let mut near: Vec<_> = vocabulary.iter().map(|(_, id)| (score(id), id)).filter(|x| x.0 >= 0.5).collect();
+            near.sort_by(|a, b| b.0.total_cmp(&a.0));
+            Err(Error::Unknown { what, text, near: near.iter().take(5).map(|(_, id)| describe(id)).collect() })
+        }
+        _ => Err(Error::Ambiguous { what, text, candidates: matches.iter().map(|(_, id)| describe(id)).collect() }),
+    }
+}
+
+/// What follows the last `/`, `#` or `:` of an address or a prefixed id.
+fn local_name(id: &str) -> &str {
+    id.rsplit(['/', '#', ':']).next().unwrap_or(id)
+}
+
+/// From 0 to 1, how likely it is that someone who typed `asked` (in lower case) meant `known`.
+fn likeness(asked: &str, known: &str) -> f64 {
+    let known = known.to_lowercase();
+    let spelling = |known: &str| {
+        // Edit distance is quadratic, and texts of very different lengths are never near.
+        let comparable = asked.len().max(known.len()) <= (2 * asked.len().min(known.len())).min(256);
+        let length = || asked.chars().count().max(known.chars().count()).max(1) as f64;
+        if comparable { 1.0 - strsim::osa_distance(asked, known) as f64 / length() } else { 0.0 }
+    };
+    let is_part = asked.len() >= 3 && known.contains(asked);
+    let part = if is_part { 0.6 + 0.4 * asked.len() as f64 / known.len() as f64 } else { 0.0 };
+    let local = local_name(&known);
+    part.max(spelling(&known)).max(if local.len() < known.len() { spelling(local) } else { 0.0 })
+}

@@ -1,0 +1,105 @@
+//! Files as users bring them, and the public data sets.
+
+use linkwise_graph::{Dataset, ReadOptions};
+
+use crate::common::*;
+
+#[test]
+fn ids_stay_as_typed() {
+    let data = read(case("opaque-ids.tsv"));
+    assert_eq!(train_texts(&data), [["007", "r", "7"], ["1e3", "r", "7"], ["NA", "r", "null"], ["nan", "r", "None"]]);
+    assert_eq!(counts(&data), (4, 7, 1));
+    assert_eq!(data.notes(), [""; 0]);
+}
+
+#[test]
+fn a_lone_quote_between_tabs_is_a_character() {
+    let data = read(case("stray-quotes.tsv"));
+    assert_eq!(train_texts(&data), [["\"A", "r", "B"], ["C", "r", "D"], ["E\"", "r", "F"], ["G", "r", "H"]]);
+}
+
+#[test]
+fn duplicates_are_reported_and_self_loops_stay() {
+    let data = read(case("inverse-name-loop-duplicate.tsv"));
+    assert_eq!(train_texts(&data), [["a", "r", "b"], ["b", "r_inverse", "c"], ["c", "r", "c"]]);
+    assert_mentions(data.notes().join("\n"), &["1 duplicate row"]);
+}
+
+#[test]
+fn a_short_row_is_an_error_with_its_line() {
+    let error = Dataset::read(case("short-row.tsv"), &ReadOptions::default()).unwrap_err();
+    assert_mentions(error, &["short-row.tsv, line 2", "expected 3 columns but found 2"]);
+}
+
+#[test]
+fn exports_are_read_by_their_headers() {
+    for (name, expected, triple) in [
+        ("pandas-index.csv", (3, 5, 2), ["Washington, D.C.", "capital of", "United States"]),
+        ("spreadsheet-relation-last.csv", (3, 5, 1), ["Köln", "lies on", "Rhein"]),
+        ("kgtk.tsv", (3, 3, 2), ["Q1", "P26", "Q2"]),
+        ("neo4j-admin.csv", (3, 4, 2), ["p1", "ACTED_IN", "m2"]),
+        ("primekg.csv", (4, 3, 2), ["2", "disease_protein", "0"]),
+        ("openke", (3, 3, 2), ["1", "1", "2"]),
+    ] {
+        let data = read(case(name));
+        assert_eq!(counts(&data), expected, "{name}");
+        assert!(train_texts(&data).contains(&triple), "{name}");
+        assert_eq!(data.notes(), [""; 0], "{name}");
+    }
+}
+
+#[test]
+fn exports_give_names_and_types() {
+    let primekg = read(case("primekg.csv")).labels;
+    assert_eq!(primekg.entity_name("2"), Some("anemia, type 1"));
+    assert_eq!(primekg.entity_types("1").collect::<Vec<_>>(), ["gene/protein"]);
+    let openke = read(case("openke")).labels;
+    assert_eq!((openke.entity_name("0"), openke.relation_name("1")), (Some("00260881"), Some("_also_see")));
+}
+
+#[test]
+fn libkge_has_names() {
+    let Some(path) = reference("inputs/libkge") else { return };
+    let data = read(path);
+    assert_eq!((counts(&data), data.valid.len(), data.test.len()), ((4, 4, 3), 2, 2));
+    assert_eq!((data.labels.entity_name("3"), data.labels.relation_name("1")), (Some("Debbie"), Some("loves")));
+}
+
+#[test]
+fn kgx_takes_the_predicate() {
+    let Some(folder) = reference("inputs/kgx") else { return };
+    assert_eq!(counts(&read(folder.join("graph_edges.tsv"))), (531, 511, 8));
+    let data = read(folder);
+    assert_eq!(counts(&data), (531, 511, 8));
+    assert!(data.train.relations().get("biolink:interacts_with").is_some());
+    let genes = data.labels.entities_of_type(&data.train, "gene").unwrap();
+    assert!(genes.contains(&data.labels.find_entity(&data.train, "OLIG2").unwrap()));
+}
+
+#[test]
+fn hetionet_has_names_and_types() {
+    let Some(folder) = reference("data/hetionet") else { return };
+    let options = ReadOptions { nodes: Some(folder.join("nodes.tsv.gz")), ..Default::default() };
+    let data = Dataset::read(folder.join("edges.sif.gz"), &options).unwrap();
+    assert_eq!(counts(&data), (99_676, 26_574, 24));
+    let error = data.labels.find_entity(&data.train, "uterine cervx").unwrap_err();
+    assert_mentions(error, &["did you mean \"Anatomy::UBERON:0000002\" (uterine cervix, Anatomy)"]);
+}
+
+#[test]
+fn standard_sets_have_their_published_sizes() {
+    for (name, expected) in [
+        ("wn18rr", (86_835, 40_943, 11)),
+        ("fb15k237", (272_115, 14_541, 237)),
+        ("codex-s", (32_888, 2_034, 42)),
+        ("family", (23_483, 3_007, 12)),
+        ("cora", (4_488, 2_708, 1)),
+        ("ilpc2022-small", (78_616, 10_230, 48)),
+        ("fb237_v1", (4_245, 1_594, 180)),
+    ] {
+        let Some(path) = reference(&format!("data/{name}")) else { continue };
+        let data = read(path);
+        assert_eq!(counts(&data), expected, "{name}");
+        assert!(!data.notes().iter().any(|note| note.contains("pass --")), "{:?}", data.notes());
+    }
+}
