@@ -1,0 +1,115 @@
+//! The paths with the highest mean importance, their edges taken in increasing layers.
+//!
+//! Bellman-Ford over (max, +) finds the best sum of each length that any walk from the source can have at each node.
+//! With that as its estimate of the part still missing, a beam per length grows paths back from the target.
+
+use std::collections::{HashMap, HashSet};
+
+use linkwise_graph::{EntityId, Id};
+
+use crate::model::WeighedEdge;
+
+/// One path appears once for each way to spread its edges over the layers, so the beam is far wider than the answer.
+const BEAM: (usize, usize) = (96, 24);
+
+/// The last edges of a path, the target's first.
+#[derive(Clone)]
+struct Suffix {
+    edges: Vec<WeighedEdge>,
+    sum: f32,
+    /// The earlier edges must come from layers below this one.
+    below: usize,
+}
+
+struct Search<'a> {
+    source: EntityId,
+    target: EntityId,
+    /// Per layer, the edges that arrive at each node.
+    arriving: Vec<HashMap<EntityId, &'a [WeighedEdge]>>,
+    /// [layers used][length][node]: the highest sum of a walk from the source.
+    bounds: Vec<Vec<Vec<f32>>>,
+}
+
+impl<'a> Search<'a> {
+    fn new(layers: &'a [Vec<WeighedEdge>], nodes: usize, source: EntityId, target: EntityId) -> Self {
+        let runs =
+            |edges: &'a Vec<WeighedEdge>| edges.chunk_by(|a, b| a.to == b.to).map(|run| (run[0].to, run)).collect();
+        let mut start = vec![f32::NEG_INFINITY; nodes];
+        start[source.index()] = 0.0;
+        let mut bounds = vec![vec![start]];
+        for edges in &layers[..layers.len().saturating_sub(1)] {
+            let before = &bounds[bounds.len() - 1];
+            let mut after = before.clone();
+            after.push(vec![f32::NEG_INFINITY; nodes]);
+            for run in edges.chunk_by(|a, b| a.to == b.to).filter(|run| run[0].to != source && run[0].to != target) {
+                for (shorter, longer) in before.iter().zip(&mut after[1..]) {
+                    let sums = run
+                        .iter()
+                        .filter(|edge| edge.from != edge.to)
+                        .map(|edge| shorter[edge.from.index()] + edge.importance);
+                    longer[run[0].to.index()] =
+                        sums.fold(longer[run[0].to.index()], |best, sum| if sum > best { sum } else { best });
+                }
+            }
+            bounds.push(after);
+        }
+        Self { source, target, arriving: layers.iter().map(runs).collect(), bounds }
+    }
+
+    /// The best suffixes with one more edge, after which `missing` edges remain to be found.
+    fn extend(&self, beam: &[Suffix], missing: usize, width: usize) -> Vec<Suffix> {
+        let (mut options, mut floor) = (Vec::new(), f32::NEG_INFINITY);
+        let cut = |options: &mut Vec<(f32, &Suffix, WeighedEdge, usize)>| {
+            options.sort_by(|a, b| b.0.total_cmp(&a.0));
+            options.truncate(width);
+        };
+        for suffix in beam {
+            let node = suffix.edges.last().map_or(self.target, |edge| edge.from);
+            for layer in missing..suffix.below {
+                let bounds = &self.bounds[layer][missing];
+                for edge in self.arriving[layer].get(&node).copied().unwrap_or_default() {
+                    let estimate = suffix.sum + edge.importance + bounds[edge.from.index()];
+                    let repeats = || edge.from == node || suffix.edges.iter().any(|later| later.to == edge.from);
+                    // A path from an entity back to itself may end where it began.
+                    if estimate > floor && (edge.from == self.source || !repeats()) {
+                        options.push((estimate, suffix, *edge, layer));
+                    }
+                    if options.len() == 4 * width {
+                        cut(&mut options);
+                        floor = options[width - 1].0;
+                    }
+                }
+            }
+        }
+        cut(&mut options);
+        let longer = |(_, suffix, edge, below): (f32, &Suffix, WeighedEdge, usize)| Suffix {
+            edges: [&suffix.edges[..], &[edge]].concat(),
+            sum: suffix.sum + edge.importance,
+            below,
+        };
+        options.into_iter().map(longer).collect()
+    }
+}
+
+/// Up to `k` distinct paths that repeat no node, best first, each with its mean importance. In each layer the edges
+/// that arrive at one node must stand together.
+pub(super) fn best_paths(
+    layers: &[Vec<WeighedEdge>],
+    nodes: usize,
+    source: EntityId,
+    target: EntityId,
+    k: usize,
+) -> Vec<(f32, Vec<WeighedEdge>)> {
+    let (search, width) = (Search::new(layers, nodes, source, target), BEAM.0 + BEAM.1 * k);
+    let of_length = |length: usize| {
+        let start = vec![Suffix { edges: vec![], sum: 0.0, below: layers.len() }];
+        let whole = (0..length).rev().fold(start, |beam, missing| search.extend(&beam, missing, width));
+        whole.into_iter().map(move |path| (path.sum / length as f32, path.edges.into_iter().rev().collect::<Vec<_>>()))
+    };
+    let mut paths: Vec<_> = (1..=layers.len()).flat_map(of_length).collect();
+    paths.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut seen = HashSet::new();
+    paths.retain(|(_, edges)| seen.insert(edges.iter().map(|edge| (edge.kind, edge.to)).collect::<Vec<_>>()));
+    paths.truncate(k);
+    paths
+}

@@ -1,0 +1,54 @@
+//! Link prediction on knowledge graphs without a vector per entity.
+//!
+//! A [`Dataset`] holds a [`Graph`] and its held-out triples. [`train()`] makes a [`Model`] from one, and [`evaluate`]
+//! ranks the held-out triples with it. [`Model::prepare`] gives a [`Predictor`], which predicts, scores and explains on
+//! any graph with the model's relations. All work runs on the current `rayon` thread pool.
+//!
+//! ```
+//! use linkwise::{EvalOptions, Kind, PredictOptions, Query, Settings, Side, evaluate, families, train};
+//!
+//! // `Dataset::read` reads a file or a folder instead.
+//! let settings = Settings { layers: Some(2), max_steps: Some(150), ..Settings::default() };
+//! let model = train(&families(0..20, 0), &settings)?;
+//!
+//! let strangers = families(20..25, 0);
+//! assert!(evaluate(&model, &strangers, &EvalOptions::default())?.figures.metrics.means.mrr > 0.6);
+//!
+//! let graph = &strangers.train;
+//! let aunt = strangers.labels.find_relation(graph, "aunt of")?;
+//! let query = Query { source: graph.triples()[0].head, kind: Kind::new(aunt, Side::Head) };
+//! for answer in &model.prepare(graph)?.predict(&[query], &PredictOptions::default())?[0] {
+//!     println!("{} {:.2}", graph.entities().text(answer.triple.head), answer.score);
+//! }
+//! # Ok::<(), linkwise::Error>(())
+//! ```
+
+mod affine;
+mod error;
+pub mod explain;
+mod families;
+mod known;
+pub mod model;
+pub mod parameters;
+mod predict;
+mod propagate;
+mod random;
+pub mod rank;
+mod store;
+pub mod train;
+
+pub use error::{Error, Result};
+pub use families::families;
+pub use linkwise_graph as graph;
+pub use linkwise_graph::{Dataset, EntityId, Graph, Kind, Query, ReadOptions, RelationId, Side, Triple};
+pub use linkwise_kernels::{Isa, Loss};
+pub use model::Model;
+pub use predict::{Answer, PredictOptions, Predictor};
+pub use rank::{EvalOptions, Evaluation, evaluate};
+pub use store::FORMAT_VERSION;
+pub use train::{Settings, train};
+
+/// Without an early exit, the compiler checks a vector at a time.
+fn all_finite(values: &[f32]) -> bool {
+    values.iter().fold(true, |finite, value| finite & value.is_finite())
+}

@@ -1,0 +1,84 @@
+//! The list of models. A new one is a folder, and a line in each list here.
+
+use linkwise_graph::Graph;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
+
+use super::degree::Degree;
+use super::nbfnet::{self, Nbfnet};
+use super::{Learner, Model, Scorer};
+use crate::parameters::Layout;
+use crate::{Result, Settings};
+
+/// A kind of model with its shape: all that is needed to lay out its weights.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, IntoStaticStr)]
+#[serde(tag = "model", rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Architecture {
+    /// Learned Bellman-Ford.
+    Nbfnet(Nbfnet),
+    /// The popularity baseline.
+    Degree(Degree),
+}
+
+impl Architecture {
+    /// The name that `--model` or MODEL takes.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    pub(super) fn method(name: &str) -> Option<Self> {
+        [Self::Degree(Degree {})].into_iter().find(|method| method.name() == name)
+    }
+
+    pub(super) fn family(&self) -> &dyn Family {
+        match self {
+            Self::Nbfnet(family) => family,
+            Self::Degree(family) => family,
+        }
+    }
+}
+
+/// The models that can be trained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// Learned Bellman-Ford.
+    #[default]
+    Nbfnet,
+}
+
+impl ModelKind {
+    /// A value for every setting that this model has of its own, suited to the graph and to what was `chosen` already,
+    /// and a sentence on what in the graph decided them. `is_trained` says that the run starts from trained weights.
+    pub(crate) fn defaults(self, graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
+        match self {
+            Self::Nbfnet => nbfnet::defaults(graph, chosen, is_trained),
+        }
+    }
+}
+
+/// What each architecture provides.
+pub(crate) trait Family {
+    /// Checks the shape, which may come from a file, and declares the tensors.
+    fn declare(&self, _model: &Model, _layout: &mut Layout) -> Result<()> {
+        Ok(())
+    }
+
+    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>>;
+
+    /// None for a method that has nothing to learn.
+    fn learner(&self, _model: &Model, _graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
+        Ok(None)
+    }
+
+    /// Whether it has weights per relation, and so cannot answer for one that it has not seen.
+    fn is_tied_to_relations(&self) -> bool;
+
+    fn is_undirected(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,151 @@
+//! Models, and the one seam through which the trainer, the evaluator and the model file reach them all.
+
+mod architecture;
+pub mod degree;
+pub mod nbfnet;
+mod network;
+mod relations;
+mod seam;
+
+use linkwise_graph::{Graph, Id, RelationId, Vocabulary};
+use linkwise_kernels::Isa;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use architecture::Family;
+pub use architecture::{Architecture, ModelKind};
+pub(crate) use relations::RelationRows;
+pub use seam::{Batch, Learner, Question, WeighedEdge};
+pub(crate) use seam::{Scorer, Tracer, Visit};
+
+use crate::parameters::{Layout, Parameters};
+use crate::random::{Purpose, stream};
+use crate::train::Hiding;
+use crate::{Error, Predictor, Result};
+
+/// Where a model computes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Device {
+    /// The threads of the current `rayon` pool, with this instruction set.
+    Cpu(Isa),
+}
+
+impl Default for Device {
+    fn default() -> Self {
+        Self::Cpu(Isa::preferred())
+    }
+}
+
+/// What a model remembers of its training.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// The data sets that it has learned from, by name.
+    pub trained_on: Vec<String>,
+    /// The optimiser steps behind these weights.
+    pub steps: u64,
+    /// The only relations that it was taught to predict, or none if it was taught all.
+    pub targets: Vec<String>,
+    /// Which edges were hidden along with each training triple.
+    pub hiding: Hiding,
+    /// The measure that chose these weights, and its value.
+    pub validation: Option<(String, f64)>,
+}
+
+/// A method of scoring triples, with whatever it has learned. It holds no triples.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) architecture: Architecture,
+    pub(crate) relations: Vocabulary<RelationId>,
+    pub(crate) parameters: Parameters,
+    pub(crate) history: History,
+    pub(crate) device: Device,
+}
+
+impl Model {
+    /// An untrained model for the relations that have edges in `graph`.
+    pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
+        let mut used = vec![false; graph.relations().len()];
+        graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
+        let mut relations: Vec<&str> =
+            graph.relations().iter().filter(|(id, _)| used[id.index()]).map(|(_, text)| text).collect();
+        // Sorted, so that the order of a file's rows does not decide which weights a relation starts with.
+        relations.sort_unstable();
+        let mut model = Self::without_weights(architecture, relations.into_iter().collect());
+        model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));
+        Ok(model)
+    }
+
+    /// The method that needs no training and has this name, if there is one.
+    pub fn method(name: &str) -> Option<Self> {
+        Architecture::method(name).map(|architecture| Self::without_weights(architecture, Vocabulary::default()))
+    }
+
+    pub(crate) fn without_weights(architecture: Architecture, relations: Vocabulary<RelationId>) -> Self {
+        Self {
+            architecture,
+            relations,
+            parameters: Parameters::default(),
+            history: History::default(),
+            device: Device::default(),
+        }
+    }
+
+    /// The tensors that the architecture needs for this model's relations.
+    pub(crate) fn layout(&self) -> Result<Layout> {
+        let mut layout = Layout::default();
+        self.family().declare(self, &mut layout)?;
+        Ok(layout)
+    }
+
+    pub(crate) fn family(&self) -> &dyn Family {
+        self.architecture.family()
+    }
+
+    /// The same model, computing on another device.
+    pub fn on(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The kind of model and its shape.
+    pub fn architecture(&self) -> &Architecture {
+        &self.architecture
+    }
+
+    /// The relations of the graph that it was trained on.
+    pub fn relations(&self) -> &Vocabulary<RelationId> {
+        &self.relations
+    }
+
+    /// The weights.
+    pub fn parameters(&self) -> &Parameters {
+        &self.parameters
+    }
+
+    /// The weights, to be changed.
+    pub fn parameters_mut(&mut self) -> &mut Parameters {
+        &mut self.parameters
+    }
+
+    /// What it remembers of its training.
+    pub fn history(&self) -> &History {
+        &self.history
+    }
+
+    /// Whether it scores a pair the same from both ends.
+    pub fn is_undirected(&self) -> bool {
+        self.family().is_undirected()
+    }
+
+    /// Makes ready to answer on a graph.
+    pub fn prepare(&self, graph: &Graph) -> Result<Predictor> {
+        Predictor::new(self, graph)
+    }
+
+    /// Makes ready to compute gradients on a graph.
+    pub fn learner(&self, graph: &Graph) -> Result<Box<dyn Learner>> {
+        let untrainable =
+            || Error::Unsuitable(format!("{} has nothing to learn: use it as it is", self.architecture.name()));
+        self.family().learner(self, graph)?.ok_or_else(untrainable)
+    }
+}

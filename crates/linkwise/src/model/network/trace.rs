@@ -1,0 +1,56 @@
+//! How much each edge matters to one score of a path network.
+
+use linkwise_graph::{EntityId, Id, Kind, Query, Side, Triple};
+use linkwise_kernels::InEdge;
+
+use super::PathNetwork;
+use crate::model::{Question, Tracer, WeighedEdge};
+
+impl PathNetwork {
+    /// The kind of walk that each row of edge vectors stands for. Undirected rows stand for the forward one.
+    fn kinds_by_row(&self) -> Vec<Option<Kind>> {
+        let mut relations = vec![None; self.graph.relations().len()];
+        self.graph.triples().iter().for_each(|triple| relations[triple.relation.index()] = Some(triple.relation));
+        let mut kinds = Vec::new();
+        for kind in
+            relations.into_iter().flatten().flat_map(|id| [Side::Head, Side::Tail].map(|side| Kind::new(id, side)))
+        {
+            let row = self.shared.conditioning.edge_row(kind) as usize;
+            kinds.resize(kinds.len().max(row + 1), None);
+            kinds[row] = Some(kind);
+        }
+        kinds
+    }
+}
+
+impl Tracer for PathNetwork {
+    fn hide(&mut self, triples: &[Triple]) {
+        self.shared.conditioning.hide(&self.graph, triples);
+        self.hide_edges(triples);
+        self.group = None;
+    }
+
+    fn weigh(&mut self, query: Query, answer: EntityId) -> Vec<Vec<WeighedEdge>> {
+        self.visit_group(query.kind);
+        let (kinds, shared, reader) = (self.kinds_by_row(), &self.shared, &mut self.readers[0]);
+        let requests = shared.requests(&[&Question { query, candidates: vec![answer] }]);
+        let both_ends = shared.is_undirected().then(|| Self::pair_features(shared, &mut self.engine, &requests, 1));
+        shared.head.reset_gradient(reader);
+        let layers = self.engine.weigh(shared.job(), &requests[0], |features, d_query| {
+            let share = both_ends.map_or(1.0, |mean| {
+                features.copy_from_slice(&mean[0]);
+                0.5
+            });
+            shared.head.backward(&shared.network.shape, reader, requests[0].source.vector, features, &[share], d_query);
+        });
+        let name = |(node, edge, importance): (u32, InEdge, f32)| {
+            let [from, to] = [edge.source, node].map(|node| EntityId(shared.topology.item(node)));
+            let kind = (*kinds.get(edge.kind as usize)?)?;
+            let is_stored = |kind: &Kind| {
+                !shared.is_undirected() || self.graph.contains(Query { source: from, kind: *kind }.triple(to))
+            };
+            [kind, kind.inverse()].into_iter().find(is_stored).map(|kind| WeighedEdge { from, kind, to, importance })
+        };
+        layers.into_iter().map(|edges| edges.into_iter().filter_map(name).collect()).collect()
+    }
+}

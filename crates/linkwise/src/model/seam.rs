@@ -1,0 +1,84 @@
+//! What a model that has been prepared for a graph can do.
+
+use std::sync::Mutex;
+
+use linkwise_graph::{EntityId, Id, Kind, Query, Triple};
+use linkwise_kernels::Loss;
+
+use crate::Result;
+use crate::parameters::{Gradient, Parameters};
+
+/// A query with the entities to be scored as its answer. In training the true answer is the first.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Question {
+    /// What is asked.
+    pub query: Query,
+    /// The answers to score.
+    pub candidates: Vec<EntityId>,
+}
+
+/// Receives a query's position and a score for every entity. It is called from any thread, in any order.
+pub(crate) type Visit<'a> = &'a (dyn Fn(usize, &[f32]) + Sync);
+
+/// Scores answers. It is only asked about relations that its model knows.
+pub(crate) trait Scorer: Send {
+    /// Scores every entity for each query. Queries of one relation are cheapest when they come together.
+    fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()>;
+
+    /// Scores only the given candidates.
+    fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
+        let queries: Vec<Query> = questions.iter().map(|question| question.query).collect();
+        let picked = Mutex::new(vec![Vec::new(); questions.len()]);
+        self.rank(&queries, &|index, scores| {
+            let row = questions[index].candidates.iter().map(|candidate| scores[candidate.index()]).collect();
+            picked.lock().expect("no visitor panics")[index] = row;
+        })?;
+        Ok(picked.into_inner().expect("no visitor panics"))
+    }
+
+    /// None if the model does not reason along paths.
+    fn tracer(&mut self) -> Option<&mut dyn Tracer> {
+        None
+    }
+}
+
+/// An edge along which a query's signal travels, and how much a score depends on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct WeighedEdge {
+    /// The end nearer to the query's source.
+    pub from: EntityId,
+    /// The relation, and the direction in which it is walked.
+    pub kind: Kind,
+    /// The end that receives the message.
+    pub to: EntityId,
+    /// The derivative of the score with respect to a multiplier, equal to one, on the edge's message.
+    pub importance: f32,
+}
+
+/// What explanations need of a scorer.
+pub(crate) trait Tracer {
+    /// From now on, scores as on the graph without exactly these triples.
+    fn hide(&mut self, triples: &[Triple]);
+
+    /// For each layer, at least every edge that lies on a path from the query's source to the answer.
+    fn weigh(&mut self, query: Query, answer: EntityId) -> Vec<Vec<WeighedEdge>>;
+}
+
+/// One optimiser step's questions, or one worker's share of them.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    /// The questions, each with its answer first.
+    pub questions: Vec<Question>,
+    /// The triples that propagation must not see: those of the whole step, not only of this share.
+    pub hidden: Vec<Triple>,
+    /// How scores are judged.
+    pub loss: Loss,
+    /// Each question's part in the step's loss.
+    pub weight: f32,
+}
+
+/// Computes gradients on one graph.
+pub trait Learner: Send {
+    /// Adds the gradient of the batch's loss to `gradient`, and returns that loss.
+    fn gradient(&mut self, parameters: &Parameters, batch: &Batch, gradient: &mut Gradient) -> Result<f32>;
+}

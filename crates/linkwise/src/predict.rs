@@ -1,0 +1,207 @@
+//! Questions to a model that has been prepared for a graph.
+
+use std::sync::{Mutex, OnceLock};
+
+use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple, printable};
+
+use crate::known::Known;
+use crate::model::{Question, Scorer, Visit};
+use crate::{Error, Model, Result, all_finite};
+
+/// The fewest answers that an undirected model scores again from both ends.
+const SHORTLIST: usize = 100;
+
+/// Which answers to give.
+#[derive(Clone, Debug)]
+pub struct PredictOptions {
+    /// How many per query.
+    pub k: usize,
+    /// Whether facts that the graph states may be among them.
+    pub include_known: bool,
+    /// The only entities that may be answers.
+    pub candidates: Option<Vec<EntityId>>,
+}
+
+impl Default for PredictOptions {
+    fn default() -> Self {
+        Self { k: 10, include_known: false, candidates: None }
+    }
+}
+
+/// A predicted fact.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Answer {
+    /// The fact, as a file would store it.
+    pub triple: Triple,
+    /// Higher is better. It is not a probability.
+    pub score: f32,
+    /// Whether the graph states the fact already.
+    pub known: bool,
+}
+
+/// A model, ready to answer on one graph. It keeps what queries share, so later ones are cheaper than the first.
+pub struct Predictor {
+    pub(crate) model: Model,
+    pub(crate) scorer: Box<dyn Scorer>,
+    pub(crate) stated: Known,
+    /// Per relation of the graph, whether the model can be asked about it.
+    answerable: Vec<bool>,
+}
+
+/// The `k` best, best first. Equal scores stand in order of their keys.
+fn best<K: Ord>(mut scored: Vec<(K, f32)>, k: usize) -> Vec<(K, f32)> {
+    let order = |a: &(K, f32), b: &(K, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
+    if k < scored.len() {
+        scored.select_nth_unstable_by(k, order);
+        scored.truncate(k);
+        scored.shrink_to_fit();
+    }
+    scored.sort_unstable_by(order);
+    scored
+}
+
+impl Predictor {
+    pub(crate) fn new(model: &Model, graph: &Graph) -> Result<Self> {
+        let (family, targets) = (model.family(), &model.history.targets);
+        let is_answerable = |(_, text): (RelationId, &str)| {
+            !family.is_tied_to_relations()
+                || model.relations.get(text).is_some()
+                    && (targets.is_empty() || targets.iter().any(|target| target == text))
+        };
+        Ok(Self {
+            scorer: family.scorer(model, graph)?,
+            stated: Known::new(graph, vec![], model.is_undirected()),
+            answerable: graph.relations().iter().map(is_answerable).collect(),
+            model: model.clone(),
+        })
+    }
+
+    /// The graph on which it answers.
+    pub fn graph(&self) -> &Graph {
+        self.stated.graph()
+    }
+
+    /// Whether the model has learned to predict this relation.
+    pub fn can_answer(&self, relation: RelationId) -> bool {
+        self.answerable[relation.index()]
+    }
+
+    /// Fails, with the reason, unless the model has learned to predict this relation.
+    pub fn check(&self, relation: RelationId) -> Result<()> {
+        if self.can_answer(relation) {
+            return Ok(());
+        }
+        let (name, targets) =
+            (printable(self.graph().relations().text(relation)), self.model.history.targets.join("', '"));
+        let why = if targets.is_empty() {
+            "its training graph had no such triple".to_owned()
+        } else {
+            format!("its targets were '{}'", printable(&targets))
+        };
+        Err(Error::Unsuitable(format!("the model has not learned to predict '{name}': {why}")))
+    }
+
+    fn not_finite(&self, query: Query) -> Error {
+        let (source, relation) =
+            (self.graph().entities().text(query.source), self.graph().relations().text(query.kind.relation()));
+        let query = format!("'{}' with '{}'", printable(source), printable(relation));
+        Error::NotFinite(format!(
+            "the model gives a score that is not finite for {query}: train it again with a lower --learning-rate"
+        ))
+    }
+
+    /// Calls `visit` with each query's position and a score for every entity, from any thread and in any order.
+    /// An undirected model scores from the query's end alone.
+    pub fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
+        queries.iter().try_for_each(|query| self.check(query.kind.relation()))?;
+        let failed = OnceLock::new();
+        self.scorer.rank(queries, &|index, scores| {
+            if all_finite(scores) { visit(index, scores) } else { _ = failed.set(index) }
+        })?;
+        failed.get().map_or(Ok(()), |&index| Err(self.not_finite(queries[index])))
+    }
+
+    /// The scores of each question's candidates.
+    pub fn answer(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
+        questions.iter().try_for_each(|question| self.check(question.query.kind.relation()))?;
+        let scores = self.scorer.score(questions)?;
+        scores
+            .iter()
+            .position(|row| !all_finite(row))
+            .map_or(Ok(scores), |index| Err(self.not_finite(questions[index].query)))
+    }
+
+    /// Each triple's score when `side` is the end that is predicted. Nothing is hidden from the graph.
+    pub fn score(&mut self, triples: &[Triple], side: Side) -> Result<Vec<f32>> {
+        let mut asked: Vec<_> = triples.iter().map(|triple| triple.query(side)).zip(0..).collect();
+        asked.sort_unstable();
+        let question = |run: &[((Query, EntityId), usize)]| Question {
+            query: run[0].0.0,
+            candidates: run.iter().map(|asked| asked.0.1).collect(),
+        };
+        let questions: Vec<_> = asked.chunk_by(|a, b| a.0.0 == b.0.0).map(question).collect();
+        let mut scores = vec![0.0; triples.len()];
+        asked
+            .iter()
+            .zip(self.answer(&questions)?.into_iter().flatten())
+            .for_each(|((_, index), score)| scores[*index] = score);
+        Ok(scores)
+    }
+
+    /// The best answers to each query, best first.
+    pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
+        let undirected = self.model.is_undirected();
+        let mut candidates =
+            options.candidates.clone().unwrap_or_else(|| self.graph().entities().iter().map(|entry| entry.0).collect());
+        candidates.sort();
+        candidates.dedup();
+        let (stated, lists) =
+            (Known::new(self.graph(), vec![], undirected), Mutex::new(vec![Vec::new(); queries.len()]));
+        self.rank(queries, &|index, scores| {
+            let left_out = if options.include_known { vec![] } else { stated.answers(queries[index]) };
+            let allowed = candidates.iter().filter(|entity| left_out.binary_search(entity).is_err());
+            let k = if undirected { options.k.saturating_mul(4).max(SHORTLIST) } else { options.k };
+            let list = best(allowed.map(|&entity| (entity, scores[entity.index()])).collect(), k);
+            lists.lock().expect("no visitor panics")[index] = list;
+        })?;
+        let mut lists = lists.into_inner().expect("no visitor panics");
+        if undirected {
+            let question = |(&query, list): (&Query, &Vec<(EntityId, f32)>)| Question {
+                query,
+                candidates: list.iter().map(|entry| entry.0).collect(),
+            };
+            let questions: Vec<_> = queries.iter().zip(&lists).map(question).collect();
+            let rescored = self.answer(&questions)?.into_iter().zip(questions);
+            lists = rescored
+                .map(|(scores, question)| best(question.candidates.into_iter().zip(scores).collect(), options.k))
+                .collect();
+        }
+        let answers = |(query, list): (&Query, Vec<(EntityId, f32)>)| {
+            list.into_iter().map(|(entity, score)| self.fact(query.triple(entity), score)).collect()
+        };
+        Ok(queries.iter().zip(lists).map(answers).collect())
+    }
+
+    /// The relations most likely to lead from `head` to `tail`, best first.
+    pub fn predict_relation(
+        &mut self,
+        head: EntityId,
+        tail: EntityId,
+        options: &PredictOptions,
+    ) -> Result<Vec<Answer>> {
+        let triples = self.graph().relations().iter().map(|(relation, _)| Triple { head, relation, tail });
+        let is_wanted = |triple: &Triple| {
+            self.can_answer(triple.relation) && (options.include_known || !self.stated.contains(*triple))
+        };
+        let triples: Vec<Triple> = triples.filter(is_wanted).collect();
+        let scores = self.score(&triples, Side::Tail)?;
+        Ok(best(triples.into_iter().zip(scores).collect(), options.k)
+            .into_iter()
+            .map(|(triple, score)| self.fact(triple, score))
+            .collect())
+    }
+
+    fn fact(&self, triple: Triple, score: f32) -> Answer {
+        Answer { triple, score, known: self.stated.contains(triple) }
+    }
+}

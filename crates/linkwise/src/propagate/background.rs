@@ -1,0 +1,167 @@
+//! The states that a group's queries share, computed with each layer's nodes spread over the threads.
+
+use std::ops::Range;
+
+use linkwise_kernels::{
+    Adjacency, Floats, InputGradients, Inputs, Normalised, Slot, Source, StateGradients, States, add_scaled,
+};
+use rayon::prelude::*;
+
+use super::engine::Job;
+use super::plan::{NODE_COST, Plan};
+use super::worker::Worker;
+
+/// Pieces per thread. Taking turns evens out what the cost estimate misses between hubs and leaves.
+const TURNS: usize = 8;
+/// Below this, handing a piece to another thread takes longer than doing it.
+const SMALLEST_PIECE: usize = 200 * NODE_COST;
+/// The row of layer zero that holds the source, after the one row of zeros that all other nodes share.
+const SOURCE_ROW: usize = 1;
+
+/// The rows that one layer wrote, and what it kept for the backward pass.
+#[derive(Default)]
+pub(super) struct Sheet {
+    pub states: Floats,
+    normalised: Floats,
+    factors: Floats,
+}
+
+impl Sheet {
+    pub fn rooms(&mut self, nodes: usize, width: usize, keep: bool) -> (&mut [f32], Option<Normalised<&mut [f32]>>) {
+        let kept =
+            keep.then(|| Normalised { rows: self.normalised.reuse(nodes * width), factors: self.factors.reuse(nodes) });
+        (self.states.reuse(nodes * width), kept)
+    }
+
+    pub fn kept(&self, rows: Range<usize>, width: usize) -> Normalised<&[f32]> {
+        Normalised { rows: &self.normalised[rows.start * width..rows.end * width], factors: &self.factors[rows] }
+    }
+}
+
+/// `slots` and `sheets` start at layer zero, the boundary.
+#[derive(Default)]
+pub(super) struct Background {
+    plan: Plan,
+    pub slots: Vec<Vec<Slot>>,
+    pub sheets: Vec<Sheet>,
+    /// Counts the forward passes, so that a worker can tell whether its copy of the slots is current.
+    pub version: u64,
+}
+
+/// Cuts a layer's nodes into stretches of about equal cost. The cuts depend on nothing but the arguments.
+fn pieces(adjacency: &Adjacency, nodes: &[u32], threads: usize) -> Vec<Range<usize>> {
+    let cost = |node: u32| NODE_COST + adjacency.degree(node);
+    let total: usize = nodes.iter().map(|&node| cost(node)).sum();
+    let turns = (total / (threads * SMALLEST_PIECE)).clamp(1, TURNS);
+    let share = total.div_ceil(threads * turns).max(SMALLEST_PIECE);
+    let (mut pieces, mut start, mut spent) = (Vec::new(), 0, 0);
+    for (index, &node) in nodes.iter().enumerate() {
+        spent += cost(node);
+        if spent >= share * (pieces.len() + 1) || index + 1 == nodes.len() {
+            pieces.push(start..index + 1);
+            start = index + 1;
+        }
+    }
+    pieces
+}
+
+/// Runs each task on a fixed worker, so that every sum is taken in the same order in every run.
+fn deal<T: Send>(workers: &mut [Worker], tasks: impl Iterator<Item = T>, run: impl Fn(&mut Worker, T) + Sync) {
+    let mut hands: Vec<Vec<T>> = workers.iter().map(|_| Vec::new()).collect();
+    tasks.enumerate().for_each(|(index, task)| hands[index % workers.len()].push(task));
+    hands.retain(|hand| !hand.is_empty());
+    workers.par_iter_mut().zip(hands).for_each(|(worker, hand)| hand.into_iter().for_each(|task| run(worker, task)));
+}
+
+fn front<'a>(floats: &mut &'a mut [f32], len: usize) -> &'a mut [f32] {
+    floats.split_off_mut(..len).expect("the pieces cover the layer exactly")
+}
+
+impl Background {
+    pub fn states(&self, layer: usize) -> States<'_> {
+        States { slots: &self.slots[layer], tables: [&self.sheets[layer].states, &[]] }
+    }
+
+    /// Computes the planned nodes. With a `source`, they are that one query's states and no cone is needed.
+    pub fn forward(&mut self, job: Job, plan: Plan, source: Option<Source>, keep: bool, workers: &mut [Worker]) {
+        let (Job { network, adjacency }, width) = (job, job.network.shape.width());
+        (self.plan, self.version) = (plan, self.version + 1);
+        self.sheets.resize_with(network.depth() + 1, Sheet::default);
+        self.place(job, source);
+        let boundary = self.sheets[0].states.reset(2 * width);
+        if let Some(source) = source {
+            boundary[SOURCE_ROW * width..].copy_from_slice(source.vector);
+        }
+        for (index, (layer, nodes)) in network.layers.iter().zip(&self.plan.layers).enumerate() {
+            let (before, after) = self.sheets.split_at_mut(index + 1);
+            let states = States { slots: &self.slots[index], tables: [&before[index].states, &[]] };
+            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let (mut rows, mut kept) = after[0].rooms(nodes.len(), width, keep);
+            let tasks = pieces(adjacency, nodes, workers.len()).into_iter().map(|piece| {
+                let len = piece.len();
+                let kept = kept.as_mut().map(|kept| Normalised {
+                    rows: front(&mut kept.rows, len * width),
+                    factors: front(&mut kept.factors, len),
+                });
+                (&nodes[piece], front(&mut rows, len * width), kept)
+            });
+            deal(workers, tasks, |worker, (nodes, rows, kept)| {
+                layer.forward(&network.shape, &inputs, nodes, rows, kept, &mut worker.scratch);
+            });
+        }
+    }
+
+    /// Gives each planned node its row.
+    fn place(&mut self, Job { network, adjacency }: Job, source: Option<Source>) {
+        self.slots.resize_with(network.depth() + 1, Vec::new);
+        self.slots.iter_mut().for_each(|slots| slots.resize(adjacency.nodes(), Slot::background(0)));
+        self.slots[0].fill(Slot::background(0));
+        if let Some(source) = source {
+            self.slots[0][source.node as usize] = Slot::background(SOURCE_ROW);
+        }
+        // Where every first message is zero, a first state depends on degree alone: one node stands for its run.
+        let by_degree = source.is_none() && network.shape.zero_is_silent();
+        self.plan.layers.par_iter_mut().zip(&mut self.slots[1..]).enumerate().for_each(|(index, (nodes, slots))| {
+            if index == 0 && by_degree {
+                let runs = nodes.chunk_by(|&a, &b| adjacency.degree(a) == adjacency.degree(b)).enumerate();
+                let stand_in = |(row, run): (usize, &[u32])| {
+                    run.iter().for_each(|&node| slots[node as usize] = Slot::background(row));
+                    run[0]
+                };
+                *nodes = runs.map(stand_in).collect();
+            } else {
+                nodes.iter().enumerate().for_each(|(row, &node)| slots[node as usize] = Slot::background(row));
+            }
+        });
+    }
+
+    /// Sends what the workers gathered for the background back through it, and adds to `d_source` if it has a source.
+    pub fn backward(&self, job: Job, source: Option<Source>, workers: &mut [Worker], d_source: &mut [f32]) {
+        let (Job { network, adjacency }, width) = (job, job.network.shape.width());
+        workers.iter_mut().for_each(|worker| _ = worker.d_source.reset(width));
+        for (index, (layer, nodes)) in network.layers.iter().zip(&self.plan.layers).enumerate().rev() {
+            let states = self.states(index);
+            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let take = |worker: &mut Worker| std::mem::take(&mut worker.d_background[index + 1]);
+            let shares: Vec<Floats> = workers.iter_mut().map(take).collect();
+            deal(workers, pieces(adjacency, nodes, shares.len()).into_iter(), |worker, piece| {
+                let d_states = worker.features.reset(piece.len() * width);
+                shares.iter().for_each(|share| add_scaled(d_states, 1.0, &share[piece.start * width..]));
+                let mut d_inputs = InputGradients {
+                    states: StateGradients([&mut worker.d_background[index], &mut []]),
+                    edge_vectors: &mut worker.d_edge_vectors[index],
+                    source: &mut worker.d_source,
+                    importances: None,
+                };
+                let (kept, d_layer) = (self.sheets[index + 1].kept(piece.clone(), width), &mut worker.d_layers[index]);
+                let (shape, nodes) = (&network.shape, &nodes[piece]);
+                layer.backward(shape, &inputs, nodes, d_states, kept, &mut d_inputs, d_layer, &mut worker.scratch);
+            });
+            workers.iter_mut().zip(shares).for_each(|(worker, share)| worker.d_background[index + 1] = share);
+        }
+        for worker in workers.iter().filter(|_| source.is_some()) {
+            add_scaled(d_source, 1.0, &worker.d_source);
+            add_scaled(d_source, 1.0, &worker.d_background[0][SOURCE_ROW * width..]);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+//! Runs a group of queries that share their edge vectors: one background, then the cones on all threads.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use linkwise_kernels::{Adjacency, Floats, InEdge, Source};
+use rayon::prelude::*;
+
+use super::background::Background;
+use super::plan::Plan;
+use super::worker::{Cone, Worker};
+use super::{Network, Outcome};
+use crate::parameters::Gradient;
+
+/// The weights and the visible graph.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub network: &'a Network,
+    pub adjacency: &'a Adjacency,
+}
+
+/// One query, and the nodes whose features it needs.
+pub(crate) struct Request<'a> {
+    pub source: Source<'a>,
+    pub candidates: Vec<u32>,
+}
+
+/// The working memory of propagation. Methods that take `locals` hand each thread one of them.
+pub(crate) struct Engine {
+    background: Background,
+    /// Whether the background covers every node, has no source, and is still right.
+    reusable: bool,
+    workers: Vec<Worker>,
+}
+
+/// Shares tasks out by cost, dearest first, each to the thread that has least so far.
+fn share_out(plans: &[Plan], threads: usize) -> Vec<Vec<usize>> {
+    let mut order: Vec<usize> = (0..plans.len()).collect();
+    order.sort_by_key(|&task| Reverse(plans[task].cost));
+    let mut hands = vec![(0, Vec::new()); threads];
+    for task in order {
+        let (load, hand) = hands.iter_mut().min_by_key(|(load, _)| *load).expect("there is a thread");
+        *load += plans[task].cost + 1;
+        hand.push(task);
+    }
+    hands.into_iter().map(|(_, hand)| hand).collect()
+}
+
+fn in_order<R>(mut results: Vec<(usize, R)>) -> Vec<R> {
+    results.sort_unstable_by_key(|(task, _)| *task);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+impl Engine {
+    pub fn new() -> Self {
+        let workers = (0..rayon::current_num_threads()).map(|_| Worker::default()).collect();
+        Self { background: Background::default(), reusable: false, workers }
+    }
+
+    pub fn threads(&self) -> usize {
+        self.workers.len()
+    }
+
+    /// Must be called when the weights, the edge vectors or the visible graph change.
+    pub fn forget(&mut self) {
+        self.reusable = false;
+    }
+
+    fn spread(&mut self, job: Job, nodes: impl Iterator<Item = u32>, source: Option<Source>, keep: bool) {
+        let plan = Plan::feeding(job.adjacency, job.network.depth(), nodes);
+        self.background.forward(job, plan, source, keep, &mut self.workers);
+        self.reusable = false;
+    }
+
+    /// Lets the threads take tasks as they come free. Only sums across tasks would make the order matter.
+    fn for_each<L: Send, R: Send>(
+        workers: &mut [Worker],
+        locals: &mut [L],
+        tasks: usize,
+        run: impl Fn(&mut Worker, &mut L, usize) -> R + Sync,
+    ) -> Vec<R> {
+        let next = AtomicUsize::new(0);
+        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < tasks);
+        let results = workers.par_iter_mut().zip(locals).take(tasks).flat_map_iter(|(worker, local)| {
+            std::iter::from_fn(take).map(|task| (task, run(worker, local, task))).collect::<Vec<_>>()
+        });
+        in_order(results.collect())
+    }
+
+    /// Propagates from each source to every node.
+    pub fn reach<L: Send>(
+        &mut self,
+        job: Job,
+        sources: &[Source],
+        locals: &mut [L],
+        look: impl Fn(&mut L, usize, &Outcome, &mut Floats) + Sync,
+    ) {
+        let (everything, depth) = (0..job.adjacency.nodes() as u32, job.network.depth());
+        // A lone query gains nothing from sharing, and as the background it is spread over the threads.
+        let lone = (sources.len() == 1 && !self.reusable).then(|| sources[0]);
+        if !self.reusable {
+            self.spread(job, everything, lone, false);
+            self.reusable = lone.is_none();
+        }
+        Self::for_each(&mut self.workers, locals, sources.len(), |worker, local, task| {
+            let source = lone.is_none().then_some(sources[task]);
+            let plan = source.map_or(Plan::empty(depth), |source| Plan::reach(job.adjacency, depth, source.node));
+            let cone = Cone { job, background: &self.background, plan: &plan, source };
+            worker.visit(cone, |outcome, features| look(local, task, outcome, features));
+        });
+    }
+
+    /// Hands `look` the features of each request's candidates.
+    pub fn read<L: Send, R: Send>(
+        &mut self,
+        job: Job,
+        requests: &[Request],
+        locals: &mut [L],
+        look: impl Fn(&mut L, usize, &[f32]) -> R + Sync,
+    ) -> Vec<R> {
+        let lone = (requests.len() == 1 && !self.reusable).then(|| requests[0].source);
+        if !self.reusable {
+            self.spread(job, all_candidates(requests), lone, false);
+        }
+        Self::for_each(&mut self.workers, locals, requests.len(), |worker, local, task| {
+            let (request, plan) = (&requests[task], plan(job, &requests[task], lone.is_some()));
+            let source = lone.is_none().then_some(request.source);
+            worker.visit(Cone { job, background: &self.background, plan: &plan, source }, |outcome, features| {
+                outcome.features(&request.candidates, features);
+                look(local, task, features)
+            })
+        })
+    }
+
+    /// Starts a new sum of the layers' gradients.
+    pub fn reset_gradients(&mut self, network: &Network) {
+        self.workers.par_iter_mut().for_each(|worker| worker.reset_layer_gradients(network));
+    }
+
+    /// Runs forward and back. `turn` replaces the features of a request's candidates with their gradient, and may add
+    /// to the gradient of its source's vector. That gradient is returned, as a padded row, beside `turn`'s result.
+    pub fn differentiate<L: Send, R: Send>(
+        &mut self,
+        job: Job,
+        requests: &[Request],
+        locals: &mut [L],
+        turn: impl Fn(&mut L, usize, &mut [f32], &mut [f32]) -> R + Sync,
+    ) -> Vec<(R, Vec<f32>)> {
+        let lone = (requests.len() == 1).then(|| requests[0].source);
+        self.spread(job, all_candidates(requests), lone, true);
+        let plans: Vec<Plan> = requests.par_iter().map(|request| plan(job, request, lone.is_some())).collect();
+        let (hands, background) = (share_out(&plans, self.threads()), &self.background);
+        let results = self.workers.par_iter_mut().zip(locals).zip(hands).flat_map_iter(|((worker, local), hand)| {
+            worker.reset_group_gradients(job.network, background);
+            let run = |task: usize| {
+                let source = lone.is_none().then_some(requests[task].source);
+                let cone = Cone { job, background, plan: &plans[task], source };
+                let turn = |features: &mut [f32], d_source: &mut [f32]| turn(local, task, features, d_source);
+                let result = worker.differentiate(cone, &requests[task].candidates, None, turn);
+                (task, (result, worker.d_source.to_vec()))
+            };
+            hand.into_iter().map(run).collect::<Vec<_>>()
+        });
+        let mut results = in_order(results.collect());
+        background.backward(job, lone, &mut self.workers, &mut results[0].1);
+        results
+    }
+
+    /// Adds the last group's gradient of each layer's edge vectors to plain [kind, dim] tables.
+    pub fn add_edge_gradients(&self, network: &Network, by_layer: &mut [Vec<f32>]) {
+        for worker in &self.workers {
+            let layers = worker.d_edge_vectors.iter().zip(by_layer.iter_mut());
+            layers.for_each(|(rows, plain)| network.shape.add_unpacked(rows, plain));
+        }
+    }
+
+    /// Ends the sum that [`reset_gradients`](Self::reset_gradients) started.
+    pub fn add_layer_gradients(&mut self, network: &Network, gradient: &mut Gradient) {
+        let (first, others) = self.workers.split_first_mut().expect("there is a thread");
+        for (layer, sum) in first.d_layers.iter_mut().enumerate() {
+            others.iter().for_each(|other| sum.add(&other.d_layers[layer]));
+            network.add_gradient(layer, sum, gradient);
+        }
+    }
+
+    /// For each layer, the edges into the request's cone as (target, edge, gradient of a multiplier on its message).
+    pub fn weigh(
+        &mut self,
+        job: Job,
+        request: &Request,
+        turn: impl FnOnce(&mut [f32], &mut [f32]),
+    ) -> Vec<Vec<(u32, InEdge, f32)>> {
+        if !self.reusable {
+            self.spread(job, request.candidates.iter().copied(), None, false);
+        }
+        let (worker, plan) = (&mut self.workers[0], plan(job, request, false));
+        worker.reset_layer_gradients(job.network);
+        worker.reset_group_gradients(job.network, &self.background);
+        let mut importances = vec![Vec::new(); job.network.depth()];
+        let cone = Cone { job, background: &self.background, plan: &plan, source: Some(request.source) };
+        worker.differentiate(cone, &request.candidates, Some(&mut importances), turn);
+        let label = |(nodes, importances): (&Vec<u32>, Vec<f32>)| {
+            let edges = nodes.iter().flat_map(|&node| job.adjacency.row(node).iter().map(move |&edge| (node, edge)));
+            edges.zip(importances).map(|((node, edge), importance)| (node, edge, importance)).collect()
+        };
+        plan.layers.iter().zip(importances).map(label).collect()
+    }
+}
+
+fn all_candidates<'a>(requests: &'a [Request]) -> impl Iterator<Item = u32> + 'a {
+    requests.iter().flat_map(|request| request.candidates.iter().copied())
+}
+
+fn plan(job: Job, request: &Request, in_background: bool) -> Plan {
+    let depth = job.network.depth();
+    if in_background {
+        Plan::empty(depth)
+    } else {
+        Plan::cone(job.adjacency, depth, request.source.node, &request.candidates)
+    }
+}

@@ -1,0 +1,19 @@
+//! The propagation engine: NBFNet's layers over only the nodes whose state a query can change and a score can read.
+//!
+//! A node more than t hops from the source has, after t layers, the state that it would have with no source at all.
+//! That *background* is computed once for a group of queries. Each query then recomputes only its *cone*: the nodes
+//! within t hops of its source and within T − t hops of a candidate. Gradients that reach the background are summed
+//! and sent through it once, so scores and gradients are those of the dense model.
+
+mod background;
+mod engine;
+mod network;
+mod node_set;
+mod plan;
+mod topology;
+mod worker;
+
+pub(crate) use engine::{Engine, Job, Request};
+pub(crate) use network::{LayerSpans, Network};
+pub(crate) use topology::Topology;
+pub(crate) use worker::Outcome;

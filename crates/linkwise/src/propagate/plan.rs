@@ -1,0 +1,90 @@
+//! Which nodes each layer must update.
+
+use linkwise_kernels::Adjacency;
+use rayon::prelude::*;
+
+use super::node_set::NodeSet;
+
+/// A node's matrix products take about as long as this many of its edges.
+pub(super) const NODE_COST: usize = 40;
+
+/// The nodes to update in each layer, from the first to the last.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub layers: Vec<Vec<u32>>,
+    pub cost: usize,
+}
+
+/// The nodes within 0, 1, 2, … hops of a centre.
+struct Balls {
+    by_radius: Vec<NodeSet>,
+    rim: NodeSet,
+}
+
+impl Balls {
+    fn new(adjacency: &Adjacency, centre: impl Iterator<Item = u32>) -> Self {
+        let rim = NodeSet::of(adjacency, centre);
+        Self { by_radius: vec![rim.clone()], rim }
+    }
+
+    fn radius(&self) -> usize {
+        self.by_radius.len() - 1
+    }
+
+    fn widen(&mut self, adjacency: &Adjacency) {
+        let largest = &self.by_radius[self.radius()];
+        self.rim = self.rim.grown(adjacency, &largest.complement(adjacency));
+        self.by_radius.push(largest.joined(&self.rim));
+    }
+
+    fn up_to(mut self, adjacency: &Adjacency, radius: usize) -> Vec<NodeSet> {
+        (0..radius).for_each(|_| self.widen(adjacency));
+        self.by_radius
+    }
+}
+
+impl Plan {
+    fn new(sets: &[NodeSet], layers: Vec<Vec<u32>>) -> Self {
+        Self { cost: sets.iter().zip(&layers).map(|(set, nodes)| set.volume() + NODE_COST * nodes.len()).sum(), layers }
+    }
+
+    fn listed(adjacency: &Adjacency, sets: &[NodeSet]) -> Self {
+        Self::new(sets, sets.iter().map(|set| set.list(adjacency)).collect())
+    }
+
+    /// No node in any layer.
+    pub fn empty(depth: usize) -> Self {
+        Self { layers: vec![vec![]; depth], cost: 0 }
+    }
+
+    /// Every node that the last states of `candidates` depend on.
+    pub fn feeding(adjacency: &Adjacency, depth: usize, candidates: impl Iterator<Item = u32>) -> Self {
+        let mut sets = Balls::new(adjacency, candidates).up_to(adjacency, depth - 1);
+        sets.reverse();
+        Self::new(&sets, sets.par_iter().map(|set| set.list(adjacency)).collect())
+    }
+
+    /// Every node that `source` can change.
+    pub fn reach(adjacency: &Adjacency, depth: usize, source: u32) -> Self {
+        Self::listed(adjacency, &Balls::new(adjacency, [source].into_iter()).up_to(adjacency, depth)[1..])
+    }
+
+    /// The nodes that `source` can change and that `candidates` depend on. The searches from the two ends only go far
+    /// enough to meet; each other layer is the one beside it, grown by a hop and cut by the ball on its side.
+    pub fn cone(adjacency: &Adjacency, depth: usize, source: u32, candidates: &[u32]) -> Self {
+        let mut near = Balls::new(adjacency, [source].into_iter());
+        let mut far = Balls::new(adjacency, candidates.iter().copied());
+        for _ in 1..depth {
+            if near.rim.volume() <= far.rim.volume() { near.widen(adjacency) } else { far.widen(adjacency) }
+        }
+        let mut sets = vec![near.by_radius[near.radius()].grown(adjacency, &far.by_radius[far.radius()])];
+        for ball in near.by_radius[1..].iter().rev() {
+            sets.push(sets[sets.len() - 1].grown(adjacency, ball));
+        }
+        sets.reverse();
+        for ball in far.by_radius[..far.radius()].iter().rev() {
+            sets.push(sets[sets.len() - 1].grown(adjacency, ball));
+        }
+        Self::listed(adjacency, &sets)
+    }
+}

@@ -1,0 +1,187 @@
+//! One thread's part: the cones of its queries, laid over the shared background, and its share of every gradient.
+
+use linkwise_kernels::{
+    Floats, InputGradients, Inputs, LayerGradient, LayerScratch, Slot, Source, StateGradients, States, add_scaled,
+};
+
+use super::Network;
+use super::background::{Background, Sheet};
+use super::engine::Job;
+use super::plan::Plan;
+
+/// One query over a background.
+#[derive(Clone, Copy)]
+pub(super) struct Cone<'a> {
+    pub job: Job<'a>,
+    pub background: &'a Background,
+    pub plan: &'a Plan,
+    /// None if the background was computed with this query's source, and the plan is empty.
+    pub source: Option<Source<'a>>,
+}
+
+impl Cone<'_> {
+    /// Each layer's nodes, from layer zero.
+    fn layers(&self) -> impl Iterator<Item = &[u32]> {
+        let first = self.source.as_ref().map_or(&[][..], |source| std::slice::from_ref(&source.node));
+        [first].into_iter().chain(self.plan.layers.iter().map(Vec::as_slice))
+    }
+}
+
+/// `slots`, `sheets` and the gradients of states start at layer zero.
+#[derive(Default)]
+pub(super) struct Worker {
+    /// The background's slots, with those of the current cone written over them.
+    slots: Vec<Vec<Slot>>,
+    slots_version: u64,
+    sheets: Vec<Sheet>,
+    d_cone: Vec<Floats>,
+    pub d_background: Vec<Floats>,
+    pub d_layers: Vec<LayerGradient>,
+    pub d_edge_vectors: Vec<Floats>,
+    pub d_source: Floats,
+    pub features: Floats,
+    pub scratch: LayerScratch,
+}
+
+/// The states after one query's forward pass.
+pub(crate) struct Outcome<'a> {
+    cone: Cone<'a>,
+    slots: &'a [Vec<Slot>],
+    sheets: &'a [Sheet],
+}
+
+fn first_read_layer(network: &Network) -> usize {
+    network.depth() + 1 - network.read_layers
+}
+
+fn gather<'a>(network: &Network, states: impl Fn(usize) -> States<'a>, nodes: &[u32], features: &mut Floats) {
+    let (width, stride) = (network.shape.width(), network.feature_width());
+    let features = features.reuse(nodes.len() * stride);
+    for (part, layer) in (first_read_layer(network)..=network.depth()).enumerate() {
+        let states = states(layer);
+        for (&node, row) in nodes.iter().zip(features.chunks_exact_mut(stride)) {
+            row[part * width..][..width].copy_from_slice(states.row(node, width));
+        }
+    }
+}
+
+impl<'a> Outcome<'a> {
+    fn states(&self, layer: usize) -> States<'a> {
+        let tables = [&*self.cone.background.sheets[layer].states, &*self.sheets[layer].states];
+        States { slots: &self.slots[layer], tables }
+    }
+
+    /// The nodes whose features differ from the background's, unless the background holds this query's own states.
+    pub fn changed(&self) -> Option<&'a [u32]> {
+        self.cone.source.and(self.cone.plan.layers.last().map(Vec::as_slice))
+    }
+
+    /// Writes a row of features for each node.
+    pub fn features(&self, nodes: &[u32], features: &mut Floats) {
+        gather(self.cone.job.network, |layer| self.states(layer), nodes, features);
+    }
+
+    /// The features that the nodes would have with no source.
+    pub fn background_features(&self, nodes: &[u32], features: &mut Floats) {
+        gather(self.cone.job.network, |layer| self.cone.background.states(layer), nodes, features);
+    }
+}
+
+impl Worker {
+    /// Makes the gradients of the layers' weights zero.
+    pub fn reset_layer_gradients(&mut self, network: &Network) {
+        self.d_layers.resize_with(network.depth(), LayerGradient::default);
+        self.d_layers.iter_mut().for_each(|gradient| gradient.reset(&network.shape));
+    }
+
+    /// Makes the gradients that belong to one group zero.
+    pub fn reset_group_gradients(&mut self, network: &Network, background: &Background) {
+        reset_like(&mut self.d_background, background.sheets.iter().map(|sheet| &sheet.states));
+        reset_like(&mut self.d_edge_vectors, network.edge_vectors.iter());
+    }
+
+    /// Runs a cone forward and looks at the result.
+    pub fn visit<R>(&mut self, cone: Cone, look: impl FnOnce(&Outcome, &mut Floats) -> R) -> R {
+        self.forward(cone, false);
+        let result = look(&Outcome { cone, slots: &self.slots, sheets: &self.sheets }, &mut self.features);
+        self.restore(cone);
+        result
+    }
+
+    /// Runs a cone forward and back. `turn` replaces the candidates' features with their gradient, and may add to the
+    /// gradient of the source's vector, which is left in `d_source`. `importances` gets a list per layer.
+    pub fn differentiate<R>(
+        &mut self,
+        cone: Cone,
+        candidates: &[u32],
+        importances: Option<&mut [Vec<f32>]>,
+        turn: impl FnOnce(&mut [f32], &mut [f32]) -> R,
+    ) -> R {
+        let (network, width) = (cone.job.network, cone.job.network.shape.width());
+        self.forward(cone, true);
+        Outcome { cone, slots: &self.slots, sheets: &self.sheets }.features(candidates, &mut self.features);
+        let result = turn(&mut self.features, self.d_source.reset(width));
+        reset_like(&mut self.d_cone, self.sheets.iter().map(|sheet| &sheet.states));
+        for (part, layer) in (first_read_layer(network)..=network.depth()).enumerate() {
+            let mut sums = StateGradients([&mut self.d_background[layer], &mut self.d_cone[layer]]);
+            for (&node, row) in candidates.iter().zip(self.features.chunks_exact(network.feature_width())) {
+                add_scaled(sums.row(self.slots[layer][node as usize], width), 1.0, &row[part * width..]);
+            }
+        }
+        self.backward(cone, importances);
+        self.restore(cone);
+        result
+    }
+
+    fn forward(&mut self, cone: Cone, keep: bool) {
+        let Cone { job: Job { network, adjacency }, background, plan, source } = cone;
+        if self.slots_version != background.version {
+            self.slots.clone_from(&background.slots);
+            self.slots_version = background.version;
+        }
+        for (slots, nodes) in self.slots.iter_mut().zip(cone.layers()) {
+            nodes.iter().enumerate().for_each(|(row, &node)| slots[node as usize] = Slot::cone(row));
+        }
+        self.sheets.resize_with(network.depth() + 1, Sheet::default);
+        let boundary = source.map_or(&[][..], |source| source.vector);
+        self.sheets[0].states.reuse(boundary.len()).copy_from_slice(boundary);
+        for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate() {
+            let (before, after) = self.sheets.split_at_mut(index + 1);
+            let states = Outcome { cone, slots: &self.slots, sheets: before }.states(index);
+            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let (rows, kept) = after[0].rooms(nodes.len(), network.shape.width(), keep);
+            layer.forward(&network.shape, &inputs, nodes, rows, kept, &mut self.scratch);
+        }
+    }
+
+    fn backward(&mut self, cone: Cone, mut importances: Option<&mut [Vec<f32>]>) {
+        let Cone { job: Job { network, adjacency }, plan, source, .. } = cone;
+        let shape = &network.shape;
+        for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate().rev() {
+            let states = Outcome { cone, slots: &self.slots, sheets: &self.sheets }.states(index);
+            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let (before, after) = self.d_cone.split_at_mut(index + 1);
+            let mut d_inputs = InputGradients {
+                states: StateGradients([&mut self.d_background[index], &mut before[index]]),
+                edge_vectors: &mut self.d_edge_vectors[index],
+                source: &mut self.d_source,
+                importances: importances.as_mut().map(|layers| &mut layers[index]),
+            };
+            let (kept, d_layer) =
+                (self.sheets[index + 1].kept(0..nodes.len(), shape.width()), &mut self.d_layers[index]);
+            layer.backward(shape, &inputs, nodes, &mut after[0], kept, &mut d_inputs, d_layer, &mut self.scratch);
+        }
+        add_scaled(&mut self.d_source, 1.0, &self.d_cone[0]);
+    }
+
+    fn restore(&mut self, cone: Cone) {
+        for ((slots, shared), nodes) in self.slots.iter_mut().zip(&cone.background.slots).zip(cone.layers()) {
+            nodes.iter().for_each(|&node| slots[node as usize] = shared[node as usize]);
+        }
+    }
+}
+
+fn reset_like<'a>(gradients: &mut Vec<Floats>, values: impl ExactSizeIterator<Item = &'a Floats>) {
+    gradients.resize_with(values.len(), Floats::default);
+    gradients.iter_mut().zip(values).for_each(|(gradient, values)| _ = gradient.reset(values.len()));
+}

@@ -1,0 +1,136 @@
+//! One evaluator for every model: each held-out triple is ranked from both ends against all entities of the graph,
+//! less the other known answers of every split.
+
+mod breakdown;
+mod classify;
+mod metrics;
+mod protocol;
+mod ranks;
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use linkwise_graph::{Dataset, EntityId, Side, Triple};
+use serde::Serialize;
+
+pub use breakdown::{By, Group};
+pub use classify::Separation;
+pub(crate) use classify::{classify, sample_false};
+pub use metrics::{Metrics, PerMetric};
+use protocol::Protocol;
+pub use protocol::{Counts, Split};
+pub(crate) use ranks::rank_all;
+pub use ranks::{Rank, Ties};
+
+use crate::{Error, Model, Predictor, Result};
+
+/// Is told how much of how much is done, and may break off the job.
+pub type Watch<'a, 'b> = &'a mut (dyn FnMut(usize, usize) -> ControlFlow<()> + 'b);
+
+fn report(watch: Watch, done: usize, total: usize) -> Result<()> {
+    watch(done, total).continue_value().ok_or(Error::Interrupted { checkpoint: None })
+}
+
+/// The false triples for AUROC and average precision.
+#[derive(Clone, Debug, Default)]
+pub enum FalseTriples {
+    /// Sampled for an undirected model, and otherwise none.
+    #[default]
+    Auto,
+    /// For each true triple, its relation between a random pair that is not known to have it.
+    Sampled,
+    /// These.
+    Given(Vec<Triple>),
+}
+
+/// What to measure. Ids are those of [`Split::graph`].
+#[derive(Clone, Debug, Default)]
+pub struct EvalOptions {
+    /// The triples to rank.
+    pub split: Split,
+    /// Where an answer is placed among equal scores.
+    pub ties: Ties,
+    /// Also give the metrics for these parts of the queries.
+    pub by: Vec<By>,
+    /// Ask only for this end.
+    pub side: Option<Side>,
+    /// Rank only against these entities, and ask only for the ends that are among them.
+    pub candidates: Option<Vec<EntityId>>,
+    /// Leave out triples with an entity that has no edge in the graph, as NodePiece's paper does.
+    pub seen_only: bool,
+    /// Rank only this many triples, drawn at random.
+    pub sample: Option<usize>,
+    /// The false triples for AUROC and average precision.
+    pub false_triples: FalseTriples,
+    /// The seed of whatever is drawn.
+    pub seed: u64,
+}
+
+/// One model's figures.
+#[derive(Clone, Debug, Serialize)]
+pub struct Figures {
+    /// From ranking.
+    #[serde(flatten)]
+    pub metrics: Metrics,
+    /// From false triples, if there were any.
+    #[serde(flatten)]
+    pub separation: Option<Separation>,
+}
+
+/// A model's figures, beside those of popularity.
+#[derive(Clone, Debug, Serialize)]
+pub struct Evaluation {
+    /// The model's.
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Those of the `degree` method on the same queries.
+    pub baseline: Figures,
+    /// The triples that were ranked.
+    pub split: Split,
+    /// The rule for equal scores.
+    pub ties: Ties,
+    /// What was left out, or is unusual.
+    pub counts: Counts,
+    /// The metrics of each part that was asked for.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub by: BTreeMap<By, Vec<Group>>,
+    /// Each query's rank.
+    #[serde(skip)]
+    pub ranks: Vec<Rank>,
+}
+
+/// Ranks a split of the data with a model.
+pub fn evaluate(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<Evaluation> {
+    evaluate_watched(model, data, options, &mut |_, _| ControlFlow::Continue(()))
+}
+
+/// Like [`evaluate`], reporting progress.
+pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, watch: Watch) -> Result<Evaluation> {
+    let Protocol { known, triples, asked, candidates, mut counts } = Protocol::new(model, data, options)?;
+    let false_triples = match &options.false_triples {
+        FalseTriples::Auto if !model.is_undirected() => None,
+        FalseTriples::Auto | FalseTriples::Sampled => Some(sample_false(&known, &triples, options.seed)?),
+        FalseTriples::Given(given) => Some(check_false(&known, given)?),
+    };
+    let mut measure = |mut predictor: Predictor| -> Result<_> {
+        let ranks = rank_all(&mut predictor, &known, &asked, candidates.as_deref(), watch)?;
+        let separation =
+            false_triples.as_ref().map(|others| classify(&mut predictor, &triples, others, watch)).transpose()?;
+        Ok((Figures { metrics: Metrics::new(&ranks, options.ties), separation }, ranks))
+    };
+    let (figures, ranks) = measure(model.prepare(known.graph())?)?;
+    let (baseline, _) = measure(Model::method("degree").expect("degree is a method").prepare(known.graph())?)?;
+    counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count();
+    let by = options.by.iter().map(|&by| (by, by.groups(known.graph(), &ranks, options.ties))).collect();
+    Ok(Evaluation { figures, baseline, split: options.split, ties: options.ties, counts, by, ranks })
+}
+
+fn check_false(known: &crate::known::Known, given: &[Triple]) -> Result<Vec<Triple>> {
+    match given.iter().filter(|triple| known.contains(**triple)).count() {
+        0 if given.is_empty() => Err(Error::Unsuitable("no false triples were given".into())),
+        0 => Ok(given.to_vec()),
+        true_ones => Err(Error::Unsuitable(format!(
+            "{true_ones} of the false triples are stated as true in the data: remove them"
+        ))),
+    }
+}

@@ -1,0 +1,125 @@
+//! The filtered rank of each answer, read from the same vector as its rivals' scores.
+
+use std::sync::OnceLock;
+
+use linkwise_graph::{EntityId, Id, Query, Side, Triple};
+use serde::Serialize;
+use strum::{EnumString, VariantNames};
+
+use super::{Watch, report};
+use crate::known::Known;
+use crate::{Predictor, Result};
+
+/// Queries between two reports of progress.
+const CHUNK: usize = 256;
+
+/// Where an answer is placed among rivals with the same score.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Ties {
+    /// At the mean of the best and the worst place.
+    #[default]
+    Realistic,
+    /// First, under which a constant model is perfect.
+    Optimistic,
+    /// Last.
+    Pessimistic,
+}
+
+/// How one end of one triple fared.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rank {
+    /// The triple.
+    pub triple: Triple,
+    /// The end that was asked for.
+    pub side: Side,
+    /// The answer's score, or none if the model has not learned the relation. All rivals then tie.
+    pub score: Option<f32>,
+    /// The entities that it was ranked against: all but itself and the other known answers.
+    pub rivals: u32,
+    /// The rivals with a higher score.
+    pub better: u32,
+    /// The rivals with the same score.
+    pub tied: u32,
+}
+
+impl Ties {
+    pub(super) fn place(self, better: u32, tied: u32) -> f64 {
+        let share = match self {
+            Ties::Realistic => 0.5,
+            Ties::Optimistic => 0.0,
+            Ties::Pessimistic => 1.0,
+        };
+        1.0 + f64::from(better) + share * f64::from(tied)
+    }
+}
+
+impl Rank {
+    /// The rank, counted from one.
+    pub fn value(&self, ties: Ties) -> f64 {
+        ties.place(self.better, self.tied)
+    }
+}
+
+/// How many scores there are, how many beat `score`, and how many equal it.
+fn compare(scores: impl Iterator<Item = f32>, score: f32) -> [u32; 3] {
+    scores.fold([0; 3], |[all, better, tied], other| {
+        [all + 1, better + u32::from(other > score), tied + u32::from(other == score)]
+    })
+}
+
+/// `left_out` and `candidates` are sorted and distinct, and both hold the answer.
+fn rank_one(
+    (triple, side): (Triple, Side),
+    scores: &[f32],
+    left_out: &[EntityId],
+    candidates: Option<&[EntityId]>,
+) -> Rank {
+    let of = |entity: &EntityId| scores[entity.index()];
+    let score = of(&triple.query(side).1);
+    let all =
+        candidates.map_or_else(|| compare(scores.iter().copied(), score), |some| compare(some.iter().map(of), score));
+    let left_out = left_out.iter().filter(|entity| candidates.is_none_or(|some| some.binary_search(entity).is_ok()));
+    let known = compare(left_out.map(of), score);
+    Rank {
+        triple,
+        side,
+        score: Some(score),
+        rivals: all[0] - known[0],
+        better: all[1] - known[1],
+        tied: all[2] - known[2],
+    }
+}
+
+/// Ranks each asked end, whose triple must be among the `known`. Equal queries share one propagation.
+pub(crate) fn rank_all(
+    predictor: &mut Predictor,
+    known: &Known,
+    asked: &[(Triple, Side)],
+    candidates: Option<&[EntityId]>,
+    watch: Watch,
+) -> Result<Vec<Rank>> {
+    let query = |index: usize| asked[index].0.query(asked[index].1).0;
+    let mut order: Vec<usize> = (0..asked.len()).collect();
+    order.sort_by_key(|&index| (query(index).kind, query(index).source));
+    let (runs, unlearned): (Vec<_>, Vec<_>) = order
+        .chunk_by(|&a, &b| query(a) == query(b))
+        .partition(|run| predictor.can_answer(query(run[0]).kind.relation()));
+    let ranks: Vec<OnceLock<Rank>> = vec![OnceLock::new(); asked.len()];
+    let record = |run: &[usize], scores: &[f32], is_learned: bool| {
+        let left_out = known.answers(query(run[0]));
+        for &index in run {
+            let rank = rank_one(asked[index], scores, &left_out, candidates);
+            _ = ranks[index].set(Rank { score: rank.score.filter(|_| is_learned), ..rank });
+        }
+    };
+    let constant = vec![0.0; known.graph().entities().len()];
+    unlearned.iter().for_each(|run| record(run, &constant, false));
+    for (number, chunk) in runs.chunks(CHUNK).enumerate() {
+        report(watch, number * CHUNK, runs.len())?;
+        let queries: Vec<Query> = chunk.iter().map(|run| query(run[0])).collect();
+        predictor.rank(&queries, &|index, scores| record(chunk[index], scores, true))?;
+    }
+    Ok(ranks.into_iter().map(|rank| rank.into_inner().expect("a scorer visits every query")).collect())
+}

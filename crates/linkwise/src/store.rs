@@ -1,0 +1,169 @@
+//! The model file: safetensors, with the architecture, the relations and a format version in its header.
+//!
+//! A checkpoint is a model file with more in it, so whatever opens a model opens a checkpoint.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use linkwise_graph::{printable, write_atomically};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::model::{Architecture, History};
+use crate::parameters::Parameters;
+use crate::{Error, Model, Result};
+
+/// The version of the model and checkpoint files that this release writes.
+pub const FORMAT_VERSION: u64 = 1;
+/// The one metadata entry. With a single entry, equal models give equal bytes.
+const KEY: &str = "linkwise";
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    format_version: u64,
+    architecture: Architecture,
+    relations: Vec<String>,
+    history: History,
+    /// CRC-32 of the tensors' bytes, in the order of their names.
+    checksum: u32,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    checkpoint: Value,
+}
+
+fn checksum<'a>(tensors: impl Iterator<Item = &'a (String, TensorView<'a>)>) -> u32 {
+    let mut tensors: Vec<_> = tensors.collect();
+    tensors.sort_by_key(|(name, _)| name);
+    let mut hasher = crc32fast::Hasher::new();
+    tensors.iter().for_each(|(_, tensor)| hasher.update(tensor.data()));
+    hasher.finalize()
+}
+
+/// The bytes of a model file, with a checkpoint's state and flat tensors if it is one.
+pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]) -> Vec<u8> {
+    let own = model
+        .parameters
+        .tensors()
+        .iter()
+        .map(|tensor| (&*tensor.name, tensor.shape.clone(), &model.parameters[tensor.span]));
+    let all = own.chain(extras.iter().map(|&(name, values)| (name, vec![values.len()], values)));
+    let view =
+        |shape, values| TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).expect("the shape fits");
+    let tensors: Vec<_> = all.map(|(name, shape, values)| (name.to_owned(), view(shape, values))).collect();
+    let header = Header {
+        format_version: FORMAT_VERSION,
+        architecture: model.architecture.clone(),
+        relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
+        history: model.history.clone(),
+        checksum: checksum(tensors.iter()),
+        checkpoint,
+    };
+    let metadata = HashMap::from([(KEY.to_owned(), serde_json::to_string(&header).expect("the header is plain data"))]);
+    safetensors::serialize(tensors, Some(metadata)).expect("the tensors are well formed")
+}
+
+/// A model file whose header has been read and whose checksum is right. Its errors are the problem, without a path.
+pub(crate) struct Opened<'a> {
+    header: Header,
+    tensors: SafeTensors<'a>,
+}
+
+fn damaged(detail: impl std::fmt::Display) -> String {
+    format!("the model file is damaged ({}): copy it again, or train again", printable(&detail.to_string()))
+}
+
+impl<'a> Opened<'a> {
+    pub fn new(bytes: &'a [u8]) -> Result<Self, String> {
+        const FOREIGN: &str = "not a linkwise model file: `linkwise train` and `linkwise import` make them";
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|error| match error {
+            SafeTensorError::InvalidHeaderLength | SafeTensorError::MetadataIncompleteBuffer => {
+                damaged("it is cut off")
+            }
+            _ if bytes.is_empty() => damaged("it is empty"),
+            _ => FOREIGN.to_owned(),
+        })?;
+        let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY)).ok_or(FOREIGN)?;
+        let header: Value = serde_json::from_str(text).map_err(damaged)?;
+        if let Some(version) = header["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
+            return Err(format!(
+                "its format, version {version}, is newer than this linkwise reads ({FORMAT_VERSION}): upgrade linkwise"
+            ));
+        }
+        let unknown = |error: serde_json::Error| {
+            format!("the model is damaged, or needs a newer linkwise ({})", printable(&error.to_string()))
+        };
+        let header: Header = serde_json::from_value(header).map_err(unknown)?;
+        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        if checksum(tensors.tensors().iter()) != header.checksum {
+            return Err(damaged("its checksum is wrong"));
+        }
+        Ok(Self { header, tensors })
+    }
+
+    /// What a checkpoint has beyond the model, or null.
+    pub fn checkpoint(&self) -> &Value {
+        &self.header.checkpoint
+    }
+
+    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, String> {
+        let tensor =
+            self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
+        let tensor = tensor.ok_or_else(|| damaged(format!("it has no tensor {name} of shape {shape:?}")))?;
+        Ok(bytemuck::pod_collect_to_vec(tensor.data()))
+    }
+
+    pub fn model(&self) -> Result<Model, String> {
+        let mut model =
+            Model::without_weights(self.header.architecture.clone(), self.header.relations.iter().collect());
+        let layout = model.layout().map_err(damaged)?;
+        let mut values = Vec::new();
+        for tensor in &layout.tensors {
+            values.append(&mut self.floats(&tensor.name, &tensor.shape)?);
+        }
+        model.parameters = Parameters::new(layout, values);
+        model.history = self.header.history.clone();
+        Ok(model)
+    }
+}
+
+/// Opens a file and takes something from it, naming the file in any error.
+pub(crate) fn read<T>(path: &Path, take: impl FnOnce(Opened) -> Result<T, String>) -> Result<T> {
+    let bytes = std::fs::read(path).map_err(|error| format!("cannot read the model: {error}"));
+    bytes
+        .and_then(|bytes| take(Opened::new(&bytes)?))
+        .map_err(|problem| Error::ModelFile { path: path.to_owned(), problem })
+}
+
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    Ok(write_atomically(path, |file| file.write_all(bytes))?)
+}
+
+impl Model {
+    /// Reads a model file or a checkpoint.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        read(path.as_ref(), |file| file.model())
+    }
+
+    /// The method of this name if there is one, or else the model in this file.
+    pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
+        name_or_path.as_ref().to_str().and_then(Self::method).map_or_else(|| Self::load(name_or_path), Ok)
+    }
+
+    /// Writes a model file. An existing file is replaced only once the new one is whole.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        write(path.as_ref(), &self.to_bytes())
+    }
+
+    /// What [`save`](Self::save) would write.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        encode(self, Value::Null, &[])
+    }
+
+    /// The model in the bytes of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Opened::new(bytes)
+            .and_then(|file| file.model())
+            .map_err(|problem| Error::ModelFile { path: "the bytes".into(), problem })
+    }
+}

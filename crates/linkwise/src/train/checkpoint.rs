@@ -1,0 +1,111 @@
+//! A run on disk: its best model, with everything else that the next step depends on.
+
+use std::path::{Path, PathBuf};
+
+use linkwise_kernels::Adam;
+use serde::{Deserialize, Serialize};
+
+use super::schedule::Position;
+use super::{Settings, Trainer};
+use crate::{Error, Model, Result, store};
+
+const TENSORS: [&str; 4] =
+    ["checkpoint.weights", "checkpoint.average", "checkpoint.adam.mean", "checkpoint.adam.square"];
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    pub settings: Settings,
+    pub position: Position,
+    /// CRC-32 of the training and validation triples.
+    data: u32,
+    /// Whether the run went on to write its model.
+    finished: bool,
+}
+
+pub(super) struct Checkpoint {
+    pub model: Model,
+    pub state: State,
+    tensors: [Vec<f32>; 4],
+    path: PathBuf,
+}
+
+/// Where the checkpoint of a model file is kept: beside it, with `.checkpoint` added to its name.
+pub fn checkpoint_path(model: &Path) -> PathBuf {
+    model.with_added_extension("checkpoint")
+}
+
+impl Checkpoint {
+    pub fn read(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            let problem = "there is no checkpoint to resume: train without --resume to start a run".to_owned();
+            return Err(Error::ModelFile { path: path.to_owned(), problem });
+        }
+        store::read(path, |file| {
+            let state = State::deserialize(file.checkpoint())
+                .map_err(|error| format!("not a checkpoint that this linkwise can resume ({error})"))?;
+            let model = file.model()?;
+            let [a, b, c, d] = TENSORS.map(|name| file.floats(name, &[model.parameters.values().len()]));
+            Ok(Self { model, state, tensors: [a?, b?, c?, d?], path: path.to_owned() })
+        })
+    }
+
+    /// Moves a file out of a new run's way, unless it is a checkpoint whose work is in a model file or is nothing.
+    pub fn set_aside(path: &Path) -> Result<Option<PathBuf>> {
+        if !path.exists() || Self::read(path).is_ok_and(|old| old.state.finished || old.state.position.step == 0) {
+            return Ok(None);
+        }
+        let free = (1..).map(|number: u32| path.with_added_extension(number.to_string())).find(|name| !name.exists());
+        let free = free.expect("some number is unused");
+        let problem =
+            |error| Error::ModelFile { path: path.to_owned(), problem: format!("cannot move it aside: {error}") };
+        std::fs::rename(path, &free).map_err(problem)?;
+        Ok(Some(free))
+    }
+}
+
+impl Trainer {
+    fn fingerprint(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        self.tasks.iter().for_each(|task| task.fingerprint(&mut hasher));
+        hasher.finalize()
+    }
+
+    pub(super) fn restore(&mut self, Checkpoint { state, tensors, path, .. }: Checkpoint) -> Result<()> {
+        if state.data != self.fingerprint() {
+            let problem =
+                "this run was started on other data: resume it on the same files, or start anew with --from".to_owned();
+            return Err(Error::ModelFile { path, problem });
+        }
+        let [weights, average, mean, square] = tensors;
+        (self.weights, self.average, self.adam) = (self.weights.with_values(weights), average, Adam { mean, square });
+        self.position = state.position;
+        Ok(())
+    }
+
+    /// The best model so far, or the latest if none has been validated.
+    pub(super) fn best(&self) -> Model {
+        if self.position.best.is_some() { self.model.clone() } else { self.averaged() }
+    }
+
+    /// Writes a checkpoint, from which [`Start::Resume`](super::Start::Resume) goes on as if the run had not stopped.
+    pub fn save(&self, path: &Path) -> Result<()> {
+        self.save_as(path, false)
+    }
+
+    pub(super) fn save_as(&self, path: &Path, finished: bool) -> Result<()> {
+        let state = State {
+            settings: self.settings.clone(),
+            position: self.position.clone(),
+            data: self.fingerprint(),
+            finished,
+        };
+        let mut state = serde_json::to_value(state).expect("the state is plain data");
+        // Settings that are not given are left out, so that the file does not change when a release adds one.
+        state["settings"] = self.settings.entries().into();
+        let tensors: Vec<_> = TENSORS
+            .into_iter()
+            .zip([self.weights.values(), &self.average, &self.adam.mean, &self.adam.square])
+            .collect();
+        store::write(path, &store::encode(&self.best(), state, &tensors))
+    }
+}

@@ -1,0 +1,32 @@
+//! One trainer for every model that learns.
+//!
+//! [`train`] is the whole job in memory. A [`Trainer`] adds files, checkpoints and progress through [`Trainer::run`],
+//! and lets a caller take the steps itself with [`Trainer::gradient`] and [`Trainer::apply`].
+
+mod checkpoint;
+mod hiding;
+mod order;
+mod recipe;
+mod run;
+mod schedule;
+mod settings;
+mod task;
+mod trainer;
+
+use linkwise_graph::Dataset;
+
+pub use checkpoint::checkpoint_path;
+pub use hiding::Hiding;
+pub use run::{Control, Ending, Event, Progress, Trained};
+#[cfg(feature = "clap")]
+pub use settings::choice;
+pub use settings::{HideRule, LossKind, Settings};
+pub use trainer::{Share, Start, Trainer};
+
+use crate::{Model, Result};
+
+/// Trains a model on the data, and returns the weights that did best on validation.
+pub fn train(data: &Dataset, settings: &Settings) -> Result<Model> {
+    let trainer = Trainer::new(std::slice::from_ref(data), settings, Start::Fresh)?;
+    Ok(trainer.run(None, &mut |_| Control::Continue)?.model)
+}

@@ -1,0 +1,133 @@
+//! Settings made complete and checked: defaults, then the preset, then what the caller gave.
+
+use std::time::Duration;
+
+use linkwise_graph::Graph;
+use linkwise_kernels::Loss;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{HideRule, LossKind, Settings};
+use crate::error::check_range;
+use crate::model::{Architecture, ModelKind};
+use crate::{Error, Model, Result};
+
+/// Settings that every model takes, though they have no default of their own.
+const OPTIONAL: [&str; 6] = ["preset", "epochs", "max-steps", "max-time", "validate-every", "undirected"];
+/// Settings that a resumed run may change, because they only say when it ends.
+const ENDINGS: [&str; 4] = ["epochs", "max-steps", "max-time", "patience"];
+
+/// The settings that the trainer itself uses.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct Recipe {
+    pub target: Vec<String>,
+    pub seed: u64,
+    loss: LossKind,
+    temperature: f64,
+    pub negatives: usize,
+    pub batch_size: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+    pub averaging: f64,
+    pub hide: HideRule,
+    pub epochs: Option<f64>,
+    pub max_steps: Option<u64>,
+    #[serde(default, with = "humantime_serde")]
+    pub max_time: Option<Duration>,
+    pub patience: u32,
+    pub validate_every: Option<u64>,
+    pub validation_triples: usize,
+}
+
+fn view<T: DeserializeOwned>(settings: &Settings) -> Result<T> {
+    serde_json::from_value(Value::Object(settings.entries())).map_err(|error| Error::Settings(error.to_string()))
+}
+
+impl Recipe {
+    pub fn new(complete: &Settings) -> Result<Self> {
+        let recipe: Self = view(complete)?;
+        check_range("temperature", recipe.temperature, 1e-6..=1e6)?;
+        check_range("negatives", recipe.negatives, 1..=1 << 24)?;
+        check_range("batch-size", recipe.batch_size, 1..=1 << 20)?;
+        check_range("weight-decay", recipe.weight_decay, 0.0..=1.0)?;
+        check_range("averaging", recipe.averaging, 0.0..=1.0)?;
+        check_range("epochs", recipe.epochs.unwrap_or(0.0), 0.0..=1e9)?;
+        check_range("patience", recipe.patience, 1..=u32::MAX)?;
+        check_range("validate-every", recipe.validate_every.unwrap_or(1), 1..=u64::from(u32::MAX))?;
+        if recipe.learning_rate <= 0.0 {
+            return Err(Error::Settings(format!("learning-rate must be above 0, not {}", recipe.learning_rate)));
+        }
+        Ok(recipe)
+    }
+
+    pub fn loss(&self) -> Loss {
+        match self.loss {
+            LossKind::Adversarial => Loss::Adversarial { temperature: self.temperature as f32 },
+            LossKind::Softmax => Loss::Softmax,
+        }
+    }
+}
+
+pub(super) fn architecture(complete: &Settings) -> Result<Architecture> {
+    view(complete)
+}
+
+/// Refuses any of `given`'s settings that `fixed` has with another value.
+fn check_agreement(given: &Settings, fixed: &Settings, whose: &str) -> Result<()> {
+    let fixed = fixed.entries();
+    let differs = |(name, value): &(String, Value)| {
+        !ENDINGS.contains(&name.as_str()) && fixed.get(name).is_some_and(|own| own != value)
+    };
+    given.entries().into_iter().find(differs).map_or(Ok(()), |(name, value)| {
+        Err(Error::Settings(format!("{name} is {} in {whose}, and cannot become {value}: leave it out", fixed[&name])))
+    })
+}
+
+/// Every setting for a new run, and a sentence on what in the graph decided the defaults.
+pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -> Result<(Settings, String)> {
+    let mut given = given.clone();
+    if let Some(start) = start {
+        let untrainable =
+            |_| Error::Unsuitable(format!("{} has nothing to learn: use it as it is", start.architecture.name()));
+        let shape = serde_json::to_value(&start.architecture).and_then(serde_json::from_value).map_err(untrainable)?;
+        check_agreement(&given, &shape, "the model to start from")?;
+        given = given.or(&shape);
+    }
+    let model = given.model.unwrap_or_default();
+    let chosen = given.with_preset(model)?;
+    let (own, reason) = model.defaults(graph, &chosen, start.is_some());
+    let defaults = own.or(&common_defaults(model));
+    let known = defaults.entries();
+    let is_foreign = |name: &&String| !known.contains_key(*name) && !OPTIONAL.contains(&name.as_str());
+    if let Some(name) = chosen.entries().keys().find(is_foreign) {
+        return Err(Error::Settings(format!("{model} has no setting {name}: leave it out")));
+    }
+    if chosen.undirected == Some(true) && defaults.undirected.is_none() {
+        return Err(Error::Settings(format!("{model} cannot be undirected: use nbfnet")));
+    }
+    Ok((chosen.over(&defaults), reason))
+}
+
+/// A checkpoint's settings, with the ending that is asked for now.
+pub(super) fn continued(given: &Settings, stored: &Settings) -> Result<Settings> {
+    let given = given.with_preset(stored.model.unwrap_or_default())?;
+    check_agreement(&given, stored, "the run that is resumed")?;
+    Ok(given.over(stored))
+}
+
+fn common_defaults(model: ModelKind) -> Settings {
+    Settings {
+        model: Some(model),
+        target: Some(vec![]),
+        seed: Some(0),
+        temperature: Some(1.0),
+        weight_decay: Some(0.0),
+        averaging: Some(0.1),
+        hide: Some(HideRule::Auto),
+        patience: Some(5),
+        validation_triples: Some(1000),
+        ..Settings::default()
+    }
+}

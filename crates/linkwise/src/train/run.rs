@@ -1,0 +1,279 @@
+//! The training loop: steps, validations and checkpoints, until the schedule or the caller ends it.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use linkwise_graph::check_writable;
+use serde::Serialize;
+
+use super::checkpoint::{Checkpoint, checkpoint_path};
+use super::{Share, Trainer};
+use crate::parameters::Gradient;
+use crate::{Error, Model, Result};
+
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(30);
+/// The steps over which the reported loss is smoothed.
+const LOSS_WINDOW: u64 = 50;
+/// A gain on a sample of the validation triples that is smaller than this may be the sample's luck.
+const CLEAR_GAIN: f64 = 0.03;
+
+/// Where a run stands.
+#[derive(Clone, Debug, Serialize)]
+pub struct Progress {
+    /// The steps taken.
+    pub step: u64,
+    /// The passes over the triples that those steps make.
+    pub epoch: f64,
+    /// The mean loss of the latest steps.
+    pub loss: Option<f32>,
+    /// The time spent, that of earlier parts of a resumed run included.
+    pub seconds: f64,
+    /// The most time that is left, since a stall ends a run sooner.
+    pub seconds_left: Option<f64>,
+    /// What validation measures: `mrr`, or `auroc` for an undirected model.
+    pub metric: &'static str,
+    /// The latest result of validation.
+    pub validation: Option<f64>,
+    /// The best one.
+    pub best: Option<f64>,
+}
+
+/// What an observer of a run is told.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// Something that the user should know.
+    Note(&'a str),
+    /// A step was taken.
+    Stepped(&'a Progress),
+    /// A validation is under way.
+    Validating(&'a Progress),
+    /// A validation has ended.
+    Validated(&'a Progress),
+}
+
+/// An observer's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Control {
+    /// Go on.
+    Continue,
+    /// End as if the limit had been reached, with the best model.
+    Finish,
+    /// Save a checkpoint and fail with [`Error::Interrupted`], leaving any model file as it was.
+    Interrupt,
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    /// It took all its steps or epochs.
+    Steps,
+    /// Its time was up.
+    Time,
+    /// Validation stopped improving.
+    Stalled,
+    /// The observer asked.
+    Asked,
+}
+
+/// A finished run.
+#[derive(Debug)]
+pub struct Trained {
+    /// The weights that did best on validation, or the last if there was none.
+    pub model: Model,
+    /// Where the run stood at its end.
+    pub progress: Progress,
+    /// Why it ended.
+    pub ending: Ending,
+}
+
+struct Run<'a> {
+    trainer: Trainer,
+    observer: &'a mut dyn FnMut(Event) -> Control,
+    control: Control,
+    checkpoint: Option<PathBuf>,
+    saved_at: Instant,
+    clock: Instant,
+    loss: Option<f32>,
+    validation: Option<f64>,
+    validation_seconds: f64,
+}
+
+impl Trainer {
+    /// Trains to the end. With an `output`, checkpoints are kept beside it, and the model is written only on success
+    /// or, if the loss stops being finite and there is no such file yet, as the best one before that.
+    pub fn run(self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
+        let (now, checkpoint) = (Instant::now(), output.map(checkpoint_path));
+        let mut run = Run {
+            trainer: self,
+            observer,
+            control: Control::Continue,
+            checkpoint,
+            saved_at: now,
+            clock: now,
+            loss: None,
+            validation: None,
+            validation_seconds: 0.0,
+        };
+        output.map_or(Ok(()), |output| run.claim(output))?;
+        match run.finish() {
+            Ok(trained) => {
+                output.map_or(Ok(()), |output| trained.model.save(output))?;
+                run.save(true)?;
+                Ok(trained)
+            }
+            Err(Error::Interrupted { .. }) => {
+                run.save(false)?;
+                Err(Error::Interrupted { checkpoint: run.checkpoint })
+            }
+            Err(Error::NotFinite(problem)) => Err(Error::NotFinite(problem + &run.keep_last_good(output)?)),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl Run<'_> {
+    fn progress(&mut self) -> Progress {
+        let (schedule, position) = (&self.trainer.schedule, &mut self.trainer.position);
+        position.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
+        Progress {
+            step: position.step,
+            epoch: position.step as f64 / schedule.steps_per_epoch as f64,
+            loss: self.loss,
+            seconds: position.seconds,
+            seconds_left: schedule.seconds_left(position),
+            metric: if self.trainer.model.is_undirected() { "auroc" } else { "mrr" },
+            validation: self.validation,
+            best: position.best,
+        }
+    }
+
+    fn tell(&mut self, event: Event) {
+        self.control = self.control.max((self.observer)(event));
+    }
+
+    /// Finds an unwritable output before any work is done, and makes the checkpoint this run's.
+    fn claim(&mut self, output: &Path) -> Result<()> {
+        check_writable(output)?;
+        if !self.trainer.is_resumed
+            && let Some(moved) = Checkpoint::set_aside(&checkpoint_path(output))?
+        {
+            self.tell(Event::Note(&format!("an unfinished run's checkpoint was moved to {}", moved.display())));
+        }
+        self.save(false)
+    }
+
+    fn save(&mut self, finished: bool) -> Result<()> {
+        self.saved_at = Instant::now();
+        self.checkpoint.as_ref().map_or(Ok(()), |path| self.trainer.save_as(path, finished))
+    }
+
+    /// The mean over the data sets that have validation triples. It is recorded in the model.
+    fn measure(&mut self, model: &mut Model, at_most: usize) -> Result<f64> {
+        let (progress, started) = (self.progress(), Instant::now());
+        let mut watch = |_, _| {
+            self.control = self.control.max((self.observer)(Event::Validating(&progress)));
+            if self.control == Control::Interrupt { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let tasks = self.trainer.tasks.iter().filter(|task| !task.valid.is_empty());
+        let results = tasks.map(|task| task.validate(model, at_most, &mut watch)).collect::<Result<Vec<_>>>()?;
+        let result = results.iter().sum::<f64>() / results.len() as f64;
+        (self.validation, self.validation_seconds) = (Some(result), started.elapsed().as_secs_f64());
+        model.history.validation = Some((progress.metric.to_owned(), result));
+        Ok(result)
+    }
+
+    fn validate(&mut self) -> Result<()> {
+        let mut model = self.trainer.averaged();
+        let result = self.measure(&mut model, self.trainer.recipe.validation_triples)?;
+        if self.trainer.position.record(result) {
+            self.trainer.model = model;
+        }
+        let progress = self.progress();
+        self.tell(Event::Validated(&progress));
+        self.save(false)
+    }
+
+    fn take_steps(&mut self) -> Result<Ending> {
+        let mut gradient = Gradient::zeros(&self.trainer.weights);
+        if self.trainer.origin.is_some() && self.trainer.schedule.validates() {
+            self.validate()?;
+        }
+        let mut taken = 0;
+        loop {
+            let Trainer { schedule, position, .. } = &self.trainer;
+            match (
+                self.control,
+                schedule.is_validation_due(position),
+                schedule.ending(position, self.validation_seconds),
+            ) {
+                (Control::Interrupt, ..) => return Err(Error::Interrupted { checkpoint: None }),
+                (_, true, _) => self.validate()?,
+                (Control::Finish, ..) => return Ok(Ending::Asked),
+                (.., Some(ending)) => return Ok(ending),
+                (.., None) => {
+                    let loss = self.trainer.gradient(Share::WHOLE, &mut gradient)?;
+                    // Only weights that have just given a finite loss are worth saving.
+                    if self.saved_at.elapsed() >= CHECKPOINT_EVERY {
+                        self.save(false)?;
+                    }
+                    self.trainer.apply(&gradient);
+                    taken += 1;
+                    self.loss =
+                        Some(self.loss.map_or(loss, |mean| mean + (loss - mean) / taken.min(LOSS_WINDOW) as f32));
+                    let progress = self.progress();
+                    self.tell(Event::Stepped(&progress));
+                }
+            }
+        }
+    }
+
+    fn finish(&mut self) -> Result<Trained> {
+        let ending = self.take_steps()?;
+        let mut model = self.trainer.best();
+        if !self.trainer.schedule.validates() {
+            // Nothing has looked at the weights since the last step.
+            self.trainer.tasks.iter().try_for_each(|task| task.check_scores(&model))?;
+        } else if !self.trainer.position.is_validated() {
+            // This validation is off the schedule, so it leaves no trace in the state that a resumed run goes on from.
+            let mut last = self.trainer.averaged();
+            let result = self.measure(&mut last, self.trainer.recipe.validation_triples)?;
+            if self.trainer.position.best.is_none_or(|best| result > best) {
+                model = last;
+            }
+            let progress = Progress { best: best_result(&model), ..self.progress() };
+            self.tell(Event::Validated(&progress));
+        }
+        let model = self.confirm_gain(model)?;
+        Ok(Trained { progress: Progress { best: best_result(&model), ..self.progress() }, model, ending })
+    }
+
+    /// A small gain over the model that the run began with must hold on all validation triples, not only the sample.
+    fn confirm_gain(&mut self, mut model: Model) -> Result<Model> {
+        let sample = self.trainer.recipe.validation_triples;
+        let is_sampled = self.trainer.tasks.iter().any(|task| task.valid.len() > sample);
+        let Some(mut origin) = self.trainer.origin.clone().filter(|_| is_sampled && model.history.steps > 0) else {
+            return Ok(model);
+        };
+        if best_result(&model) >= Some(self.measure(&mut origin, sample)? + CLEAR_GAIN) {
+            return Ok(model);
+        }
+        self.tell(Event::Note("the gain is small, so both models are compared on all validation triples"));
+        Ok(if self.measure(&mut model, usize::MAX)? > self.measure(&mut origin, usize::MAX)? { model } else { origin })
+    }
+
+    /// The rest of the message about a run that diverged.
+    fn keep_last_good(&self, output: Option<&Path>) -> Result<String> {
+        let Some(output) = output else { return Ok(String::new()) };
+        if self.trainer.position.best.is_some() && !output.exists() {
+            self.trainer.model.save(output)?;
+            return Ok(format!("; the best model before that is in {}", output.display()));
+        }
+        Ok(format!("; the last good model is in {}", checkpoint_path(output).display()))
+    }
+}
+
+fn best_result(model: &Model) -> Option<f64> {
+    model.history.validation.as_ref().map(|(_, result)| *result)
+}

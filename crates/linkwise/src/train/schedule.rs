@@ -1,0 +1,112 @@
+//! The learning rate, the times of validation, and the end of a run.
+//!
+//! Unless there is a time limit, nothing here depends on where the run will end, so a run that is stopped and given
+//! more epochs equals one that was given them all at once. Averaging the weights does what decay to zero otherwise does.
+
+use serde::{Deserialize, Serialize};
+
+use super::Ending;
+use super::recipe::Recipe;
+
+/// Without a limit, a run has this many epochs or this many steps, whichever is more.
+const DEFAULT_LENGTH: (u64, u64) = (20, 2000);
+/// Training triples per validation query, so that validation takes a small part of the time.
+const TRIPLES_PER_QUERY: u64 = 12;
+/// Fewer steps than this change a model too little to be worth measuring.
+const SHORTEST_GAP: u64 = 50;
+/// Progress slows as a run goes on, so the gap grows to this part of the steps so far.
+const GAP_DIVISOR: u64 = 10;
+/// The learning rate is halved after this many validations in a row without a new best.
+const STALLS_PER_HALVING: u32 = 2;
+
+/// How far a run has come.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Position {
+    pub step: u64,
+    pub seconds: f64,
+    /// The step of the last scheduled validation.
+    validated_at: u64,
+    pub best: Option<f64>,
+    stalls: u32,
+    halvings: i32,
+}
+
+impl Position {
+    /// Takes a scheduled validation's result, and says whether it is a new best.
+    pub fn record(&mut self, result: f64) -> bool {
+        let is_best = self.best.is_none_or(|best| result > best);
+        self.validated_at = self.step;
+        if is_best {
+            (self.best, self.stalls) = (Some(result), 0);
+        } else {
+            self.stalls += 1;
+            self.halvings += i32::from(self.stalls.is_multiple_of(STALLS_PER_HALVING));
+        }
+        is_best
+    }
+
+    pub fn is_validated(&self) -> bool {
+        self.best.is_some() && self.validated_at == self.step
+    }
+}
+
+pub(super) struct Schedule {
+    pub steps_per_epoch: u64,
+    last_step: Option<u64>,
+    max_seconds: Option<f64>,
+    /// None without validation triples.
+    gap: Option<u64>,
+    patience: u32,
+    rate: f64,
+}
+
+impl Schedule {
+    pub fn new(recipe: &Recipe, steps_per_epoch: u64, validation_queries: usize) -> Self {
+        let by_epochs = recipe.epochs.map(|epochs| (epochs * steps_per_epoch as f64).ceil() as u64);
+        let by_default = recipe.max_time.is_none().then(|| (DEFAULT_LENGTH.0 * steps_per_epoch).max(DEFAULT_LENGTH.1));
+        let affordable = TRIPLES_PER_QUERY * validation_queries as u64 / recipe.batch_size as u64;
+        let gap = recipe.validate_every.unwrap_or(affordable.min(steps_per_epoch).max(SHORTEST_GAP));
+        Self {
+            steps_per_epoch,
+            last_step: by_epochs.into_iter().chain(recipe.max_steps).min().or(by_default),
+            max_seconds: recipe.max_time.map(|time| time.as_secs_f64()),
+            gap: (validation_queries > 0).then_some(gap),
+            patience: recipe.patience,
+            rate: recipe.learning_rate,
+        }
+    }
+
+    pub fn validates(&self) -> bool {
+        self.gap.is_some()
+    }
+
+    pub fn is_validation_due(&self, at: &Position) -> bool {
+        self.gap.is_some_and(|gap| at.step >= at.validated_at + gap.max(at.validated_at / GAP_DIVISOR))
+    }
+
+    /// Under a time limit, the rate falls to zero over the second half of the time.
+    pub fn rate(&self, at: &Position) -> f32 {
+        let fade = self.max_seconds.map_or(1.0, |limit| (2.0 * (1.0 - at.seconds / limit)).clamp(0.0, 1.0));
+        (self.rate * 0.5f64.powi(at.halvings) * fade) as f32
+    }
+
+    /// `reserve` is the seconds that the last validation will need.
+    pub fn ending(&self, at: &Position, reserve: f64) -> Option<Ending> {
+        if at.stalls >= self.patience {
+            Some(Ending::Stalled)
+        } else if self.last_step.is_some_and(|last| at.step >= last) {
+            Some(Ending::Steps)
+        } else {
+            self.max_seconds.filter(|limit| at.seconds + reserve >= *limit).map(|_| Ending::Time)
+        }
+    }
+
+    /// The most seconds that are left, at the pace so far.
+    pub fn seconds_left(&self, at: &Position) -> Option<f64> {
+        let by_steps = self
+            .last_step
+            .filter(|_| at.step > 0)
+            .map(|last| last.saturating_sub(at.step) as f64 * at.seconds / at.step as f64);
+        by_steps.into_iter().chain(self.max_seconds.map(|limit| (limit - at.seconds).max(0.0))).reduce(f64::min)
+    }
+}

@@ -1,0 +1,204 @@
+//! Everything that can be said about a training run. Flags, TOML files and presets all use these names.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use strum::{EnumString, VariantNames};
+
+use crate::model::ModelKind;
+use crate::model::nbfnet::{Aggregate, EdgeVectors, Message, Readout};
+use crate::{Error, Result};
+
+/// How a query's scores are judged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum LossKind {
+    /// Binary cross-entropy, with the negatives weighted by their own softmax.
+    Adversarial,
+    /// Cross-entropy of a softmax over the answer and its negatives.
+    Softmax,
+}
+
+/// Which edges between a training triple's two entities are hidden while it is predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum HideRule {
+    /// The triple, and the kinds of edge that validation triples seldom have beside them.
+    Auto,
+    /// Only the triple.
+    Triple,
+    /// Every edge between the two.
+    Pair,
+}
+
+/// A command-line parser for an enum, which lists the enum's names in help and errors.
+#[cfg(feature = "clap")]
+pub fn choice<T>() -> impl clap::builder::TypedValueParser<Value = T>
+where
+    T: VariantNames + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    use clap::builder::{PossibleValuesParser, TypedValueParser};
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+/// Refuses NaN and infinity, which no setting can take.
+#[cfg(feature = "clap")]
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("it is not a finite number")
+}
+
+/// Training settings. What is left as `None` comes from the preset, or else is chosen to suit the model and the graph.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// The kind of model [default: nbfnet]
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<ModelKind>()))]
+    pub model: Option<ModelKind>,
+    /// Start from a named set of settings: wn18rr, fb15k237 or published
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
+    pub preset: Option<String>,
+    /// Learn to predict only this relation, with the rest of the graph as context; may be repeated
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION"))]
+    pub target: Option<Vec<String>>,
+    /// The seed of everything random [default: 0]
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub seed: Option<u64>,
+
+    /// Real numbers per state or vector
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
+    pub dim: Option<usize>,
+    /// Layers: the edges in the longest path that the model can follow
+    #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
+    pub layers: Option<usize>,
+    /// Treat edges as having no direction, and score each pair from both ends
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0, default_missing_value = "true", help_heading = "Shape"))]
+    pub undirected: Option<bool>,
+    /// What travels along an edge
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Message>(), help_heading = "Shape"))]
+    pub message: Option<Message>,
+    /// How a node's messages become one vector
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Aggregate>(), help_heading = "Shape"))]
+    pub aggregate: Option<Aggregate>,
+    /// Whether edge vectors are a table, or depend on the query
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<EdgeVectors>(), help_heading = "Shape"))]
+    pub edge_vectors: Option<EdgeVectors>,
+    /// The layers whose states are scored
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Readout>(), help_heading = "Shape"))]
+    pub readout: Option<Readout>,
+
+    /// How scores are judged
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<LossKind>(), help_heading = "Recipe"))]
+    pub loss: Option<LossKind>,
+    /// In the adversarial loss, lower values put more weight on the hardest negatives
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe"))]
+    pub temperature: Option<f64>,
+    /// Wrong answers drawn for each triple
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
+    pub negatives: Option<usize>,
+    /// Triples per step
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
+    pub batch_size: Option<usize>,
+    /// Adam's step size
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, visible_alias = "lr", value_name = "RATE", help_heading = "Recipe"))]
+    pub learning_rate: Option<f64>,
+    /// Decoupled weight decay
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "RATE", help_heading = "Recipe"))]
+    pub weight_decay: Option<f64>,
+    /// The share of the steps so far over which weights are averaged; 0 keeps the last ones
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "Recipe"))]
+    pub averaging: Option<f64>,
+    /// Which edges between a triple's entities are hidden while it is predicted
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<HideRule>(), help_heading = "Recipe"))]
+    pub hide: Option<HideRule>,
+
+    /// Stop after this many passes over the triples; may be a fraction
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "N", help_heading = "When to stop"))]
+    pub epochs: Option<f64>,
+    /// Stop after this many steps
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "When to stop"))]
+    pub max_steps: Option<u64>,
+    /// Stop after this long, such as 90s, 10m or 2h, and fit the learning rate's decay to it
+    #[cfg_attr(feature = "clap", arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "When to stop"))]
+    #[serde(with = "humantime_serde")]
+    pub max_time: Option<Duration>,
+    /// Stop after this many validations in a row without a new best
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "When to stop"))]
+    pub patience: Option<u32>,
+    /// The fewest steps between validations
+    #[cfg_attr(feature = "clap", arg(long, value_name = "STEPS", help_heading = "When to stop"))]
+    pub validate_every: Option<u64>,
+    /// The most triples that a validation ranks; 0 trains without validation
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "When to stop"))]
+    pub validation_triples: Option<usize>,
+}
+
+/// Each has a table of settings per model.
+const PRESETS: [(&str, &str); 3] = [
+    ("wn18rr", include_str!("../../presets/wn18rr.toml")),
+    ("fb15k237", include_str!("../../presets/fb15k237.toml")),
+    ("published", include_str!("../../presets/published.toml")),
+];
+
+impl Settings {
+    /// Reads a TOML file whose keys are the names of the flags.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let refuse = |problem: String| Error::Settings(format!("{}: {}", path.as_ref().display(), problem.trim_end()));
+        let text = std::fs::read_to_string(&path).map_err(|error| refuse(error.to_string()))?;
+        let entries = toml::from_str(&text).map_err(|error| refuse(error.to_string()))?;
+        Self::from_entries(entries).map_err(|error| refuse(error.to_string()))
+    }
+
+    /// Settings from names and values. A name may have underscores for its hyphens.
+    pub fn from_entries(entries: Map<String, Value>) -> Result<Self> {
+        entries.into_iter().try_fold(Self::default(), |settings, (name, value)| {
+            let name = name.replace('_', "-");
+            let value = if name == "target" && value.is_string() { Value::Array(vec![value]) } else { value };
+            let one = serde_json::from_value(Value::Object(Map::from_iter([(name.clone(), value)])));
+            let problem = |error| Error::Settings(linkwise_graph::printable(&format!("{name}: {error}")).into_owned());
+            Ok(settings.or(&one.map_err(problem)?))
+        })
+    }
+
+    /// The names and values of the settings that are given.
+    pub fn entries(&self) -> Map<String, Value> {
+        let Ok(Value::Object(mut entries)) = serde_json::to_value(self) else { unreachable!("settings are a struct") };
+        entries.retain(|_, value| !value.is_null());
+        entries
+    }
+
+    /// These settings, with `fallback` for whatever they leave open.
+    pub fn or(&self, fallback: &Self) -> Self {
+        let mut entries = fallback.entries();
+        entries.append(&mut self.entries());
+        serde_json::from_value(Value::Object(entries)).expect("settings read back what they wrote")
+    }
+
+    pub(super) fn has_limit(&self) -> bool {
+        self.epochs.is_some() || self.max_steps.is_some() || self.max_time.is_some()
+    }
+
+    /// Like [`or`](Self::or), but any limit on the run's length replaces all of `fallback`'s.
+    pub(super) fn over(&self, fallback: &Self) -> Self {
+        let limits = if self.has_limit() { self } else { fallback };
+        Self { epochs: limits.epochs, max_steps: limits.max_steps, max_time: limits.max_time, ..self.or(fallback) }
+    }
+
+    /// These settings over those of the preset that they name.
+    pub(super) fn with_preset(&self, model: ModelKind) -> Result<Self> {
+        let Some(name) = &self.preset else { return Ok(self.clone()) };
+        let for_model =
+            |text| toml::from_str::<Map<String, Value>>(text).expect("presets are TOML").remove(&model.to_string());
+        let presets: Vec<_> = PRESETS.into_iter().filter_map(|(name, text)| Some((name, for_model(text)?))).collect();
+        let Some((_, Value::Object(entries))) = presets.iter().find(|preset| preset.0 == name) else {
+            let names: Vec<_> = presets.iter().map(|preset| preset.0).collect();
+            let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+            return Err(Error::Settings(format!("there is no preset {name:?} for {model}; its presets are: {names}")));
+        };
+        Ok(self.over(&Self::from_entries(entries.clone())?))
+    }
+}

@@ -1,0 +1,122 @@
+//! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
+
+use linkwise_graph::split::{HoldOut, hold_out};
+use linkwise_graph::{Dataset, EntityId, Graph, Id, Query, RelationId, Side, Triple, printable};
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
+
+use super::hiding::Companions;
+use super::recipe::Recipe;
+use crate::known::Known;
+use crate::model::Question;
+use crate::random::{Purpose, stream};
+use crate::rank::{self, Ties, Watch};
+use crate::{Error, Model, Result};
+
+/// The share of a lone file's triples that is held out for validation.
+const VALID_SHARE: f64 = 0.05;
+
+pub(super) struct Task {
+    pub graph: Graph,
+    /// The triples that are predicted in training.
+    pub examples: Vec<Triple>,
+    pub targets: Vec<RelationId>,
+    /// The validation triples, shuffled, so that any prefix is a sample.
+    pub valid: Vec<Triple>,
+    pub companions: Companions,
+    /// What may not be drawn as a negative. It must not reveal validation triples.
+    stated: Known,
+    /// What validation filters out.
+    known: Known,
+}
+
+impl Task {
+    pub fn new(data: &Dataset, recipe: &Recipe, undirected: bool, notes: &mut Vec<String>) -> Result<Self> {
+        let targets = recipe.target.iter().map(|text| data.labels.find_relation(&data.train, text));
+        let targets = targets.collect::<Result<Vec<_>, _>>()?;
+        let is_target = |triple: &Triple| targets.is_empty() || targets.contains(&triple.relation);
+        let in_graph = Known::new(&data.train, vec![], undirected);
+        let mut valid: Vec<Triple> =
+            data.valid.iter().filter(|triple| is_target(triple) && !in_graph.contains(**triple)).copied().collect();
+        let mut graph = data.train.clone();
+        if recipe.validation_triples == 0 {
+            valid.clear();
+        } else if valid.is_empty() {
+            let (share, at_most, seed) = (VALID_SHARE, recipe.validation_triples, recipe.seed);
+            let parts = hold_out(&graph, &HoldOut { share, at_most, targets: targets.clone(), undirected, seed });
+            notes.push(format!(
+                "held out {} of the {} triples for validation",
+                parts.held.len(),
+                graph.triples().len()
+            ));
+            notes.extend(parts.shortfall);
+            (graph, valid) = (graph.with_triples(parts.rest), parts.held);
+        }
+        let examples: Vec<Triple> = graph.triples().iter().copied().filter(is_target).collect();
+        if examples.is_empty() {
+            let of = recipe.target.first().map(|text| format!(" of '{}'", printable(text))).unwrap_or_default();
+            return Err(Error::Unsuitable(format!("the training graph has no triples{of} to learn from")));
+        }
+        let (companions, hidden_share) = Companions::decide(recipe.hide, &graph, &valid);
+        notes.push(hidden_share.map_or("each triple is hidden while it is predicted".to_owned(), |share| {
+            format!(
+                "each triple is hidden while it is predicted, with {:.0}% of the other edges between its ends",
+                100.0 * share
+            )
+        }));
+        valid.sort_unstable();
+        valid.dedup();
+        valid.shuffle(&mut stream(recipe.seed, Purpose::Sample, [0, 0]));
+        // Test triples stay out of this filter: no part of training may depend on them.
+        let known = Known::new(&graph, [&valid[..], &data.valid].concat(), undirected);
+        Ok(Self { stated: Known::new(&graph, vec![], undirected), known, graph, examples, targets, valid, companions })
+    }
+
+    /// One end of a triple as a question, with wrong answers that the graph does not state.
+    pub fn question(&self, triple: Triple, side: Side, negatives: usize, random: &mut impl Rng) -> Question {
+        let (query, answer) = triple.query(side);
+        let mut candidates = vec![answer];
+        self.draw_negatives(query, negatives, random, &mut candidates);
+        Question { query, candidates }
+    }
+
+    fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {
+        let (stated, entities) = (self.stated.answers(query), self.graph.entities().len());
+        let is_wrong = |entity: &EntityId| stated.binary_search(entity).is_err();
+        // Drawing until one is wrong would take long where few are, and repeat many where most are needed.
+        if 2 * (stated.len() + count) >= entities {
+            let mut wrong: Vec<EntityId> = (0..entities).map(EntityId::from_index).filter(is_wrong).collect();
+            drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
+        } else {
+            let any = std::iter::repeat_with(|| EntityId(random.random_range(0..entities as u32)));
+            drawn.extend(any.filter(is_wrong).take(count));
+        }
+    }
+
+    /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.
+    pub fn validate(&self, model: &Model, at_most: usize, watch: Watch) -> Result<f64> {
+        let (triples, mut predictor) = (&self.valid[..at_most.min(self.valid.len())], model.prepare(&self.graph)?);
+        if model.is_undirected() {
+            let false_triples = rank::sample_false(&self.known, triples, 0)?;
+            return Ok(rank::classify(&mut predictor, triples, &false_triples, watch)?.auroc);
+        }
+        let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
+        let ranks = rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?;
+        Ok(ranks.iter().map(|rank| rank.value(Ties::Realistic).recip()).sum::<f64>() / ranks.len() as f64)
+    }
+
+    /// Fails if the model's score for a training triple is not finite.
+    pub fn check_scores(&self, model: &Model) -> Result<()> {
+        model.prepare(&self.graph)?.score(&self.examples[..1], Side::Tail).map(drop)
+    }
+
+    /// Adds what a resumed run must find unchanged.
+    pub fn fingerprint(&self, hasher: &mut crc32fast::Hasher) {
+        let texts =
+            self.graph.entities().iter().map(|entry| entry.1).chain(self.graph.relations().iter().map(|entry| entry.1));
+        texts.for_each(|text| hasher.update(text.as_bytes()));
+        for Triple { head, relation, tail } in self.graph.triples().iter().chain(&self.valid) {
+            hasher.update([head.0, relation.0, tail.0].map(u32::to_le_bytes).as_flattened());
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The state of a training run, and its two half-steps: `gradient` and `apply`.
+
+use std::path::Path;
+
+use linkwise_graph::{Dataset, Side};
+use linkwise_kernels::Adam;
+use rayon::prelude::*;
+
+use super::Settings;
+use super::checkpoint::Checkpoint;
+use super::order::{Epoch, steps_per_epoch};
+use super::recipe::{self, Recipe};
+use super::schedule::{Position, Schedule};
+use super::task::Task;
+use crate::model::{Batch, Device, Learner};
+use crate::parameters::{Gradient, Parameters};
+use crate::random::{Purpose, stream};
+use crate::{Error, Model, Result};
+
+/// Where a run's weights come from.
+pub enum Start<'a> {
+    /// Random ones.
+    Fresh,
+    /// An existing model's. The result is never worse on validation than this model.
+    From(Model),
+    /// Those in a checkpoint file, with its optimiser and its place in the data.
+    Resume(&'a Path),
+}
+
+/// One of several equal parts of each step's questions.
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    /// Which part, counted from zero.
+    pub index: usize,
+    /// How many parts there are.
+    pub of: usize,
+}
+
+impl Share {
+    /// All of the questions.
+    pub const WHOLE: Self = Self { index: 0, of: 1 };
+}
+
+/// A training run.
+pub struct Trainer {
+    /// It holds the best weights so far.
+    pub(super) model: Model,
+    pub(super) weights: Parameters,
+    pub(super) average: Vec<f32>,
+    pub(super) adam: Adam,
+    pub(super) position: Position,
+    pub(super) settings: Settings,
+    pub(super) recipe: Recipe,
+    pub(super) schedule: Schedule,
+    pub(super) tasks: Vec<Task>,
+    /// The model that the run began with, if that was a trained one.
+    pub(super) origin: Option<Model>,
+    pub(super) is_resumed: bool,
+    notes: Vec<String>,
+    learners: Vec<Box<dyn Learner>>,
+    epoch: Option<Epoch>,
+}
+
+impl Trainer {
+    /// Settles the settings, holds out validation triples where a data set has none, and decides what to hide.
+    pub fn new(data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
+        Self::on(Device::default(), data, given, start)
+    }
+
+    /// Like [`new`](Self::new), computing on the given device.
+    pub fn on(device: Device, data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
+        let first = data.first().ok_or_else(|| Error::Settings("training needs a data set".into()))?;
+        let (origin, checkpoint) = match start {
+            Start::Fresh => (None, None),
+            Start::From(model) => (Some(model.on(device)), None),
+            Start::Resume(path) => (None, Some(Checkpoint::read(path)?)),
+        };
+        let (settings, reason) = match &checkpoint {
+            Some(saved) => (
+                recipe::continued(given, &saved.state.settings)?,
+                format!("resuming at step {}", saved.state.position.step),
+            ),
+            None => recipe::complete(given, &first.train, origin.as_ref())?,
+        };
+        let (recipe, mut notes) = (Recipe::new(&settings)?, vec![reason]);
+        let undirected = settings.undirected == Some(true);
+        let tasks =
+            data.iter().map(|data| Task::new(data, &recipe, undirected, &mut notes)).collect::<Result<Vec<_>>>()?;
+        let mut model = match checkpoint.as_ref().map(|saved| &saved.model).or(origin.as_ref()) {
+            Some(model) => model.clone(),
+            None => Model::new(recipe::architecture(&settings)?, &tasks[0].graph, recipe.seed)?,
+        };
+        if tasks.len() > 1 && model.family().is_tied_to_relations() {
+            return Err(Error::Settings(format!(
+                "{} trains on one data set; only ultra takes several",
+                model.architecture.name()
+            )));
+        }
+        model.device = device;
+        if checkpoint.is_none() {
+            model.history.targets =
+                tasks[0].targets.iter().map(|&id| first.train.relations().text(id).to_owned()).collect();
+            model.history.hiding = tasks[0].companions.named(&tasks[0].graph);
+            model.history.validation = None;
+        }
+        let validation_queries =
+            tasks.iter().map(|task| Side::BOTH.len() * task.valid.len().min(recipe.validation_triples)).sum();
+        let mut trainer = Self {
+            learners: tasks.iter().map(|task| model.learner(&task.graph)).collect::<Result<_>>()?,
+            schedule: Schedule::new(&recipe, steps_per_epoch(&tasks, recipe.batch_size), validation_queries),
+            weights: model.parameters.clone(),
+            average: model.parameters.values().to_vec(),
+            adam: Adam::new(model.parameters.values().len()),
+            position: Position::default(),
+            is_resumed: checkpoint.is_some(),
+            epoch: None,
+            model,
+            settings,
+            recipe,
+            tasks,
+            origin,
+            notes,
+        };
+        checkpoint.map_or(Ok(()), |saved| trainer.restore(saved))?;
+        Ok(trainer)
+    }
+
+    /// Records in the model that it has learned from the data set of this name.
+    pub fn credit(&mut self, name: &str) {
+        let names = &mut self.model.history.trained_on;
+        if !names.iter().any(|known| known == name) {
+            names.push(name.to_owned());
+        }
+    }
+
+    /// Every setting of the run, the chosen ones included.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// What was decided about the data, for the user to read.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The weights that the optimiser is moving.
+    pub fn weights(&self) -> &Parameters {
+        &self.weights
+    }
+
+    /// The steps taken so far.
+    pub fn steps(&self) -> u64 {
+        self.position.step
+    }
+
+    /// The model with the running average of the weights.
+    pub fn averaged(&self) -> Model {
+        let mut model = Model { parameters: self.weights.with_values(self.average.clone()), ..self.model.clone() };
+        model.history.steps = self.position.step;
+        model
+    }
+
+    /// The next step's task, and a share of its batch.
+    fn batch(&mut self, share: Share) -> (usize, Batch) {
+        let (Recipe { seed, batch_size, negatives, .. }, step) = (self.recipe.clone(), self.position.step);
+        let number = step / self.schedule.steps_per_epoch;
+        self.epoch.take_if(|epoch| epoch.number != number);
+        let epoch = self.epoch.get_or_insert_with(|| Epoch::new(&self.tasks, batch_size, seed, number));
+        let (index, examples) = epoch.step((step % self.schedule.steps_per_epoch) as usize);
+        let task = &self.tasks[index];
+        let question = |(position, &(example, side)): (usize, &(u32, Side))| {
+            let mut random = stream(seed, Purpose::Negatives, [step, position as u64]);
+            task.question(task.examples[example as usize], side, negatives, &mut random)
+        };
+        let questions =
+            examples.par_iter().enumerate().filter(|(position, _)| position % share.of == share.index).map(question);
+        let hidden = examples
+            .iter()
+            .flat_map(|&(example, _)| task.companions.with(&task.graph, task.examples[example as usize]));
+        let weight = (examples.len() as f32).recip();
+        (index, Batch { questions: questions.collect(), hidden: hidden.collect(), loss: self.recipe.loss(), weight })
+    }
+
+    /// Writes the gradient of a share of the next step's loss, and returns that part of the loss. The shares' gradients
+    /// add up to the whole, because each is computed with the whole step's edges hidden.
+    pub fn gradient(&mut self, share: Share, gradient: &mut Gradient) -> Result<f32> {
+        let (task, batch) = self.batch(share);
+        gradient.clear();
+        let loss = self.learners[task].gradient(&self.weights, &batch, gradient)?;
+        if !(loss.is_finite() && crate::all_finite(gradient.values())) {
+            let step = self.position.step + 1;
+            return Err(Error::NotFinite(format!(
+                "the loss or its gradient is not finite at step {step}: try a lower --learning-rate"
+            )));
+        }
+        Ok(loss)
+    }
+
+    /// Takes one optimiser step.
+    pub fn apply(&mut self, gradient: &Gradient) {
+        let rate = self.schedule.rate(&self.position);
+        self.position.step += 1;
+        let (step, weights) = (self.position.step, self.weights.values_mut());
+        self.adam.apply(step, rate, self.recipe.weight_decay as f32, gradient.values(), weights);
+        // The window of this average grows with the run, so it needs no knowledge of the run's length.
+        let pull = (1.0 + self.recipe.averaging * (step - 1) as f64).recip() as f32;
+        self.average.iter_mut().zip(weights).for_each(|(mean, weight)| *mean = (1.0 - pull) * *mean + pull * *weight);
+    }
+}

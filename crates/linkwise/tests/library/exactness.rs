@@ -1,0 +1,116 @@
+//! The background-and-cone algorithm against the dense twin, on random graphs with hidden edges.
+
+use linkwise::model::nbfnet::{Aggregate, EdgeVectors, Message, Nbfnet, Readout};
+use linkwise::model::{Batch, Device, Question};
+use linkwise::parameters::Gradient;
+use linkwise::{EntityId, Graph, Isa, Loss, Model, Side};
+use proptest::prelude::*;
+use proptest::sample::select;
+use rand::RngExt;
+
+use crate::dense::Dense;
+use crate::support::*;
+
+prop_compose! {
+    fn shapes()(
+        dim in select(&[4, 6, 18, 34][..]),
+        layers in 1..6usize,
+        message in select(&[Message::DistMult, Message::TransE, Message::Rotate][..]),
+        aggregate in select(&[Aggregate::Pna, Aggregate::Pna, Aggregate::Sum, Aggregate::Mean, Aggregate::Max][..]),
+        edge_vectors in select(&[EdgeVectors::Table, EdgeVectors::Query][..]),
+        readout in select(&[Readout::Last, Readout::All][..]),
+        undirected in proptest::bool::weighted(0.2),
+    ) -> Nbfnet {
+        Nbfnet { dim, layers, message, aggregate, edge_vectors, readout, undirected }
+    }
+}
+
+fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
+    let mut random = random(seed);
+    let hidden: Vec<_> =
+        (0..questions).map(|_| graph.triples()[random.random_range(0..graph.triples().len())]).collect();
+    let question = |triple: &linkwise::Triple| {
+        let (query, answer) = triple.query(Side::BOTH[random.random_range(0..2)]);
+        let mut any = || EntityId(random.random_range(0..graph.entities().len() as u32));
+        Question { query, candidates: vec![answer, any(), any()] }
+    };
+    Batch { questions: hidden.iter().map(question).collect(), hidden, loss: Loss::Softmax, weight: 0.5 }
+}
+
+fn gradient_of(model: &Model, graph: &Graph, batch: &Batch) -> (f32, Gradient) {
+    let (mut learner, mut gradient) = (model.learner(graph).unwrap(), Gradient::zeros(model.parameters()));
+    // An earlier batch must leave nothing behind.
+    learner.gradient(model.parameters(), &random_batch(graph, 2, 99), &mut gradient).unwrap();
+    gradient.clear();
+    (learner.gradient(model.parameters(), batch, &mut gradient).unwrap(), gradient)
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn scores_equal_the_dense_twins(shape in shapes(), nodes in 2..70u32, triples in 1..90u32, relations in 1..4u32, seed in 0..1000u64) {
+        let graph = random_graph(nodes, relations, triples, seed);
+        let model = nbfnet(shape.clone(), &graph, seed);
+        let (dense, questions) = (Dense::new(&model, &graph, &[]), random_batch(&graph, 3, seed).questions);
+        let queries: Vec<_> = questions.iter().map(|question| question.query).collect();
+        let everyone: Vec<_> = (0..nodes).map(EntityId).collect();
+        for isa in Isa::available() {
+            let mut predictor = model.clone().on(Device::Cpu(isa)).prepare(&graph).unwrap();
+            let (lone, together) = (predictor.answer(&questions[..1]).unwrap(), predictor.answer(&questions).unwrap());
+            for (question, found) in questions.iter().zip(&together).chain(questions.iter().zip(&lone)) {
+                let expected = dense.scores(question.query, &question.candidates);
+                prop_assert!(found.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-3));
+            }
+            for count in [1, 3, 1].into_iter().filter(|_| !shape.undirected) {
+                for (query, found) in queries.iter().zip(all_scores(&mut predictor, &queries[..count])) {
+                    prop_assert!(relative_error(&found, &dense.scores(*query, &everyone)) < 1e-3);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn gradients_equal_finite_differences_of_the_dense_twin(
+        shape in shapes(), nodes in 2..40u32, triples in 1..50u32, relations in 1..4u32, questions in 1..4usize, seed in 0..1000u64,
+    ) {
+        let graph = random_graph(nodes, relations, triples, seed);
+        let (model, batch) = (nbfnet(Nbfnet { dim: shape.dim.min(18), ..shape }, &graph, seed), random_batch(&graph, questions, seed));
+        let mut dense = Dense::new(&model, &graph, &batch.hidden);
+        let at = dense.softmax_loss(&batch);
+        let found: Vec<_> = Isa::available().into_iter().map(|isa| gradient_of(&model.clone().on(Device::Cpu(isa)), &graph, &batch)).collect();
+        prop_assert!(found.iter().all(|(loss, _)| (f64::from(*loss) - at).abs() < 1e-4));
+        let mut random = random(seed);
+        for tensor in model.parameters().tensors() {
+            let direction: Vec<f64> = tensor.span.range().map(|_| random.random_range(-1.0..1.0)).collect();
+            let before = dense.weights[&tensor.name].clone();
+            dense.weights.insert(tensor.name.clone(), before.iter().zip(&direction).map(|(weight, step)| weight + 1e-8 * step).collect());
+            let slope = (dense.softmax_loss(&batch) - at) / 1e-8;
+            dense.weights.insert(tensor.name.clone(), before);
+            for (_, gradient) in &found {
+                let terms = gradient[tensor.span].iter().zip(&direction).map(|(&value, step)| f64::from(value) * step);
+                let (along, size) = (terms.clone().sum::<f64>(), terms.map(|term| term * term).sum::<f64>().sqrt());
+                prop_assert!((along - slope).abs() < 2e-3 * size + 1e-6, "{}: {along} is not {slope}", tensor.name);
+            }
+        }
+    }
+}
+
+/// Large enough that every layer of the background is cut into pieces.
+#[test]
+fn threads_change_nothing_but_rounding() {
+    let graph = random_graph(3000, 3, 9000, 0);
+    let model = nbfnet(small(), &graph, 0);
+    for questions in [1, 16] {
+        let batch = random_batch(&graph, questions, 0);
+        let [one, many] = [1, 5].map(|threads| on_threads(threads, || gradient_of(&model, &graph, &batch).1));
+        assert!(
+            relative_error(many.values(), &one.values().iter().map(|&value| f64::from(value)).collect::<Vec<_>>())
+                < 1e-4
+        );
+        let queries: Vec<_> = batch.questions.iter().map(|question| question.query).collect();
+        let [one, many] =
+            [1, 5].map(|threads| on_threads(threads, || all_scores(&mut model.prepare(&graph).unwrap(), &queries)));
+        assert_eq!(one, many);
+    }
+}

@@ -1,0 +1,10 @@
+//! The library through its public interface. One binary, because each would link the kernels again.
+
+mod dense;
+mod evaluation;
+mod exactness;
+mod explanations;
+mod golden;
+mod storage;
+mod support;
+mod training;
