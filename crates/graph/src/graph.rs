@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
+use rayon::slice::ParallelSliceMut;
+
 use crate::{EntityId, Id, Kind, Query, RelationId, Side, Triple, Vocabulary};
+
+/// Below this many triples or edges, sorting is not worth handing to other threads.
+const PARALLEL_ITEMS: usize = 1 << 17;
 
 /// One way along a fact, seen from the entity that it leaves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,7 +36,15 @@ impl Graph {
         relations: Arc<Vocabulary<RelationId>>,
         mut triples: Vec<Triple>,
     ) -> Self {
-        triples.sort_unstable();
+        // The order of `Triple` itself, as one number that compares without branches.
+        let key = |triple: &Triple| {
+            u128::from(triple.head.0) << 64 | u128::from(triple.relation.0) << 32 | u128::from(triple.tail.0)
+        };
+        if triples.len() < PARALLEL_ITEMS {
+            triples.sort_unstable_by_key(key)
+        } else {
+            triples.par_sort_unstable_by_key(key)
+        }
         triples.dedup();
         let directed = || triples.iter().flat_map(|triple| Side::BOTH.map(|side| triple.query(side)));
         let mut starts = vec![0; entities.len() + 1];
@@ -43,7 +56,7 @@ impl Graph {
             edges[next[query.source.index()]] = Edge { kind: query.kind, target };
             next[query.source.index()] += 1;
         }
-        starts.windows(2).for_each(|row| edges[row[0]..row[1]].sort_unstable());
+        sort_rows(&starts, &mut edges);
         Self { entities, relations, triples, weights: None, starts, edges }
     }
 
@@ -133,5 +146,17 @@ impl Graph {
         let (near, far) = if reversed { (to, from) } else { (from, to) };
         let direct = self.edges(near).iter().filter(move |edge| edge.target == far);
         direct.map(move |edge| if reversed { edge.kind.inverse() } else { edge.kind })
+    }
+}
+
+/// Sorts each row of `edges`, which begins at `starts[0]`.
+fn sort_rows(starts: &[usize], edges: &mut [Edge]) {
+    if edges.len() < PARALLEL_ITEMS || starts.len() <= 2 {
+        let key = |edge: &Edge| (edge.kind.index() as u64) << 32 | u64::from(edge.target.0);
+        starts.windows(2).for_each(|row| edges[row[0] - starts[0]..row[1] - starts[0]].sort_unstable_by_key(key));
+    } else {
+        let middle = starts.len() / 2;
+        let (left, right) = edges.split_at_mut(starts[middle] - starts[0]);
+        rayon::join(|| sort_rows(&starts[..=middle], left), || sort_rows(&starts[middle..], right));
     }
 }

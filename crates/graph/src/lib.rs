@@ -18,10 +18,12 @@ mod error;
 mod files;
 mod graph;
 mod ids;
+mod inspect;
 mod labels;
 mod quoting;
 mod read;
 pub mod split;
+mod table_writer;
 mod text;
 mod twins;
 mod vocabulary;
@@ -31,8 +33,13 @@ pub use error::{Error, Location, Result};
 pub use files::{check_writable, write_atomically};
 pub use graph::{Edge, Graph};
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
+pub use inspect::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount, inspect};
 pub use labels::Labels;
-pub use read::{MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_TRIPLES, ReadOptions};
-pub use split::{HeldOut, HoldOut};
+pub use read::{
+    ColumnRow, DEFAULT_RELATION, EntityRow, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
+    MAX_TRIPLES, QueryRow, ReadOptions, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
+};
+pub use split::{HeldOut, HoldOut, Split, SplitOptions};
+pub use table_writer::{Cell, TableFormat, TableWriter};
 pub use text::printable;
 pub use vocabulary::Vocabulary;

@@ -7,9 +7,14 @@ mod assemble;
 mod columns;
 mod delimited;
 mod folder;
+mod format;
+mod json;
 mod layouts;
 mod load;
 mod names;
+mod parquet;
+mod rdf;
+mod records;
 mod row;
 mod source;
 mod table;
@@ -18,9 +23,16 @@ mod triples;
 use std::path::PathBuf;
 
 pub(crate) use assemble::dataset;
+pub(crate) use folder::split_files;
+pub use records::{
+    ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
+};
+pub use triples::DEFAULT_RELATION;
 
 /// The longest row of a text table, in bytes.
 pub const MAX_ROW_BYTES: usize = 1 << 20;
+/// The longest RDF statement, in bytes.
+pub const MAX_STATEMENT_BYTES: usize = 16 << 20;
 /// The most columns in a table.
 pub const MAX_COLUMNS: usize = 4096;
 /// The most rows of triples in a file. It keeps edge and entity numbers within 32 bits.

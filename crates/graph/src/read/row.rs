@@ -58,6 +58,14 @@ impl Cells {
     }
 }
 
+impl<'a> FromIterator<&'a str> for Cells {
+    fn from_iter<Texts: IntoIterator<Item = &'a str>>(texts: Texts) -> Self {
+        let mut cells = Self::default();
+        texts.into_iter().for_each(|text| cells.push(text));
+        cells
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Row {
     pub cells: Cells,

@@ -43,24 +43,19 @@ impl Source {
     }
 
     fn try_open(path: &Path) -> io::Result<Self> {
-        use niffler::send::compression::Format;
         let stream: Stream = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
         let (magic, stream) = peek(stream)?;
-        // niffler refuses very short files, and takes any text that starts with "BZ" for bzip2.
-        let is_plain = magic.len() < 8 || magic.starts_with(b"BZ") && !magic[2..].starts_with(b"h") || {
-            magic.starts_with(b"BZh") && !matches!(&magic[4..], b"1AY&" | [0x17, b'r', b'E', b'8'])
-        };
-        let (stream, format) = if is_plain {
-            (stream, Format::No)
-        } else {
-            niffler::send::get_reader(stream).map_err(io::Error::other)?
-        };
-        let compression = match format {
-            Format::Gzip => Some("gzip"),
-            Format::Bzip => Some("bzip2"),
-            Format::Lzma => Some("xz"),
-            Format::Zstd => Some("zstd"),
-            Format::No => None,
+        // Parallel compressors write several streams into one file, so every decoder must go on after the first.
+        let (compression, stream): (_, Stream) = match magic[..] {
+            [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(flate2::read::MultiGzDecoder::new(stream))),
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&'] | [b'B', b'Z', b'h', _, 0x17, ..] => {
+                (Some("bzip2"), Box::new(bzip2::read::MultiBzDecoder::new(stream)))
+            }
+            [0xfd, b'7', b'z', ..] => (Some("xz"), Box::new(liblzma::read::XzDecoder::new_multi_decoder(stream))),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
+                (Some("zstd"), Box::new(zstd::Decoder::new(stream)?))
+            }
+            _ => (None, stream),
         };
         let (magic, stream) = peek(stream)?;
         Ok(Self {

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::MAX_COLUMNS;
-use super::delimited::{DELIMITERS, Delimited, commonest};
+use super::delimited::{DELIMITERS, commonest};
 use super::layouts::{Keys, key};
 use super::row::{Cells, Row, Rows, Tally};
-use super::source::{Source, Text};
+use super::{MAX_COLUMNS, format};
 use crate::text::{counted, quoted};
 use crate::{Error, Location, ReadOptions, Result};
 
@@ -33,7 +32,7 @@ impl Table {
     }
 
     pub fn open_delimited_by(path: &Path, options: &ReadOptions, delimiters: &[u8]) -> Result<Self> {
-        let rows = Box::new(Delimited::new(Text::new(Source::open(path)?, options.encoding.as_deref())?, delimiters)?);
+        let rows = format::open(path, options, delimiters)?;
         let mut table = Self {
             path: path.to_owned(),
             header: rows.keys().map(|cells| Row { cells, ..Row::default() }),

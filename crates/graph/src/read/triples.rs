@@ -63,7 +63,8 @@ impl TripleFile {
             self.report.first_triples.push(self.triple()?.map(str::to_owned));
         }
         self.report.rows += 1;
-        if self.table.header.is_some() {
+        let has_labels = self.columns.names != [None; 2] || self.columns.types != [None; 2];
+        if has_labels || self.columns.relation.is_some_and(|column| row.cells.get(column) == RDF_TYPE) {
             self.take_labels(labels)?;
         }
         Ok(true)

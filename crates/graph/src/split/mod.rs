@@ -1,5 +1,146 @@
 //! Holding triples out of a graph without leaving their answers in it.
+//!
+//! [`hold_out`] takes out one set of triples. [`split`] uses it to make a whole data set, which can be written as a
+//! folder or used in memory.
 
 mod hold_out;
+mod inductive;
+mod write;
 
+use std::sync::Arc;
+
+use hold_out::choose;
 pub use hold_out::{HeldOut, HoldOut, hold_out};
+
+use crate::text::{counted, listed, quoted};
+use crate::{Dataset, Error, Graph, Inference, RelationId, Result, Triple, Vocabulary};
+
+/// How to split a graph.
+#[derive(Clone, Debug)]
+pub struct SplitOptions {
+    /// The share of the target relations' triples for validation.
+    pub valid: f64,
+    /// The share for testing. In an inductive split it is a share of the inference graph.
+    pub test: f64,
+    /// The relations to hold out, or none for all. Their inverses and duplicates go with them.
+    pub targets: Vec<RelationId>,
+    /// Whether to test on a graph of entities that training never sees.
+    pub inductive: bool,
+    /// Whether all triples between two entities are one edge.
+    pub undirected: bool,
+    /// The same seed gives the same split.
+    pub seed: u64,
+}
+
+impl Default for SplitOptions {
+    fn default() -> Self {
+        Self { valid: 0.1, test: 0.1, targets: Vec::new(), inductive: false, undirected: false, seed: 0 }
+    }
+}
+
+/// Every triple of a graph, each in one part and all in that graph's ids.
+#[derive(Clone, Debug)]
+pub struct Split<'a> {
+    source: &'a Dataset,
+    /// The graph to learn from.
+    pub train: Vec<Triple>,
+    /// Held out of `train`.
+    pub valid: Vec<Triple>,
+    /// Held out of `inference` in an inductive split, else of `train`.
+    pub test: Vec<Triple>,
+    /// A graph that shares no entity with `train`. Empty unless the split is inductive.
+    pub inference: Vec<Triple>,
+    /// Held out of `inference`.
+    pub inference_valid: Vec<Triple>,
+    /// What an inductive split cannot use: triples between the two graphs, or of relations that `train` lacks.
+    pub unused: Vec<Triple>,
+    /// What a user should be told, such as why fewer triples were held out than asked.
+    pub notes: Vec<String>,
+}
+
+/// Splits a data set that has no held-out triples yet.
+pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a>> {
+    let (graph, valid, test) = (&source.train, options.valid, options.test);
+    if !(valid >= 0.0 && test > 0.0 && valid + test < 1.0) {
+        let rule = "the test share must be above 0, the validation share at least 0, and their sum below 1";
+        return Err(Error::Invalid(format!("cannot hold out {valid} for validation and {test} for testing: {rule}")));
+    }
+    if !source.valid.is_empty() || !source.test.is_empty() || source.inference.is_some() {
+        return Err(Error::Invalid("the data is already split; pass one file that holds all of its triples".into()));
+    }
+    let (mut notes, mut unused) = (Vec::new(), Vec::new());
+    let mut hold = |graph: &Graph, test| hold_out_two(graph, test, options, &mut notes);
+    let [train, valid, inference, inference_valid, test] = if options.inductive {
+        let parts = inductive::divide(graph, options.seed)?;
+        unused = parts.unused;
+        let [train, valid, _] = hold(&graph.with_triples(parts.train), 0.0);
+        let [inference, inference_valid, test] = hold(&graph.with_triples(parts.inference), test);
+        [train, valid, inference, inference_valid, test]
+    } else {
+        let [train, valid, test] = hold(graph, test);
+        [train, valid, Vec::new(), Vec::new(), test]
+    };
+    if test.is_empty() {
+        let reason = notes.pop().unwrap_or_default();
+        return Err(Error::Invalid(format!("no triple can be held out for testing: {reason}; add more triples")));
+    }
+    let mut companions: Vec<_> =
+        [&valid, &inference_valid, &test].into_iter().flatten().map(|held| held.relation).collect();
+    companions.retain(|relation| !options.targets.is_empty() && !options.targets.contains(relation));
+    companions.sort_unstable();
+    companions.dedup();
+    if !companions.is_empty() {
+        let names = listed(companions.iter().map(|&relation| quoted(graph.relations().text(relation))));
+        notes.push(format!("triples of {names} were held out with the target triples that they would give away"));
+    }
+    if !unused.is_empty() {
+        let reason = "they join the training graph to the inference graph, or have a relation that training lacks";
+        notes.push(format!("left {} unused: {reason}", counted(unused.len(), "triple")));
+    }
+    Ok(Split { source, train, valid, test, inference, inference_valid, unused, notes })
+}
+
+/// The triples that stay, those for validation and those for testing.
+fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &mut Vec<String>) -> [Vec<Triple>; 3] {
+    let SplitOptions { valid: valid_share, undirected, seed, .. } = *options;
+    let share = valid_share + test_share;
+    let chosen =
+        choose(graph, &HoldOut { share, at_most: usize::MAX, targets: options.targets.clone(), undirected, seed });
+    notes.extend(chosen.shortfall);
+    let (mut valid, mut test) = (Vec::new(), Vec::new());
+    for group in chosen.groups {
+        let test_is_behind = test_share > 0.0 && test.len() as f64 * valid_share <= valid.len() as f64 * test_share;
+        if test_is_behind { test.extend(group) } else { valid.extend(group) }
+    }
+    [chosen.rest, valid, test]
+}
+
+impl Split<'_> {
+    /// The split as a data set, with the source's names, types and weights.
+    pub fn to_dataset(&self) -> Dataset {
+        let (graph, labels) = (&self.source.train, self.source.labels.clone());
+        if self.inference.is_empty() {
+            let train = graph.with_triples(self.train.clone());
+            return Dataset { labels, ..Dataset::new(train, self.valid.clone(), self.test.clone()) };
+        }
+        let (train, [valid]) = renumber(graph, &self.train, [&self.valid]);
+        let (graph, [inference_valid, test]) = renumber(graph, &self.inference, [&self.inference_valid, &self.test]);
+        let inference = Some(Inference { graph, valid: inference_valid });
+        Dataset { inference, labels, ..Dataset::new(train, valid, test) }
+    }
+}
+
+/// A graph of only the entities in `triples`, and held-out triples in its ids.
+fn renumber<const N: usize>(source: &Graph, triples: &[Triple], held: [&[Triple]; N]) -> (Graph, [Vec<Triple>; N]) {
+    let mut entities = Vocabulary::default();
+    let mut number = |triples: &[Triple]| -> Vec<_> {
+        let mut id = |entity| entities.insert(source.entities().text(entity));
+        triples.iter().map(|old| Triple { head: id(old.head), relation: old.relation, tail: id(old.tail) }).collect()
+    };
+    let (numbered, held) = (number(triples), held.map(&mut number));
+    let graph = Graph::new(Arc::new(entities), Arc::new(source.relations().clone()), numbered.clone());
+    if source.weights().is_none() {
+        return (graph, held);
+    }
+    (graph.with_weights(numbered.into_iter().zip(triples.iter().filter_map(|&old| source.weight(old)))), held)
+}

@@ -1,6 +1,9 @@
 use std::path::{Path, PathBuf};
 
-use linkwise_graph::{Dataset, Graph, ReadOptions, Triple};
+use linkwise_graph::{Dataset, Graph, ReadOptions, Result, Triple};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tempfile::TempDir;
 
 pub fn case(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)
@@ -42,4 +45,41 @@ pub fn assert_mentions(message: impl ToString, parts: &[&str]) {
     for part in parts {
         assert!(message.contains(part), "{part:?} is not in {message:?}");
     }
+}
+
+pub fn folder<Bytes: AsRef<[u8]>>(files: &[(&str, Bytes)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
+    folder
+}
+
+pub fn read_bytes_with(name: &str, bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Dataset> {
+    Dataset::read(folder(&[(name, bytes)]).path().join(name), options)
+}
+
+pub fn read_bytes(name: &str, bytes: impl AsRef<[u8]>) -> Dataset {
+    read_bytes_with(name, bytes, &ReadOptions::default()).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The message with which a file is refused.
+#[track_caller]
+pub fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {
+    read_bytes_with(name, bytes, &ReadOptions::default()).map(|data| counts(&data)).unwrap_err().to_string()
+}
+
+pub fn columns(list: &str) -> ReadOptions {
+    ReadOptions { columns: Some(list.split(',').map(str::to_owned).collect()), ..Default::default() }
+}
+
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
+}
+
+/// Texts made of everything that means something to a reader or a spreadsheet.
+pub fn awkward_text() -> impl Strategy<Value = String> {
+    let pieces = vec![
+        "\t", "\n", "\r", "\"", "'", ",", ";", "|", " ", "=", "-", "@", "#", "%", "\\", "\0", "\u{feff}", "\u{a0}",
+        "é", "1", "a", "{", "<", "head", "relation", "tail", "PAR1", "BZh",
+    ];
+    prop::collection::vec(prop::sample::select(pieces), 1..5).prop_map(|pieces| pieces.concat())
 }

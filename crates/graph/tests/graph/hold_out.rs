@@ -1,7 +1,6 @@
 use linkwise_graph::split::{HoldOut, hold_out};
 use linkwise_graph::{Graph, Triple};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 
 use crate::common::*;
 
@@ -70,7 +69,7 @@ fn a_sparse_graph_gives_what_it_can_and_says_why() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(seeded(200))]
 
     #[test]
     fn nothing_is_lost_leaked_or_orphaned(

@@ -103,3 +103,20 @@ fn standard_sets_have_their_published_sizes() {
         assert!(!data.notes().iter().any(|note| note.contains("pass --")), "{:?}", data.notes());
     }
 }
+
+#[test]
+fn rdf_files_give_names_and_types_and_count_other_literals() {
+    let Some(folder) = reference("inputs/rdf") else { return };
+    let beatles = read(folder.join("beatles.ttl"));
+    let band = "http://stardog.com/tutorial/The_Beatles";
+    assert_eq!(beatles.labels.entity_types(band).collect::<Vec<_>>(), ["http://stardog.com/tutorial/Band"]);
+    for path in
+        ["beatles.ttl", "GettingStarted_Music_Data.ttl.gz", "mammographic.owl.gz", "../../data/aifb/train.nt.gz"]
+    {
+        let report = linkwise_graph::inspect(&read(folder.join(path)));
+        assert!(report.triples > 0 && !report.types.is_empty(), "{path}");
+        assert_mentions(report.notes.join("\n"), &[&format!("left out {} statements", report.literals)]);
+    }
+    let aifb = linkwise_graph::inspect(&read(folder.join("../../data/aifb")));
+    assert_eq!(aifb.files[0].rows + aifb.literals, 29_043);
+}

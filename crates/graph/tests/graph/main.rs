@@ -1,5 +1,15 @@
 //! Tests of the public interface. They form one binary because linking is the slow part.
 
 mod common;
+mod damaged;
+mod delimited;
+mod folders;
+mod formats;
 mod hold_out;
+mod index;
 mod inputs;
+mod inspect;
+mod labels;
+mod records;
+mod split;
+mod writing;

@@ -1,0 +1,65 @@
+use std::{fs, io};
+
+use linkwise_graph::{Cell, ReadOptions, TableFormat, TableWriter, check_writable, read_triples, write_atomically};
+use proptest::prelude::*;
+
+use crate::common::*;
+
+#[test]
+fn a_failed_write_leaves_the_old_file_and_nothing_else() {
+    let folder = folder(&[("out", "old")]);
+    let path = folder.path().join("out");
+    let failure = write_atomically(&path, |out| out.write_all(b"half").and(Err(io::Error::other("disk full"))));
+    assert_mentions(failure.unwrap_err(), &["cannot write", "out", "disk full"]);
+    check_writable(&path).unwrap();
+    assert_eq!((fs::read_to_string(&path).unwrap(), folder.path().read_dir().unwrap().count()), ("old".into(), 1));
+    write_atomically(&path, |out| out.write_all(b"new")).unwrap();
+    assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+}
+
+#[test]
+fn a_new_file_has_ordinary_permissions() {
+    let folder = folder(&[("plain", "")]);
+    write_atomically(folder.path().join("new"), |_| Ok(())).unwrap();
+    let permissions = |name| folder.path().join(name).metadata().unwrap().permissions();
+    assert_eq!(permissions("new"), permissions("plain"));
+}
+
+#[test]
+fn unwritable_paths_are_found_early() {
+    let folder = folder(&[("file", "")]);
+    assert_mentions(check_writable(&folder).unwrap_err(), &["it is a folder"]);
+    assert_mentions(check_writable(folder.path().join("missing/out")).unwrap_err(), &["folder does not exist"]);
+    assert_mentions(check_writable(folder.path().join("file/out")).unwrap_err(), &["cannot write"]);
+}
+
+#[test]
+fn formulas_are_guarded_and_numbers_are_not() {
+    let written = |name| {
+        let mut table =
+            TableWriter::new(Vec::new(), TableFormat::of_path(name).unwrap(), &["a", "b", "c", "d"]).unwrap();
+        table.write_row(&[Cell::Text("@SUM(A1)"), Cell::Text("-1"), Cell::Single(-0.1), Cell::Empty]).unwrap();
+        String::from_utf8(table.finish().unwrap()).unwrap()
+    };
+    assert_eq!(written("out.tsv"), "a\tb\tc\td\n\"'@SUM(A1)\"\t-1\t-0.1\t\n");
+    assert_eq!(written("out.CSV"), "a,b,c,d\n\"'@SUM(A1)\",-1,-0.1,\n");
+    assert_eq!(written("out.jsonl"), "{\"a\":\"@SUM(A1)\",\"b\":\"-1\",\"c\":-0.1,\"d\":null}\n");
+    assert_mentions(TableFormat::of_path("out.xlsx").unwrap_err(), &["tsv, csv or jsonl"]);
+}
+
+proptest! {
+    #![proptest_config(seeded(600))]
+
+    #[test]
+    fn any_ids_read_back_unchanged(
+        name in prop::sample::select(vec!["out.tsv", "out.csv", "out.jsonl"]),
+        mut rows in prop::collection::vec([awkward_text(), awkward_text(), awkward_text()], 1..6),
+    ) {
+        rows.push(["head", "relation", "tail"].map(String::from));
+        let mut table = TableWriter::new(Vec::new(), TableFormat::of_path(name)?, &["head", "relation", "tail"])?;
+        rows.iter().try_for_each(|row| table.write_row(&row.each_ref().map(|id| Cell::Text(id))))?;
+        let back = read_triples(folder(&[(name, table.finish()?)]).path().join(name), &ReadOptions::default())?;
+        let back: Vec<_> = back.map(|row| row.map(|row| [row.head, row.relation, row.tail])).collect::<Result<_, _>>()?;
+        prop_assert_eq!(back, rows);
+    }
+}
