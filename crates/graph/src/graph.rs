@@ -19,14 +19,15 @@ pub struct Edge {
 }
 
 /// Distinct triples over two vocabularies. Each triple gives an edge from its head and an inverse edge from its tail.
+/// A clone shares everything.
 #[derive(Clone, Debug)]
 pub struct Graph {
     entities: Arc<Vocabulary<EntityId>>,
     relations: Arc<Vocabulary<RelationId>>,
-    triples: Vec<Triple>,
-    weights: Option<Vec<f64>>,
-    starts: Vec<usize>,
-    edges: Vec<Edge>,
+    triples: Arc<Vec<Triple>>,
+    weights: Option<Arc<[f64]>>,
+    starts: Arc<Vec<usize>>,
+    edges: Arc<Vec<Edge>>,
 }
 
 impl Graph {
@@ -57,7 +58,7 @@ impl Graph {
             next[query.source.index()] += 1;
         }
         sort_rows(&starts, &mut edges);
-        Self { entities, relations, triples, weights: None, starts, edges }
+        Self { entities, relations, triples: triples.into(), weights: None, starts: starts.into(), edges: edges.into() }
     }
 
     /// A graph from (head, relation, tail) texts.

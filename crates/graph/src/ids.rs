@@ -53,6 +53,11 @@ pub enum Side {
 impl Side {
     /// Both ends, the tail first.
     pub const BOTH: [Side; 2] = [Side::Tail, Side::Head];
+
+    /// `tail` or `head`.
+    pub fn name(self) -> &'static str {
+        if self == Side::Tail { "tail" } else { "head" }
+    }
 }
 
 /// A relation with a direction: the kind of an edge or of a query.

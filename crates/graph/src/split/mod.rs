@@ -38,6 +38,20 @@ impl Default for SplitOptions {
     }
 }
 
+impl SplitOptions {
+    /// Fails if the shares cannot be met by any graph.
+    pub fn check(&self) -> Result<()> {
+        let Self { valid, test, .. } = *self;
+        if !(valid >= 0.0 && test > 0.0 && valid + test < 1.0) {
+            let rule = "the test share must be above 0, the validation share at least 0, and their sum below 1";
+            return Err(Error::Invalid(format!(
+                "cannot hold out {valid} for validation and {test} for testing: {rule}"
+            )));
+        }
+        Ok(())
+    }
+}
+
 /// Every triple of a graph, each in one part and all in that graph's ids.
 #[derive(Clone, Debug)]
 pub struct Split<'a> {
@@ -60,11 +74,8 @@ pub struct Split<'a> {
 
 /// Splits a data set that has no held-out triples yet.
 pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a>> {
-    let (graph, valid, test) = (&source.train, options.valid, options.test);
-    if !(valid >= 0.0 && test > 0.0 && valid + test < 1.0) {
-        let rule = "the test share must be above 0, the validation share at least 0, and their sum below 1";
-        return Err(Error::Invalid(format!("cannot hold out {valid} for validation and {test} for testing: {rule}")));
-    }
+    let (graph, test) = (&source.train, options.test);
+    options.check()?;
     if !source.valid.is_empty() || !source.test.is_empty() || source.inference.is_some() {
         return Err(Error::Invalid("the data is already split; pass one file that holds all of its triples".into()));
     }

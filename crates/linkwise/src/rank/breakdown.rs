@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use linkwise_graph::{Graph, Side};
+use linkwise_graph::Graph;
 use serde::Serialize;
 use strum::{EnumString, VariantNames};
 
@@ -36,7 +36,7 @@ impl By {
     fn key(self, graph: &Graph, rank: &Rank) -> (usize, String) {
         match self {
             By::Relation => (0, graph.relations().text(rank.triple.relation).to_owned()),
-            By::Side => (0, if rank.side == Side::Tail { "tail" } else { "head" }.to_owned()),
+            By::Side => (0, rank.side.name().to_owned()),
             By::Degree => match graph.edges(rank.triple.query(rank.side).1).len() {
                 degree @ (0 | 1) => (degree, degree.to_string()),
                 degree => {

@@ -178,12 +178,12 @@ impl Settings {
         serde_json::from_value(Value::Object(entries)).expect("settings read back what they wrote")
     }
 
-    pub(super) fn has_limit(&self) -> bool {
+    fn has_limit(&self) -> bool {
         self.epochs.is_some() || self.max_steps.is_some() || self.max_time.is_some()
     }
 
     /// Like [`or`](Self::or), but any limit on the run's length replaces all of `fallback`'s.
-    pub(super) fn over(&self, fallback: &Self) -> Self {
+    pub fn over(&self, fallback: &Self) -> Self {
         let limits = if self.has_limit() { self } else { fallback };
         Self { epochs: limits.epochs, max_steps: limits.max_steps, max_time: limits.max_time, ..self.or(fallback) }
     }

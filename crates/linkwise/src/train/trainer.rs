@@ -22,7 +22,7 @@ pub enum Start<'a> {
     /// Random ones.
     Fresh,
     /// An existing model's. The result is never worse on validation than this model.
-    From(Model),
+    From(Box<Model>),
     /// Those in a checkpoint file, with its optimiser and its place in the data.
     Resume(&'a Path),
 }

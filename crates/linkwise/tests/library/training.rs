@@ -139,7 +139,7 @@ fn going_on_from_a_model_never_makes_it_worse() {
     let data = planted_rule(200, 0);
     let first = train(&data, &epochs(6.0)).unwrap();
     let harmful = Settings { learning_rate: Some(3.0), epochs: Some(1.0), ..Settings::default() };
-    let trainer = Trainer::new(&[data], &harmful, Start::From(first.clone())).unwrap();
+    let trainer = Trainer::new(&[data], &harmful, Start::From(Box::new(first.clone()))).unwrap();
     assert!(trainer.run(None, &mut |_| Control::Continue).unwrap().model.parameters() == first.parameters());
 }
 

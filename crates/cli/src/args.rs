@@ -1,0 +1,159 @@
+//! Arguments that several commands take.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use linkwise::graph::{check_writable, read_entities};
+use linkwise::model::Device;
+use linkwise::{Dataset, EntityId, Model, ReadOptions, Side};
+
+use crate::names::Names;
+use crate::output::note;
+
+#[derive(Args)]
+#[command(next_help_heading = "Everywhere")]
+pub struct Global {
+    /// Print one JSON value
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// How many threads to use [default: one per core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The seed of everything random [default: 0]
+    #[arg(long, global = true)]
+    pub seed: Option<u64>,
+    /// Where to compute
+    #[arg(long, global = true, default_value = "cpu")]
+    device: DeviceName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DeviceName {
+    Cpu,
+    Cuda,
+}
+
+impl Global {
+    pub fn device(&self) -> Result<Device> {
+        match self.device {
+            DeviceName::Cpu => Ok(Device::default()),
+            DeviceName::Cuda => bail!("this linkwise has no CUDA back end: leave out --device"),
+        }
+    }
+}
+
+/// An error that ends the command with the status for wrong usage.
+pub fn usage(problem: impl Into<String>) -> anyhow::Error {
+    linkwise::Error::Settings(problem.into()).into()
+}
+
+pub fn side() -> impl TypedValueParser<Value = Side> {
+    PossibleValuesParser::new(["tail", "head"]).map(|name| if name == "head" { Side::Head } else { Side::Tail })
+}
+
+#[derive(Args)]
+pub struct ModelArg {
+    /// A model file, or a method that needs no training: degree
+    #[arg(value_name = "MODEL")]
+    pub model: PathBuf,
+}
+
+impl ModelArg {
+    pub fn open(&self, global: &Global) -> Result<Model> {
+        let device = global.device()?;
+        Ok(Model::open(&self.model)?.on(device))
+    }
+}
+
+#[derive(Args)]
+pub struct ReadArgs {
+    /// The columns of DATA, by name or by number from 1, with an optional fourth for weights
+    #[arg(long, value_name = "H,R,T", value_delimiter = ',', help_heading = "Reading")]
+    columns: Option<Vec<String>>,
+    /// The first row of DATA is a header
+    #[arg(long, conflicts_with = "no_header", help_heading = "Reading")]
+    header: bool,
+    /// The first row of DATA is a triple
+    #[arg(long, help_heading = "Reading")]
+    no_header: bool,
+    /// The encoding of text that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    encoding: Option<String>,
+    /// A table that gives entities their names and types
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    nodes: Option<PathBuf>,
+}
+
+impl ReadArgs {
+    pub fn options(&self) -> ReadOptions {
+        let header = (self.header || self.no_header).then_some(self.header);
+        ReadOptions {
+            columns: self.columns.clone(),
+            header,
+            encoding: self.encoding.clone(),
+            nodes: self.nodes.clone(),
+        }
+    }
+
+    /// For a file beside DATA, which has its own layout.
+    pub fn other_file(&self) -> ReadOptions {
+        ReadOptions { encoding: self.encoding.clone(), ..ReadOptions::default() }
+    }
+}
+
+#[derive(Args)]
+pub struct DataArg {
+    /// A file of triples, a folder of splits, or - for standard input
+    #[arg(value_name = "DATA")]
+    pub data: PathBuf,
+    #[command(flatten)]
+    pub reading: ReadArgs,
+}
+
+impl DataArg {
+    /// Reads the data, and passes on what the reader has to say.
+    pub fn read(&self) -> Result<Dataset> {
+        let data = Dataset::read(&self.data, &self.reading.options())?;
+        data.notes().iter().for_each(note);
+        Ok(data)
+    }
+}
+
+#[derive(Args)]
+pub struct CandidateArgs {
+    /// Only entities of this type can be answers
+    #[arg(long = "type", value_name = "TYPE")]
+    entity_type: Option<String>,
+    /// Only the entities in this file, one id or name to a line, can be answers
+    #[arg(long, value_name = "FILE")]
+    pub candidates: Option<PathBuf>,
+}
+
+impl CandidateArgs {
+    /// The entities that pass both restrictions, or none if there is no restriction.
+    pub fn find(&self, names: Names, reading: &ReadArgs) -> Result<Option<Vec<EntityId>>> {
+        let typed =
+            self.entity_type.as_ref().map(|name| names.labels.entities_of_type(names.graph, name)).transpose()?;
+        let Some(path) = &self.candidates else { return Ok(typed) };
+        let mut listed = crate::names::resolve_all(read_entities(path, &reading.other_file())?, |row| {
+            (row.line, names.entity(&row.entity))
+        })?;
+        listed.retain(|entity| typed.as_ref().is_none_or(|typed| typed.binary_search(entity).is_ok()));
+        if listed.is_empty() {
+            bail!("{} leaves no entity that could be an answer", path.display());
+        }
+        Ok(Some(listed))
+    }
+}
+
+/// Fails, before any work is done, if `output` cannot be written or is one of the command's inputs.
+pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    // Only plain files are compared, since opening a pipe would wait for its other end.
+    let is_output = |input: &Path| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
+    if output.is_file() && inputs.into_iter().any(is_output) {
+        bail!("{} is an input of this command: write to another file", output.display());
+    }
+    Ok(check_writable(output)?)
+}

@@ -1,0 +1,90 @@
+use std::collections::HashSet;
+
+use anyhow::Result;
+use linkwise::train::{Control, Start, Trainer};
+use linkwise::{Dataset, EvalOptions, PredictOptions, Predictor, Settings, Side, evaluate, families};
+use serde_json::json;
+
+use super::explain::describe;
+use crate::args::Global;
+use crate::names::Names;
+use crate::output::{count, print, print_json, table, tell};
+use crate::progress::Status;
+
+const TAUGHT: std::ops::Range<usize> = 0..60;
+const STRANGERS: std::ops::Range<usize> = 60..100;
+const STEPS: u64 = 1500;
+const QUESTIONS: usize = 5;
+
+/// Train on generated families, then answer questions about families that the model has never seen
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkwise demo")]
+pub struct Demo {}
+
+/// The first held-out fact of each of a few relations, asked as a question, whether or not the model gets it right.
+fn questions(predictor: &mut Predictor, data: &Dataset) -> Result<Vec<Vec<String>>> {
+    let (names, mut relations, mut rows) = (Names::of(data), HashSet::new(), Vec::new());
+    for fact in
+        data.test.iter().step_by(data.test.len() / 20).filter(|fact| relations.insert(fact.relation)).take(QUESTIONS)
+    {
+        let best = predictor
+            .predict(&[fact.query(Side::Head).0], &PredictOptions { k: 1, ..PredictOptions::default() })?[0][0];
+        let [head, relation, tail] = names.shown(best.triple);
+        let verdict = if data.test.contains(&best.triple) { "right" } else { "wrong" };
+        rows.push(vec![
+            format!("Who is the {relation} {tail}?"),
+            head,
+            format!("{:.2}", best.score),
+            verdict.to_owned(),
+        ]);
+    }
+    Ok(rows)
+}
+
+impl Demo {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let seed = global.seed.unwrap_or(0);
+        let (taught, strangers) = (families(TAUGHT, seed), families(STRANGERS, seed));
+        let (facts, people) = (count(taught.train.triples().len()), count(taught.train.entities().len()));
+        tell(format_args!(
+            "Training NBFNet on {facts} facts about {people} people in {} generated families.",
+            TAUGHT.len()
+        ));
+        let (layers, max_steps, validate_every) = (Some(3), Some(STEPS), Some(STEPS / 5));
+        let settings = Settings { layers, max_steps, validate_every, seed: Some(seed), ..Settings::default() };
+        let mut status = Status::new();
+        let trained =
+            Trainer::on(global.device()?, &[taught], &settings, Start::Fresh)?.run(None, &mut move |event| {
+                status.show(event);
+                Control::Continue
+            })?;
+        let evaluation = evaluate(&trained.model, &strangers, &EvalOptions::default())?;
+        if global.json {
+            let mut report = json!(evaluation);
+            report["seconds"] = json!(trained.progress.seconds);
+            return Ok(print_json(&report)?);
+        }
+        let mut predictor = trained.model.prepare(&strangers.train)?;
+        print(format_args!(
+            "\nQuestions about {} other families. The model never saw these people, and the answers are not in their graph:\n",
+            STRANGERS.len()
+        ))?;
+        print(table(&["question", "best answer", "score", ""], questions(&mut predictor, &strangers)?, |column| {
+            column == 2
+        }))?;
+        let aunt = strangers.labels.find_relation(&strangers.train, "aunt of")?;
+        let fact = strangers.test.iter().find(|fact| fact.relation == aunt).unwrap_or(&strangers.test[0]);
+        print(format_args!("\nWhy? {}", describe(Names::of(&strangers), &predictor.explain(*fact, Side::Tail, 3)?)))?;
+        let (own, popular) = (&evaluation.figures.metrics, &evaluation.baseline.metrics);
+        print(format_args!(
+            "\nOver all {} held-out questions: MRR {:.3}, Hits@1 {:.3}. Guessing by popularity gets MRR {:.3}.",
+            count(own.queries),
+            own.means.mrr,
+            own.means.hits_at_1,
+            popular.means.mrr
+        ))?;
+        Ok(print(
+            "\nNext, on your own file:\n  linkwise train facts.tsv -o facts.model\n  linkwise predict facts.model facts.tsv --head NAME --relation RELATION",
+        )?)
+    }
+}

@@ -1,0 +1,195 @@
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::Result;
+use linkwise::graph::{Cell, printable, read_triples};
+use linkwise::rank::{By, Counts, FalseTriples, Figures, Group, Split, Ties, evaluate_watched};
+use linkwise::train::choice;
+use linkwise::{EvalOptions, Evaluation, Side};
+use serde::Serialize;
+
+use crate::args::{CandidateArgs, DataArg, Global, ModelArg, side};
+use crate::names::{Names, resolve_all};
+use crate::output::{count, note, print, print_json, table};
+use crate::progress::Status;
+use crate::rows::Destination;
+
+/// Rank held-out triples against all entities, beside the popularity baseline
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkwise eval facts.model facts --by relation,side")]
+pub struct Eval {
+    #[command(flatten)]
+    model: ModelArg,
+    #[command(flatten)]
+    data: DataArg,
+    /// The triples to rank. Choose settings on valid, and rank test once
+    #[arg(long, default_value = "test", value_parser = choice::<Split>())]
+    split: Split,
+    /// Where an answer is placed among equal scores: in the middle, first or last
+    #[arg(long, default_value = "realistic", value_parser = choice::<Ties>())]
+    ties: Ties,
+    /// Also give the metrics for each of these
+    #[arg(long, value_delimiter = ',', value_parser = choice::<By>())]
+    by: Vec<By>,
+    /// Ask only for this end [default: both]
+    #[arg(long, value_parser = side())]
+    side: Option<Side>,
+    #[command(flatten)]
+    candidates: CandidateArgs,
+    /// Leave out triples with an entity that has no edge in the graph, as NodePiece's paper does
+    #[arg(long)]
+    seen_only: bool,
+    /// Rank only this many triples, drawn at random
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    sample: Option<u32>,
+    /// Add AUROC and average precision against these false triples, or against as many random ones
+    #[arg(long, value_name = "FILE|sample")]
+    false_triples: Option<PathBuf>,
+    /// Write each query's rank to this .tsv, .csv or .jsonl file
+    #[arg(long, value_name = "FILE")]
+    ranks: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    evaluation: &'a Evaluation,
+    seconds: f64,
+}
+
+impl Eval {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let names = Names { graph: self.split.graph(&data), labels: &data.labels };
+        let others = [Some(&self.model.model), self.candidates.candidates.as_ref(), self.false_triples.as_ref()];
+        let inputs = data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path));
+        let ranks_file = self.ranks.as_ref().map(|path| Destination::file(path, None, inputs)).transpose()?;
+        let false_triples = match &self.false_triples {
+            None => FalseTriples::Auto,
+            Some(word) if word == "sample" => FalseTriples::Sampled,
+            Some(path) => {
+                FalseTriples::Given(resolve_all(read_triples(path, &self.data.reading.other_file())?, |row| {
+                    names.row(row)
+                })?)
+            }
+        };
+        let options = EvalOptions {
+            split: self.split,
+            ties: self.ties,
+            by: self.by,
+            side: self.side,
+            candidates: self.candidates.find(names, &self.data.reading)?,
+            seen_only: self.seen_only,
+            sample: self.sample.map(|triples| triples as usize),
+            false_triples,
+            seed: global.seed.unwrap_or(0),
+        };
+        let (mut status, started) = (Status::new(), Instant::now());
+        let evaluation = evaluate_watched(&model, &data, &options, &mut move |done, total| status.watch(done, total))?;
+        let seconds = started.elapsed().as_secs_f64();
+        ranks_file.map_or(Ok(()), |file| write_ranks(&file, names, &evaluation))?;
+        remark_on(&evaluation.counts, self.seen_only);
+        if model.is_undirected() {
+            note("ranks come from the given end alone; AUROC and average precision use both ends, as training did");
+        }
+        if global.json {
+            return Ok(print_json(&Report { evaluation: &evaluation, seconds })?);
+        }
+        print(summary(model.architecture().name(), &evaluation))?;
+        Ok(evaluation
+            .by
+            .iter()
+            .try_for_each(|(by, groups)| print(format_args!("\n{}", breakdown(names, *by, groups))))?)
+    }
+}
+
+fn write_ranks(file: &Destination, names: Names, evaluation: &Evaluation) -> Result<()> {
+    let columns =
+        [&["head", "relation", "tail", "side", "rank", "score", "rivals", "tied"], names.name_columns()].concat();
+    file.write(&columns, |rows| {
+        for rank in &evaluation.ranks {
+            let figures = [
+                Cell::Text(rank.side.name()),
+                Cell::Number(rank.value(evaluation.ties)),
+                rank.score.map_or(Cell::Empty, Cell::Single),
+                Cell::Integer(rank.rivals.into()),
+                Cell::Integer(rank.tied.into()),
+            ];
+            rows.push(
+                names.ids(rank.triple).map(Cell::Text).into_iter().chain(figures).chain(names.name_cells(rank.triple)),
+            )?;
+        }
+        Ok(())
+    })
+}
+
+fn remark_on(counts: &Counts, seen_only: bool) {
+    let unseen = if seen_only { "left out" } else { "ranked" };
+    let remarks = [
+        (counts.in_graph, "triples left out because the graph states them".to_owned()),
+        (counts.off_target, "triples left out because their relation is not a target of the model".to_owned()),
+        (counts.not_candidates, "queries left out because their answer is not a candidate".to_owned()),
+        (counts.unseen_entity, format!("triples {unseen} that have an entity with no edge in the graph")),
+        (
+            counts.unlearned_relation,
+            "queries ranked as ties because the model has not learned their relation".to_owned(),
+        ),
+    ];
+    remarks
+        .iter()
+        .filter(|remark| remark.0 > 0)
+        .for_each(|(number, what)| note(format_args!("{what}: {}", count(*number))));
+}
+
+fn figure(metric: &str, value: f64) -> String {
+    if metric == "mr" { format!("{value:.1}") } else { format!("{value:.4}") }
+}
+
+fn summary(model: &str, Evaluation { figures, baseline, split, .. }: &Evaluation) -> String {
+    let Figures { metrics, separation } = figures;
+    let ranking = metrics.means.named().into_iter().zip(metrics.intervals.named()).zip(baseline.metrics.means.named());
+    let row = |(((name, mean), (_, [low, high])), (_, popular)): (((&str, f64), (_, [f64; 2])), (_, f64))| {
+        vec![
+            name.to_owned(),
+            figure(name, mean),
+            format!("{} to {}", figure(name, low), figure(name, high)),
+            figure(name, popular),
+        ]
+    };
+    let mut rows: Vec<_> = ranking.map(row).collect();
+    if let (Some(own), Some(popular)) = (separation, &baseline.separation) {
+        let pairs = [
+            ("auroc", own.auroc, popular.auroc),
+            ("average precision", own.average_precision, popular.average_precision),
+        ];
+        rows.extend(pairs.map(|(name, own, popular)| {
+            vec![name.to_owned(), figure(name, own), String::new(), figure(name, popular)]
+        }));
+    }
+    let heading = format!(
+        "{} {split} queries; {:.1}% of the answers tie with a rival",
+        count(metrics.queries),
+        100.0 * metrics.tied
+    );
+    format!("{heading}\n\n{}", table(&["", model, "95% interval", "degree"], rows, |column| column > 0))
+}
+
+fn breakdown(names: Names, by: By, groups: &[Group]) -> String {
+    let row = |Group { group, metrics }: &Group| {
+        let label = names.labels.relation_name(group).filter(|_| by == By::Relation).unwrap_or(group);
+        let ([low, high], means) =
+            (metrics.intervals.mrr, metrics.means.named().map(|(name, mean)| figure(name, mean)));
+        let start = [
+            printable(label).into_owned(),
+            count(metrics.queries).to_string(),
+            means[0].clone(),
+            format!("{low:.4} to {high:.4}"),
+        ];
+        [&start, &means[1..5]].concat()
+    };
+    table(
+        &[&by.to_string(), "queries", "mrr", "95% interval", "mr", "hits@1", "hits@3", "hits@10"],
+        groups.iter().map(row),
+        |column| column > 0,
+    )
+}

@@ -1,0 +1,67 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use linkwise::FORMAT_VERSION;
+use linkwise::graph::printable;
+use serde_json::{Value, json};
+
+use crate::args::{Global, ModelArg};
+use crate::output::{count, print, print_json, table};
+
+/// Describe a model file
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkwise info facts.model")]
+pub struct Info {
+    #[command(flatten)]
+    model: ModelArg,
+}
+
+impl Info {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let model = self.model.open(global)?;
+        let (history, parameters) = (model.history(), model.parameters().values().len());
+        let mut parts: BTreeMap<&str, usize> = BTreeMap::new();
+        for tensor in model.parameters().tensors() {
+            *parts.entry(tensor.name.split('.').next().unwrap_or_default()).or_default() += tensor.span.range().len();
+        }
+        let mut shape: BTreeMap<String, Value> = serde_json::from_value(json!(model.architecture()))?;
+        shape.remove("model");
+        if global.json {
+            let hidden = |(asked, hidden, reversed)| json!({ "asked": asked, "hidden": hidden, "reversed": reversed });
+            return Ok(print_json(&json!({
+                "model": model.architecture().name(),
+                "parameters": parameters,
+                "format_version": FORMAT_VERSION,
+                "shape": shape,
+                "parts": parts,
+                "relations": model.relations().iter().map(|entry| entry.1).collect::<Vec<_>>(),
+                "trained_on": history.trained_on,
+                "steps": history.steps,
+                "targets": history.targets,
+                "hiding": history.hiding.pairs().map(hidden).collect::<Value>(),
+                "validation": history.validation.as_ref().map(|(metric, result)| json!({ metric: result })),
+            }))?);
+        }
+        let mut lines = vec![("parameters".to_owned(), count(parameters).to_string())];
+        lines.extend(parts.iter().map(|(part, size)| (format!("  {part}"), count(*size).to_string())));
+        lines.extend(shape.iter().map(|(name, value)| (name.clone(), value.to_string().trim_matches('"').to_owned())));
+        let above_zero = |number: u64| if number > 0 { count(number).to_string() } else { String::new() };
+        let learned = [
+            ("relations", above_zero(model.relations().len() as u64)),
+            ("trained on", history.trained_on.join(", ")),
+            ("targets", history.targets.join(", ")),
+            ("steps", above_zero(history.steps)),
+            ("hidden pairs of relations", above_zero(history.hiding.pairs().count() as u64)),
+            (
+                "validation",
+                history.validation.as_ref().map(|(metric, result)| format!("{metric} {result:.4}")).unwrap_or_default(),
+            ),
+            ("format version", FORMAT_VERSION.to_string()),
+        ];
+        lines.extend(
+            learned.into_iter().filter(|line| !line.1.is_empty()).map(|(name, value)| (name.to_owned(), value)),
+        );
+        let rows = lines.into_iter().map(|(name, value)| vec![name, printable(&value).into_owned()]);
+        Ok(print(table(&["model", model.architecture().name()], rows, |_| false))?)
+    }
+}

@@ -1,0 +1,62 @@
+//! A file for each command.
+
+mod demo;
+mod eval;
+mod explain;
+mod info;
+mod inspect;
+mod predict;
+mod score;
+mod split;
+mod train;
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+
+use crate::args::Global;
+
+#[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one per process")]
+pub enum Command {
+    Demo(demo::Demo),
+    Inspect(inspect::Inspect),
+    Split(split::Split),
+    Train(train::Train),
+    Eval(eval::Eval),
+    Predict(predict::Predict),
+    Score(score::Score),
+    Explain(explain::Explain),
+    Info(info::Info),
+    /// Print a script that completes linkwise's commands in a shell
+    #[command(
+        after_help = "Example:\n  linkwise completions bash > ~/.local/share/bash-completion/completions/linkwise"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(global),
+            Self::Inspect(command) => command.run(global),
+            Self::Split(command) => command.run(global),
+            Self::Train(command) => command.run(global),
+            Self::Eval(command) => command.run(global),
+            Self::Predict(command) => command.run(global),
+            Self::Score(command) => command.run(global),
+            Self::Explain(command) => command.run(global),
+            Self::Info(command) => command.run(global),
+            Self::Completions { shell } => {
+                // The generator panics if it cannot write, so it writes to memory.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "linkwise", &mut script);
+                Ok(std::io::stdout().write_all(&script)?)
+            }
+        }
+    }
+}

@@ -1,0 +1,65 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use linkwise::Side;
+use linkwise::graph::{Cell, TableFormat, read_triples};
+
+use crate::args::{DataArg, Global, ModelArg, side};
+use crate::names::{Names, resolve_all};
+use crate::output::{count, note};
+use crate::rows::{RowArgs, Style};
+
+/// The triples whose scores are held at a time.
+const CHUNK: usize = 1 << 16;
+
+/// Score the triples in a file, in its order. Higher is better; a score is not a probability
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkwise score facts.model facts.tsv guesses.tsv --side head")]
+pub struct Score {
+    #[command(flatten)]
+    model: ModelArg,
+    #[command(flatten)]
+    data: DataArg,
+    /// The triples to score, by id or by name
+    triples: PathBuf,
+    /// The end that is predicted. A triple scores differently from each
+    #[arg(long, default_value = "tail", value_parser = side())]
+    side: Side,
+    #[command(flatten)]
+    rows: RowArgs,
+}
+
+impl Score {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let inputs = data.paths().chain([self.model.model.as_path(), &self.triples]);
+        let destination = self.rows.destination(global, Style::Table(TableFormat::Tsv), inputs)?;
+        let (names, mut predictor) = (Names::of(&data), model.prepare(data.answering_graph())?);
+        let triples = resolve_all(read_triples(&self.triples, &self.data.reading.other_file())?, |row| {
+            let (line, triple) = names.row(row);
+            (line, triple.and_then(|triple| predictor.check(triple.relation).map(|()| triple)))
+        })?;
+        let stated = triples.iter().filter(|triple| names.graph.contains(**triple)).count();
+        if stated > 0 {
+            note(format_args!(
+                "the graph states {} of these triples, and the model sees them; `linkwise explain` hides one first",
+                count(stated)
+            ));
+        }
+        destination.write(&[&["head", "relation", "tail", "score"], names.name_columns()].concat(), |rows| {
+            for chunk in triples.chunks(CHUNK) {
+                for (&triple, score) in chunk.iter().zip(predictor.score(chunk, self.side)?) {
+                    rows.push(
+                        names
+                            .ids(triple)
+                            .map(Cell::Text)
+                            .into_iter()
+                            .chain([Cell::Single(score)])
+                            .chain(names.name_cells(triple)),
+                    )?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use linkwise::graph::split::{SplitOptions, split};
+use serde_json::json;
+
+use crate::args::{DataArg, Global, usage};
+use crate::output::{count, note, print, print_json};
+
+/// Hold out triples for validation and testing, without leaks
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  linkwise split facts.tsv -o facts --target treats")]
+pub struct Split {
+    #[command(flatten)]
+    data: DataArg,
+    /// The folder to write
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Hold out only this relation; may be repeated
+    #[arg(long, value_name = "RELATION")]
+    target: Vec<String>,
+    /// Test on a graph of entities that training never sees
+    #[arg(long)]
+    inductive: bool,
+    /// Treat all triples between two entities as one edge
+    #[arg(long)]
+    undirected: bool,
+    /// The share for validation
+    #[arg(long, value_name = "SHARE", default_value_t = SplitOptions::default().valid)]
+    valid: f64,
+    /// The share for testing
+    #[arg(long, value_name = "SHARE", default_value_t = SplitOptions::default().test)]
+    test: f64,
+}
+
+impl Split {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (&Self { valid, test, inductive, undirected, .. }, seed) = (&self, global.seed.unwrap_or(0));
+        let mut options = SplitOptions { valid, test, inductive, undirected, seed, ..SplitOptions::default() };
+        options.check().map_err(|error| usage(error.to_string()))?;
+        let data = self.data.read()?;
+        options.targets =
+            self.target.iter().map(|text| data.labels.find_relation(&data.train, text)).collect::<Result<_, _>>()?;
+        let parts = split(&data, &options)?;
+        parts.notes.iter().for_each(note);
+        parts.write(&self.output)?;
+        let sizes = [
+            ("train", parts.train.len()),
+            ("valid", parts.valid.len()),
+            ("test", parts.test.len()),
+            ("inference", parts.inference.len()),
+            ("inference-valid", parts.inference_valid.len()),
+            ("unused", parts.unused.len()),
+        ];
+        if global.json {
+            return Ok(print_json(
+                &sizes.iter().map(|(name, size)| (name.to_string(), json!(size))).collect::<serde_json::Map<_, _>>(),
+            )?);
+        }
+        let sizes: Vec<_> =
+            sizes.iter().filter(|part| part.1 > 0).map(|(name, size)| format!("{} {name}", count(*size))).collect();
+        Ok(print(format_args!("wrote {}: {}", self.output.display(), sizes.join(", ")))?)
+    }
+}

@@ -1,0 +1,147 @@
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use linkwise::train::{Control, Ending, Start, Trained, Trainer, checkpoint_path};
+use linkwise::{Dataset, Model, Settings};
+use serde_json::{Value, json};
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::args::{Global, ReadArgs, check_output, usage};
+use crate::output::{count, note, print, print_json, tell};
+use crate::progress::Status;
+
+/// Train a model. Whatever is not set is chosen to suit the graph
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  linkwise train facts.tsv -o facts.model
+  linkwise train facts -o treats.model --target treats --max-time 10m")]
+pub struct Train {
+    /// A file of triples, a folder of splits, or - for standard input; ultra takes several
+    #[arg(value_name = "DATA", required = true)]
+    data: Vec<PathBuf>,
+    /// The model file to write. Its checkpoint is kept beside it
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Go on from the checkpoint beside the output
+    #[arg(long)]
+    resume: bool,
+    /// Start from this model's weights. The result is never worse than it on validation
+    #[arg(long, value_name = "MODEL")]
+    from: Option<PathBuf>,
+    /// Validate on these triples, or not at all [default: the folder's, or some held out of DATA]
+    #[arg(long, value_name = "FILE|none")]
+    valid: Option<PathBuf>,
+    /// A TOML file of settings, named as the flags are. Flags override it
+    #[arg(long, value_name = "FILE.toml")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    reading: ReadArgs,
+}
+
+/// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
+fn data_name(path: &Path) -> String {
+    let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    whole.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn listed(settings: &Settings) -> String {
+    let is_set = |(_, value): &(String, Value)| *value != json!([]) && *value != json!(false);
+    let shown = |(name, value): (String, Value)| format!("{name} {}", value.to_string().trim_matches('"'));
+    settings.entries().into_iter().filter(is_set).map(shown).collect::<Vec<_>>().join(", ")
+}
+
+impl Train {
+    fn valid_file(&self) -> Option<&Path> {
+        self.valid.as_deref().filter(|path| *path != "none")
+    }
+
+    fn settings(&self, global: &Global) -> Result<Settings> {
+        let mut flags = Settings { seed: self.settings.seed.or(global.seed), ..self.settings.clone() };
+        if self.valid.is_some() && self.valid_file().is_none() {
+            flags.validation_triples = Some(0);
+        }
+        Ok(flags.over(&self.config.as_ref().map(Settings::read).transpose()?.unwrap_or_default()))
+    }
+
+    fn read(&self, path: &Path) -> Result<Dataset> {
+        let data = match self.valid_file() {
+            Some(_) if self.data.len() > 1 => {
+                return Err(usage("--valid FILE goes with one DATA: put a valid file in each folder"));
+            }
+            Some(valid) => Dataset::read_with_valid(path, valid, &self.reading.options())?,
+            None => Dataset::read(path, &self.reading.options())?,
+        };
+        data.notes().iter().for_each(note);
+        let sizes = [data.train.triples().len(), data.train.entities().len(), data.train.relations().len()].map(count);
+        tell(format_args!("{}: {} triples, {} entities, {} relations", path.display(), sizes[0], sizes[1], sizes[2]));
+        Ok(data)
+    }
+
+    pub fn run(self, global: &Global) -> Result<()> {
+        let (settings, device, checkpoint) = (self.settings(global)?, global.device()?, checkpoint_path(&self.output));
+        check_output(&self.output, self.config.as_deref())?;
+        let start = match &self.from {
+            _ if self.resume => Start::Resume(&checkpoint),
+            Some(model) => Start::From(Box::new(Model::open(model)?)),
+            None => Start::Fresh,
+        };
+        let data = self.data.iter().map(|path| self.read(path)).collect::<Result<Vec<_>>>()?;
+        check_output(&self.output, data.iter().flat_map(Dataset::paths))?;
+        let mut trainer = Trainer::on(device, &data, &settings, start)?;
+        drop(data);
+        self.data.iter().for_each(|path| trainer.credit(&data_name(path)));
+        trainer.notes().iter().for_each(tell);
+        let settings = trainer.settings().clone();
+        tell(format_args!("{} parameters; {}", count(trainer.weights().values().len()), listed(&settings)));
+
+        let interrupted = Arc::new(AtomicBool::new(false));
+        [SIGINT, SIGTERM]
+            .into_iter()
+            .try_for_each(|signal| signal_hook::flag::register(signal, interrupted.clone()).map(drop))?;
+        let mut status = Status::new();
+        let trained = trainer.run(Some(&self.output), &mut |event| {
+            status.show(event);
+            if interrupted.load(Ordering::Relaxed) { Control::Interrupt } else { Control::Continue }
+        })?;
+        drop(status);
+        self.report(global, &settings, trained)
+    }
+
+    fn report(&self, global: &Global, settings: &Settings, Trained { model, progress, ending }: Trained) -> Result<()> {
+        if global.json {
+            return Ok(print_json(&json!({
+                "model": model.architecture().name(),
+                "parameters": model.parameters().values().len(),
+                "steps": progress.step,
+                "epochs": progress.epoch,
+                "seconds": progress.seconds,
+                "loss": progress.loss,
+                "validation": progress.best.map(|best| json!({ progress.metric: best, "step": model.history().steps })),
+                "ending": ending,
+                "settings": settings.entries(),
+            }))?);
+        }
+        let why = match ending {
+            Ending::Stalled => ", when validation stopped improving",
+            Ending::Time => ", when the time was up",
+            Ending::Steps | Ending::Asked => "",
+        };
+        let (steps, output) = (count(progress.step), self.output.display());
+        print(format_args!(
+            "wrote {output} after {steps} steps ({:.2} epochs, {:.0}s){why}",
+            progress.epoch, progress.seconds
+        ))?;
+        if let Some(best) = progress.best {
+            print(format_args!(
+                "validation {} {best:.4}, at step {}",
+                progress.metric.to_uppercase(),
+                count(model.history().steps)
+            ))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+//! Progress on standard error: a line that is redrawn in a terminal, and a line now and then in a log.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use linkwise::train::{Event, Progress};
+
+use crate::output::{count, tell};
+
+const REDRAW_EVERY: Duration = Duration::from_millis(100);
+const LOG_EVERY: Duration = Duration::from_secs(30);
+
+pub struct Status {
+    bar: ProgressBar,
+    started: Instant,
+    shown_at: Instant,
+}
+
+fn describe(at: &Progress) -> String {
+    let mut parts = vec![format!("epoch {:.2}", at.epoch), format!("step {}", count(at.step))];
+    parts.extend(at.loss.map(|loss| format!("loss {loss:.4}")));
+    parts.extend(at.validation.map(|result| format!("valid {} {result:.4}", at.metric.to_uppercase())));
+    parts.extend(at.best.filter(|_| at.best != at.validation).map(|best| format!("best {best:.4}")));
+    parts.push(format!("{:.0}s", at.seconds));
+    parts.extend(at.seconds_left.filter(|&left| left >= 1.0).map(|left| format!("at most {} left", rounded(left))));
+    parts.join("  ")
+}
+
+fn rounded(seconds: f64) -> HumanDuration {
+    HumanDuration(Duration::from_secs_f64(seconds.min(1e10)))
+}
+
+impl Status {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is well formed");
+        Self { bar: ProgressBar::new_spinner().with_style(style), started: Instant::now(), shown_at: Instant::now() }
+    }
+
+    fn update(&mut self, line: impl FnOnce() -> String) {
+        if self.shown_at.elapsed() >= if self.bar.is_hidden() { LOG_EVERY } else { REDRAW_EVERY } {
+            if self.bar.is_hidden() {
+                tell(line())
+            } else {
+                self.bar.set_message(line())
+            }
+            self.shown_at = Instant::now();
+        }
+    }
+
+    /// Prints a line that stays.
+    pub fn keep(&mut self, line: impl std::fmt::Display) {
+        self.bar.suspend(|| tell(line));
+        self.shown_at = Instant::now();
+    }
+
+    pub fn show(&mut self, event: Event) {
+        match event {
+            Event::Note(remark) => self.keep(format_args!("note: {remark}")),
+            Event::Stepped(at) => self.update(|| describe(at)),
+            Event::Validating(at) => self.update(|| format!("{}  validating", describe(at))),
+            Event::Validated(at) => self.keep(describe(at)),
+        }
+    }
+
+    pub fn watch(&mut self, done: usize, total: usize) -> ControlFlow<()> {
+        let left = self.started.elapsed().as_secs_f64() * (total - done) as f64 / done as f64;
+        if done > 0 {
+            self.update(|| format!("{} of {} done, about {} left", count(done), count(total), rounded(left)));
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl Drop for Status {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,167 @@
+//! Lists of results, as a table for people, a streamed table for programs, or one JSON list.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use linkwise::graph::{Cell, TableFormat, TableWriter, printable, write_atomically};
+
+use crate::args::{Global, check_output, usage};
+use crate::output::table;
+
+#[derive(Args)]
+pub struct RowArgs {
+    /// Write the results to this .tsv, .csv or .jsonl file
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    /// Write the results in this format
+    #[arg(long, conflicts_with = "json", help_heading = "Output",
+        value_parser = PossibleValuesParser::new(["tsv", "csv", "jsonl"]).try_map(|name| name.parse::<TableFormat>()))]
+    format: Option<TableFormat>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    /// Aligned for reading, which needs all rows at once.
+    Aligned,
+    Json,
+    Table(TableFormat),
+}
+
+/// Where a list of results will go.
+pub struct Destination {
+    style: Style,
+    file: Option<PathBuf>,
+}
+
+impl RowArgs {
+    /// `usual` is the style if none is asked for.
+    pub fn destination<'a>(
+        &self,
+        global: &Global,
+        usual: Style,
+        inputs: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Destination> {
+        let asked = self.format.map(Style::Table).or(global.json.then_some(Style::Json));
+        match &self.output {
+            Some(path) => Destination::file(path, asked, inputs),
+            None => Ok(Destination { style: asked.unwrap_or(usual), file: None }),
+        }
+    }
+}
+
+impl Destination {
+    /// A file, in the style that its extension stands for unless one is given.
+    pub fn file<'a>(path: &Path, style: Option<Style>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        let style = match style {
+            Some(style) => style,
+            None if path.extension().is_some_and(|extension| extension == "json") => Style::Json,
+            None => Style::Table(TableFormat::of_path(path).map_err(|error| usage(error.to_string()))?),
+        };
+        check_output(path, inputs)?;
+        Ok(Self { style, file: Some(path.to_owned()) })
+    }
+
+    /// Lets `fill` write the rows. A file appears only if `fill` succeeds.
+    pub fn write(&self, columns: &[&str], fill: impl FnOnce(&mut Rows) -> Result<()>) -> Result<()> {
+        let write_to = |out: &mut dyn Write| {
+            let sink = match self.style {
+                Style::Aligned => Sink::Aligned(out, vec![], vec![false; columns.len()]),
+                Style::Json => Sink::Json(BufWriter::new(out), true),
+                Style::Table(format) => Sink::Table(TableWriter::new(out as &mut dyn Write, format, columns)?),
+            };
+            let mut rows = Rows { columns, sink };
+            fill(&mut rows)?;
+            anyhow::Ok(rows.finish()?)
+        };
+        let Some(path) = &self.file else { return write_to(&mut io::stdout()) };
+        let mut failure = None;
+        let written = write_atomically(path, |file| {
+            write_to(file).map_err(|error| {
+                error.downcast().unwrap_or_else(|other| {
+                    failure = Some(other);
+                    io::ErrorKind::Other.into()
+                })
+            })
+        });
+        failure.map_or(written.map_err(Into::into), Err)
+    }
+}
+
+enum Sink<'a> {
+    /// With the rows so far, and whether each column holds numbers.
+    Aligned(&'a mut dyn Write, Vec<Vec<String>>, Vec<bool>),
+    /// With whether the list is still empty.
+    Json(BufWriter<&'a mut dyn Write>, bool),
+    Table(TableWriter<&'a mut dyn Write>),
+}
+
+pub struct Rows<'a> {
+    columns: &'a [&'a str],
+    sink: Sink<'a>,
+}
+
+fn shown(cell: &Cell) -> String {
+    match cell {
+        Cell::Text(text) => printable(text).into_owned(),
+        Cell::Integer(number) => number.to_string(),
+        Cell::Single(number) => shown(&Cell::Number(f64::from(*number))),
+        Cell::Number(number) if *number == 0.0 || (1e-3..1e9).contains(&number.abs()) => format!("{number:.4}"),
+        Cell::Number(number) => format!("{number:.3e}"),
+        Cell::Empty => String::new(),
+    }
+}
+
+impl Rows<'_> {
+    pub fn push<'c>(&mut self, cells: impl IntoIterator<Item = Cell<'c>>) -> io::Result<()> {
+        let cells: Vec<Cell> = cells.into_iter().collect();
+        match &mut self.sink {
+            Sink::Table(table) => return table.write_row(&cells),
+            Sink::Aligned(_, rows, is_number) => {
+                is_number
+                    .iter_mut()
+                    .zip(&cells)
+                    .for_each(|(is_number, cell)| *is_number |= !matches!(cell, Cell::Text(_) | Cell::Empty));
+                rows.push(cells.iter().map(shown).collect());
+            }
+            Sink::Json(out, is_first) => {
+                out.write_all(if std::mem::take(is_first) { b"[\n" } else { b",\n" })?;
+                serde::Serializer::collect_map(&mut serde_json::Serializer::new(out), self.columns.iter().zip(&cells))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> io::Result<()> {
+        match self.sink {
+            Sink::Table(table) => table.finish().map(drop),
+            Sink::Json(mut out, is_empty) => {
+                out.write_all(if is_empty { b"[]\n" } else { b"\n]\n" }).and_then(|()| out.flush())
+            }
+            Sink::Aligned(out, rows, is_number) => writeln!(out, "{}", aligned(self.columns, rows, &is_number)),
+        }
+    }
+}
+
+/// Puts each name before its id, and leaves out the columns that are empty.
+fn aligned(columns: &[&str], mut rows: Vec<Vec<String>>, is_number: &[bool]) -> String {
+    for (name, column) in columns.iter().enumerate() {
+        let Some(id) = columns.iter().position(|other| column.strip_suffix("_name") == Some(other)) else { continue };
+        for row in &mut rows {
+            let text = std::mem::take(&mut row[name]);
+            if !text.is_empty() && text != row[id] {
+                row[id] = format!("{text} ({})", row[id]);
+            }
+        }
+    }
+    let is_used = |&column: &usize| {
+        rows.iter().any(|row| !row[column].is_empty()) || rows.is_empty() && !columns[column].ends_with("_name")
+    };
+    let used: Vec<usize> = (0..columns.len()).filter(is_used).collect();
+    let header: Vec<&str> = used.iter().map(|&column| columns[column]).collect();
+    table(&header, rows.iter().map(|row| used.iter().map(|&column| row[column].clone()).collect()), |index| {
+        is_number[used[index]]
+    })
+}
