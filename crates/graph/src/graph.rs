@@ -46,15 +46,25 @@ impl Graph {
             triples.par_sort_unstable_by_key(key)
         }
         triples.dedup();
-        let directed = || triples.iter().flat_map(|triple| Side::BOTH.map(|side| triple.query(side)));
         let mut starts = vec![0; entities.len() + 1];
-        directed().for_each(|(query, _)| starts[query.source.index() + 1] += 1);
+        for triple in &triples {
+            starts[triple.head.index() + 1] += 1;
+            starts[triple.tail.index() + 1] += 1;
+        }
         (0..entities.len()).for_each(|entity| starts[entity + 1] += starts[entity]);
         let mut next = starts.clone();
         let mut edges = vec![Edge::default(); 2 * triples.len()];
-        for (query, target) in directed() {
-            edges[next[query.source.index()]] = Edge { kind: query.kind, target };
-            next[query.source.index()] += 1;
+        let mut slots = Vec::new();
+        // Finding many slots before filling any lets the cache misses of each step overlap.
+        for (side, triples) in triples.chunks(1024).flat_map(|triples| Side::BOTH.map(|side| (side, triples))) {
+            let directed = triples.iter().map(|triple| triple.query(side));
+            slots.extend(directed.clone().map(|(query, _)| {
+                next[query.source.index()] += 1;
+                next[query.source.index()] - 1
+            }));
+            directed
+                .zip(slots.drain(..))
+                .for_each(|((query, target), slot)| edges[slot] = Edge { kind: query.kind, target });
         }
         sort_rows(&starts, &mut edges);
         Self { entities, relations, triples, weights: None, starts, edges }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
-use crate::text::quoted;
+use crate::text::{appearance, quoted};
 use crate::{EntityId, Error, Graph, Id, RelationId, Result, Vocabulary};
 
 /// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
@@ -110,13 +110,14 @@ fn find<'a, I: Id>(
     if let Some(found) = vocabulary.get(text) {
         return Ok(found);
     }
-    let named = |accept: &dyn Fn(&str) -> bool| -> Vec<_> {
-        vocabulary.iter().filter(|(_, id)| name(id).is_some_and(accept)).collect()
-    };
-    let lower = text.to_lowercase();
-    let mut matches = named(&|name| name == text);
+    let matching =
+        |accept: &dyn Fn(&str) -> bool| -> Vec<_> { vocabulary.iter().filter(|(_, id)| accept(id)).collect() };
+    let typed = appearance(text);
+    let lower = typed.to_lowercase();
+    let mut matches = matching(&|id| name(id) == Some(text));
     if matches.is_empty() {
-        matches = named(&|name| name.to_lowercase() == lower);
+        let is_named = |name| appearance(name).to_lowercase() == lower;
+        matches = matching(&|id| appearance(id) == typed || name(id).is_some_and(is_named));
     }
     let text = text.to_owned();
     match matches[..] {

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 /// Escapes control characters, so that text from a file cannot steer a terminal or reorder what it shows.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -13,6 +15,16 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         if steers(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
     }
     Cow::Owned(escaped)
+}
+
+/// A text as it looks: accents composed, every space a plain one, and nothing invisible or at the ends.
+pub(crate) fn appearance(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return Cow::Borrowed(text.trim());
+    }
+    let spaced = text.nfc().map(|c| if c.is_whitespace() { ' ' } else { c });
+    let visible: String = spaced.filter(|&c| !c.is_control() && !matches!(c, '\u{200b}' | '\u{feff}')).collect();
+    Cow::Owned(visible.trim().to_owned())
 }
 
 /// A value in quotes, cut short if it would drown the message.

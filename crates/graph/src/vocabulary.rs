@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
@@ -17,8 +18,9 @@ pub struct Vocabulary<I> {
     id: PhantomData<I>,
 }
 
-fn slice<'a>(text: &'a str, ends: &[usize], index: usize) -> &'a str {
-    &text[index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]]
+#[inline]
+fn span(ends: &[usize], index: usize) -> Range<usize> {
+    index.checked_sub(1).map_or(0, |before| ends[before])..ends[index]
 }
 
 impl<I: Id> Vocabulary<I> {
@@ -34,7 +36,7 @@ impl<I: Id> Vocabulary<I> {
 
     /// The text of an id, exactly as it was read.
     pub fn text(&self, id: I) -> &str {
-        slice(&self.text, &self.ends, id.index())
+        &self.text[span(&self.ends, id.index())]
     }
 
     /// The id of a text, if it is known.
@@ -49,24 +51,25 @@ impl<I: Id> Vocabulary<I> {
             let index = self.ends.len();
             self.text.push_str(text);
             self.ends.push(self.text.len());
-            let hash = |&i: &u32| self.hasher.hash_one(slice(&self.text, &self.ends, i as usize));
+            let hash = |&i: &u32| self.hasher.hash_one(&self.text[span(&self.ends, i as usize)]);
             self.table.insert_unique(hash(&(index as u32)), index as u32, hash);
             I::from_index(index)
         })
     }
 
-    /// Like [`insert`](Self::insert) for each text in turn, but several times as fast on a large vocabulary.
+    /// Like [`insert`](Self::insert) for each text in turn, but faster on a large vocabulary.
     pub fn insert_all(&mut self, texts: &[&str]) -> Vec<I> {
         let mut ids = Vec::with_capacity(texts.len());
         // A lookup is a chain of cache misses. Taking each step for many texts at once lets the misses overlap.
         for texts in texts.chunks(256) {
             let hashes: Vec<_> = texts.iter().map(|text| self.hasher.hash_one(text)).collect();
             let guesses: Vec<_> = hashes.iter().map(|&hash| self.table.find(hash, |_| true).copied()).collect();
-            let known: Vec<_> =
-                guesses.iter().map(|guess| guess.map(|i| self.text(I::from_index(i as usize)))).collect();
-            let right: Vec<_> = known.iter().zip(texts).map(|(known, text)| *known == Some(text)).collect();
-            for ((text, guess), right) in texts.iter().zip(guesses).zip(right) {
-                ids.push(guess.filter(|_| right).map_or_else(|| self.insert(text), |i| I::from_index(i as usize)));
+            let spans: Vec<_> =
+                guesses.iter().map(|guess| guess.map_or(0..0, |i| span(&self.ends, i as usize))).collect();
+            let initials: Vec<_> = spans.iter().map(|span| self.text.as_bytes().get(span.start).copied()).collect();
+            for (((text, guess), span), initial) in texts.iter().zip(guesses).zip(spans).zip(initials) {
+                let guess = guess.filter(|_| initial == text.bytes().next() && self.text[span] == **text);
+                ids.push(guess.map_or_else(|| self.insert(text), |i| I::from_index(i as usize)));
             }
         }
         ids

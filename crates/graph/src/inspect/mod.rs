@@ -102,6 +102,8 @@ fn twin_relations(graph: &Graph, twins: &Twins, opposite: bool) -> Vec<RelationP
     let is_wanted = |pairing: &Pairing| pairing.opposite == opposite && pairing.relations[0] != pairing.relations[1];
     let mut found: Vec<_> =
         twins.shared.keys().copied().filter(|pairing| is_wanted(pairing) && twins.are_twins(*pairing)).collect();
+    // Rare relations coincide by chance.
+    found.retain(|&pairing| twins.shared[&pairing] >= 5 || twins.shares(pairing).iter().all(|&share| share >= 0.8));
     found.sort_by_key(|pairing| (std::cmp::Reverse(twins.shared[pairing]), *pairing));
     let ids = |pairing: Pairing| pairing.relations.map(|relation| graph.relations().text(relation).to_owned());
     found.into_iter().map(|pairing| RelationPair { relations: ids(pairing), shares: twins.shares(pairing) }).collect()

@@ -8,9 +8,10 @@ use hashbrown::HashSet;
 use super::folder::Files;
 use super::load::{Loaded, load};
 use super::names::{Named, read_names};
-use crate::text::counted;
+use crate::text::{appearance, counted};
 use crate::{
-    Dataset, EntityId, Graph, Inference, Labels, Location, ReadOptions, Reading, RelationId, Result, Triple, Vocabulary,
+    Dataset, EntityId, Graph, Id, Inference, Labels, Location, ReadOptions, Reading, RelationId, Result, Triple,
+    Vocabulary,
 };
 
 pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) -> Result<Dataset> {
@@ -21,7 +22,8 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
         let Some(path) = path else { return Ok(None) };
         let mut loaded = load(path, options, entities, &mut relations, &mut labels)?;
         if loaded.triples.is_empty() && matches!(split, "train" | "inference") {
-            let reason = if loaded.report.literals > 0 { "every object in it is a literal" } else { "it is empty" };
+            let reason =
+                if loaded.report.literals > 0 { "every object in it is a literal" } else { "it has no rows of data" };
             return Err(Location::file(path).error(format!("found no triples: {reason}")));
         }
         loaded.report.split = split;
@@ -65,6 +67,15 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
     Ok(Dataset { train, valid, test, inference, labels, reading })
 }
 
+/// A warning about ids that a person would take for one.
+fn look_alikes<I: Id>(ids: &Vocabulary<I>) -> Option<String> {
+    let mut pairs =
+        ids.iter().map(|(_, id)| (id, appearance(id))).filter(|(id, plain)| plain != id && ids.get(plain).is_some());
+    let (id, plain) = pairs.next()?;
+    let (id, plain, pairs) = (id.escape_default(), plain.escape_default(), counted(1 + pairs.count(), "pair"));
+    Some(format!("ids that look the same are read as different: {pairs}, such as \"{id}\" and \"{plain}\""))
+}
+
 impl Reading {
     fn graph(
         &mut self,
@@ -73,6 +84,8 @@ impl Reading {
         relations: &Arc<Vocabulary<RelationId>>,
     ) -> Graph {
         let mut graph = Graph::new(Arc::new(entities), relations.clone(), std::mem::take(&mut loaded.triples));
+        let alike = look_alikes(graph.entities()).or_else(|| look_alikes(graph.relations()));
+        loaded.notes.extend(alike.map(|remark| Location::file(&loaded.report.path).note(remark)));
         let rows = std::mem::take(&mut loaded.weighted);
         if !rows.is_empty() {
             graph = graph.with_weights(rows.iter().map(|row| (row.triple, row.weight)));

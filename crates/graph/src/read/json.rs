@@ -84,7 +84,8 @@ impl Rows for Json {
         let invalid = |error: serde_json::Error| {
             let cause = error.to_string();
             let cause = cause.split(" at line ").next().unwrap_or_default();
-            text.location().error(format!("this is not a valid JSON record ({cause}); write one object on each line"))
+            let line = quoted(rest.lines().next().unwrap_or_default());
+            text.location().error(format!("{line} is not a valid JSON record ({cause}); write one object on each line"))
         };
         let (record, length) = match Record::first_of(rest) {
             Err(error) if error.is_eof() => return text.check_row(rest.len()).and(Err(invalid(error))),

@@ -83,7 +83,8 @@ fn parse(
         }
         let is_full = batch.relations.len() == 8192 || batch.ends.bytes() > 1 << 20;
         // Sending fails only if the other thread has panicked, which the scope then reports.
-        if (is_full || !more) && (batches.send(std::mem::take(&mut batch)).is_err() || !more) {
+        let has_failed = (is_full || !more) && batches.send(std::mem::take(&mut batch)).is_err();
+        if has_failed || !more {
             return Ok(());
         }
     }

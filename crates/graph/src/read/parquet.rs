@@ -1,9 +1,11 @@
 //! Parquet files, whose values become the text that a CSV export would hold.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::Read;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
@@ -41,9 +43,23 @@ impl Parquet {
     }
 }
 
-/// The Parquet library panics on some damaged files and on types that it does not know.
+/// The Parquet library panics on some damaged files and on types that it does not know. That becomes an error,
+/// and the panic's message is not printed. Other panics still reach the hook that was set before.
 fn guarded<T>(path: &Path, call: impl FnOnce() -> parquet::errors::Result<T>) -> Result<T> {
-    let cause = match catch_unwind(AssertUnwindSafe(call)) {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let earlier = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_GUARDED.get() {
+                earlier(info);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_GUARDED.set(false);
+    let cause = match outcome {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),
         Err(_) => "it is damaged or uses an unusual type".into(),

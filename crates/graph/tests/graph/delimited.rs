@@ -41,6 +41,8 @@ fn whatever_is_skipped_or_changed_is_noted() {
         ("head,relation,tail\na,r,b\nhead,relation,tail\n", "line 3: skipped a repeat of the header"),
         ("\"a,r,b\nc\",r,d\n", "line 1: an id holds a line break"),
         ("drug,effect,protein\na,r,b\nb,r,c\n", "\"drug\", \"effect\", \"protein\" was read as a triple"),
+        ("Köln,r,b\nKo\u{308}ln,r,b\n", "1 pair, such as \"Ko\\u{308}ln\" and \"K\\u{f6}ln\""),
+        ("a,lies on,b\nb,lies\u{a0}on,c\n", "ids that look the same are read as different"),
         ("a b 0.5\nb c 1.5\n", "--columns 1,-,2,3"),
         (":START_ID(Person),:END_ID(Movie),:TYPE\n1,1,SAW\n", "different id groups"),
     ] {

@@ -84,7 +84,8 @@ proptest! {
         prop_assert_eq!(texts(&graph, &[&split.rest[..], &split.held].concat()), texts(&graph, graph.triples()));
         let rest = graph.with_triples(split.rest);
         for triple in &split.held {
-            prop_assert!(!rest.contains(triple.mirror()) && !(undirected && links(&rest, triple)));
+            prop_assert!(!rest.contains(triple.mirror()));
+            prop_assert!(!(undirected && links(&rest, triple)));
             prop_assert!(!rest.edges(triple.head).is_empty() && !rest.edges(triple.tail).is_empty());
             prop_assert!(rest.triples().iter().any(|kept| kept.relation == triple.relation));
         }

@@ -53,3 +53,10 @@ fn doubtful_node_files_are_noted() {
     assert_mentions(with_nodes("nodes.tsv", "Aspirin\td1\n").notes().join("\n"), &["none of its ids is in the graph"]);
     assert_mentions(with_nodes("nodes.tsv", "d1\tA\nd1\tB\n").notes().join("\n"), &["line 2: an id has a second name"]);
 }
+
+#[test]
+fn an_id_is_found_as_it_looks() {
+    let Dataset { train, labels, .. } = read_bytes("g.tsv", "a\tlies\u{a0}on\tKo\u{308}ln\n");
+    assert_eq!(train.entities().text(labels.find_entity(&train, "Köln").unwrap()), "Ko\u{308}ln");
+    assert_eq!(train.relations().text(labels.find_relation(&train, "lies on").unwrap()), "lies\u{a0}on");
+}

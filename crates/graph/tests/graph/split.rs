@@ -107,6 +107,21 @@ fn weights_names_and_types_are_carried_over() {
     assert_eq!(labels.entity_types("2").collect::<Vec<_>>(), ["even", "small"]);
 }
 
+#[test]
+fn real_graphs_give_useful_splits() {
+    let Some(sets) = reference("data") else { return };
+    let hetionet = read(sets.join("hetionet"));
+    let treats = hetionet.train.relations().get("CtD").unwrap();
+    let parts = split(&hetionet, &SplitOptions { targets: vec![treats], ..Default::default() }).unwrap();
+    assert!(parts.test.len() > 50 && parts.test.iter().all(|triple| triple.relation == treats));
+    for name in ["codex-s", "wn18rr", "family", "umls"] {
+        let data = read(sets.join(name).join("train.tsv"));
+        let parts = split(&data, &inductive()).unwrap();
+        let share = |part: &[_]| part.len() as f64 / data.train.triples().len() as f64;
+        assert!(share(&parts.train) > 0.25 && share(&parts.inference) > 0.1, "{name}");
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(150))]
 
