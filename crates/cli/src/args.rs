@@ -55,7 +55,7 @@ pub fn side() -> impl TypedValueParser<Value = Side> {
 
 #[derive(Args)]
 pub struct ModelArg {
-    /// A model file, or a method that needs no training: degree
+    /// A model file, or a method that needs no training: katz, ppr, distance, widest, reliable or degree
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
 }

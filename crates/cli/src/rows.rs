@@ -64,6 +64,10 @@ impl Destination {
         Ok(Self { style, file: Some(path.to_owned()) })
     }
 
+    pub fn is_json(&self) -> bool {
+        self.style == Style::Json
+    }
+
     /// Lets `fill` write the rows. A file appears only if `fill` succeeds.
     pub fn write(&self, columns: &[&str], fill: impl FnOnce(&mut Rows) -> Result<()>) -> Result<()> {
         let write_to = |out: &mut dyn Write| {
@@ -132,6 +136,13 @@ impl Rows<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Adds a row that holds lists, in place of [`push`](Self::push), if the destination is JSON.
+    pub fn push_json(&mut self, row: &serde_json::Value) -> io::Result<()> {
+        let Sink::Json(out, is_first) = &mut self.sink else { unreachable!("the caller checks the style") };
+        out.write_all(if std::mem::take(is_first) { b"[\n" } else { b",\n" })?;
+        Ok(serde_json::to_writer(out, row)?)
     }
 
     fn finish(self) -> io::Result<()> {

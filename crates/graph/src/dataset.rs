@@ -38,8 +38,6 @@ pub struct Reading {
     pub(crate) files: Vec<FileReport>,
     pub(crate) name_files: Vec<PathBuf>,
     pub(crate) notes: Vec<String>,
-    pub(crate) weighted_path: PathBuf,
-    pub(crate) weighted_rows: Vec<WeightedRow>,
 }
 
 /// How one file of triples was read.
@@ -121,11 +119,11 @@ impl Dataset {
 
     /// Every row of the answering graph's file, repeats included, if it has a weight column.
     pub fn weighted_rows(&self) -> &[WeightedRow] {
-        &self.reading.weighted_rows
+        self.answering_graph().weighted_rows()
     }
 
     /// The file and line of one of the [weighted rows](Self::weighted_rows).
     pub fn weight_location(&self, row: &WeightedRow) -> Location {
-        Location::line(&self.reading.weighted_path, row.line)
+        self.answering_graph().weight_location(row)
     }
 }

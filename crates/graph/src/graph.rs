@@ -1,10 +1,11 @@
 //! An immutable set of facts, indexed from both ends.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::slice::ParallelSliceMut;
 
-use crate::{EntityId, Id, Kind, Query, RelationId, Side, Triple, Vocabulary};
+use crate::{EntityId, Id, Kind, Location, Query, RelationId, Side, Triple, Vocabulary, WeightedRow};
 
 /// Below this many triples or edges, sorting is not worth handing to other threads.
 const PARALLEL_ITEMS: usize = 1 << 17;
@@ -26,6 +27,8 @@ pub struct Graph {
     relations: Arc<Vocabulary<RelationId>>,
     triples: Arc<Vec<Triple>>,
     weights: Option<Arc<[f64]>>,
+    /// The file that the weights came from, and its rows.
+    weighted: Arc<(PathBuf, Vec<WeightedRow>)>,
     starts: Arc<Vec<usize>>,
     edges: Arc<Vec<Edge>>,
 }
@@ -68,7 +71,8 @@ impl Graph {
                 .for_each(|((query, target), slot)| edges[slot] = Edge { kind: query.kind, target });
         }
         sort_rows(&starts, &mut edges);
-        Self { entities, relations, triples: triples.into(), weights: None, starts: starts.into(), edges: edges.into() }
+        let (triples, starts, edges) = (triples.into(), starts.into(), edges.into());
+        Self { entities, relations, triples, weights: None, weighted: Arc::default(), starts, edges }
     }
 
     /// A graph from (head, relation, tail) texts.
@@ -90,6 +94,8 @@ impl Graph {
         let mut graph = Self::new(self.entities.clone(), self.relations.clone(), triples);
         if self.weights.is_some() {
             graph.weights = Some(graph.triples.iter().map(|&triple| self.weight(triple).unwrap_or(1.0)).collect());
+            let kept = self.weighted_rows().iter().filter(|row| graph.contains(row.triple)).copied().collect();
+            graph.weighted = Arc::new((self.weighted.0.clone(), kept));
         }
         graph
     }
@@ -103,7 +109,24 @@ impl Graph {
             }
         }
         self.weights = Some(given.into_iter().map(|weight| weight.unwrap_or(1.0)).collect());
+        self.weighted = Arc::default();
         self
+    }
+
+    /// This graph with the weights in the rows of a file, which it keeps.
+    pub(crate) fn with_rows(self, path: &Path, rows: Vec<WeightedRow>) -> Self {
+        let graph = self.with_weights(rows.iter().map(|row| (row.triple, row.weight)));
+        Self { weighted: Arc::new((path.to_owned(), rows)), ..graph }
+    }
+
+    /// Every row of its file, repeats included, if it was read from one that has a weight column.
+    pub fn weighted_rows(&self) -> &[WeightedRow] {
+        &self.weighted.1
+    }
+
+    /// The file and line of one of the [weighted rows](Self::weighted_rows).
+    pub fn weight_location(&self, row: &WeightedRow) -> Location {
+        Location::line(&self.weighted.0, row.line)
     }
 
     /// The weight of each of the [triples](Self::triples), if the graph has weights.

@@ -62,8 +62,13 @@ impl Labels {
 
     /// The relation with this id or, failing that, the only one with this name.
     pub fn find_relation(&self, graph: &Graph, text: &str) -> Result<RelationId> {
+        self.find_relation_among(graph.relations(), text)
+    }
+
+    /// Like [`find_relation`](Self::find_relation), among relations that need not be a graph's.
+    pub fn find_relation_among(&self, relations: &Vocabulary<RelationId>, text: &str) -> Result<RelationId> {
         let describe = |id: &str| describe(id, self.relation_name(id).into_iter());
-        find("relation", graph.relations(), text, |id| self.relation_name(id), describe)
+        find("relation", relations, text, |id| self.relation_name(id), describe)
     }
 
     /// The graph's entities of a type. Its prefix and case may be left out: `gene` finds `biolink:Gene`.

@@ -30,6 +30,7 @@ mod families;
 mod known;
 pub mod model;
 pub mod parameters;
+pub mod paths;
 mod predict;
 mod propagate;
 mod random;

@@ -1,10 +1,12 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use linkwise::explain::{Explanation, Path, Step};
-use linkwise::graph::printable;
+use linkwise::graph::{printable, write_atomically};
 use linkwise::{Side, Triple};
 use serde_json::{Value, json};
 
-use crate::args::{DataArg, Global, ModelArg, side};
+use crate::args::{DataArg, Global, ModelArg, check_output, side};
 use crate::names::Names;
 use crate::output::{print, print_json, table};
 
@@ -12,7 +14,7 @@ use crate::output::{print, print_json, table};
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,
-    after_help = "Example:\n  linkwise explain facts.model facts.tsv Aspirin treats migraine"
+    after_help = "Example:\n  linkwise explain facts.model facts.tsv Aspirin treats migraine --svg why.svg"
 )]
 pub struct Explain {
     #[command(flatten)]
@@ -31,13 +33,21 @@ pub struct Explain {
     /// How many paths to show
     #[arg(short, default_value_t = 5)]
     k: usize,
+    /// Also draw the paths, in this SVG file
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
 }
 
 /// A path from its first entity, by name, with each arrow pointing from a fact's head to its tail.
 pub fn path_line(names: Names, path: &Path) -> String {
+    walk_line(names, path.steps.iter().map(|step| (step.triple, step.toward)))
+}
+
+/// Like [`path_line`], from each fact and the end that is walked to.
+pub fn walk_line(names: Names, steps: impl Iterator<Item = (Triple, Side)>) -> String {
     let mut line = String::new();
-    for Step { triple, toward, .. } in &path.steps {
-        let (ids, known) = (names.ids(*triple), names.names(*triple));
+    for (triple, toward) in steps {
+        let (ids, known) = (names.ids(triple), names.names(triple));
         let [head, relation, tail] = std::array::from_fn(|part| known[part].unwrap_or(ids[part]));
         let (from, arrow, to) = match toward {
             Side::Tail => (head, format!("-[{relation}]->"), tail),
@@ -72,7 +82,7 @@ pub fn describe(names: Names, explanation: &Explanation) -> String {
     text + "\n" + &table(&["weight", "score without", "path"], paths.iter().map(row), |column| column < 2)
 }
 
-fn fact(names: Names, triple: Triple) -> Value {
+pub fn fact(names: Names, triple: Triple) -> Value {
     let [head, relation, tail] = names.ids(triple);
     let mut fact = json!({ "head": head, "relation": relation, "tail": tail });
     names.name_columns().iter().zip(names.names(triple)).for_each(|(column, name)| fact[column] = json!(name));
@@ -96,9 +106,14 @@ fn to_json(names: Names, explanation: &Explanation) -> Value {
 impl Explain {
     pub fn run(self, global: &Global) -> Result<()> {
         let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let inputs = data.paths().chain([self.model.model.as_path()]);
+        self.svg.as_ref().map_or(Ok(()), |path| check_output(path, inputs))?;
         let names = Names::of(&data);
         let triple = names.triple(&self.head, &self.relation, &self.tail)?;
         let explanation = model.prepare(names.graph)?.explain(triple, self.side, self.k)?;
+        if let Some(path) = &self.svg {
+            write_atomically(path, |file| file.write_all(explanation.to_svg(names.graph, names.labels).as_bytes()))?;
+        }
         Ok(if global.json { print_json(&to_json(names, &explanation)) } else { print(describe(names, &explanation)) }?)
     }
 }

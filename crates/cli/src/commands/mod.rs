@@ -5,7 +5,9 @@ mod eval;
 mod explain;
 mod info;
 mod inspect;
+mod paths;
 mod predict;
+mod rules;
 mod score;
 mod split;
 mod train;
@@ -28,6 +30,8 @@ pub enum Command {
     Predict(predict::Predict),
     Score(score::Score),
     Explain(explain::Explain),
+    Paths(paths::Paths),
+    Rules(rules::Rules),
     Info(info::Info),
     /// Print a script that completes linkwise's commands in a shell
     #[command(
@@ -50,6 +54,8 @@ impl Command {
             Self::Predict(command) => command.run(global),
             Self::Score(command) => command.run(global),
             Self::Explain(command) => command.run(global),
+            Self::Paths(command) => command.run(global),
+            Self::Rules(command) => command.run(global),
             Self::Info(command) => command.run(global),
             Self::Completions { shell } => {
                 // The generator panics if it cannot write, so it writes to memory.

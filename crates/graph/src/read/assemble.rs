@@ -88,14 +88,13 @@ impl Reading {
         loaded.notes.extend(alike.map(|remark| Location::file(&loaded.report.path).note(remark)));
         let rows = std::mem::take(&mut loaded.weighted);
         if !rows.is_empty() {
-            graph = graph.with_weights(rows.iter().map(|row| (row.triple, row.weight)));
-            if let Some(row) = rows.iter().find(|row| graph.weight(row.triple) != Some(row.weight)) {
+            graph = graph.with_rows(&loaded.report.path, rows);
+            if let Some(row) = graph.weighted_rows().iter().find(|row| graph.weight(row.triple) != Some(row.weight)) {
                 let remark =
                     "a triple is repeated with another weight; path algorithms take such rows as parallel edges";
                 loaded.notes.push(Location::line(&loaded.report.path, row.line).note(remark));
             }
         }
-        (self.weighted_path, self.weighted_rows) = (loaded.report.path.clone(), rows);
         self.record(loaded, graph.triples().len());
         graph
     }

@@ -1,6 +1,9 @@
 //! Why a model gives a triple its score: the paths that the score depends on most, each tested by hiding it.
 
+mod layout;
 mod search;
+mod svg;
+mod wrap;
 
 use linkwise_graph::{EntityId, Query, Side, Triple};
 

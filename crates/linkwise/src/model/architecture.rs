@@ -6,8 +6,10 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
+use super::rules::{self, Drum, NeuralLp};
 use super::{Learner, Model, Scorer};
 use crate::parameters::Layout;
+use crate::paths::Method;
 use crate::{Result, Settings};
 
 /// A kind of model with its shape: all that is needed to lay out its weights.
@@ -20,6 +22,20 @@ pub enum Architecture {
     Nbfnet(Nbfnet),
     /// The popularity baseline.
     Degree(Degree),
+    /// Rules, learned by one LSTM with a memory of its steps.
+    NeuralLp(NeuralLp),
+    /// Rules, learned by three bidirectional LSTMs.
+    Drum(Drum),
+    /// The Katz index.
+    Katz,
+    /// Personalised PageRank.
+    Ppr,
+    /// The negated length of the shortest path.
+    Distance,
+    /// The width of the widest path.
+    Widest,
+    /// The product of the weights along the most reliable path.
+    Reliable,
 }
 
 impl Architecture {
@@ -29,13 +45,22 @@ impl Architecture {
     }
 
     pub(super) fn method(name: &str) -> Option<Self> {
-        [Self::Degree(Degree {})].into_iter().find(|method| method.name() == name)
+        [Self::Degree(Degree {}), Self::Katz, Self::Ppr, Self::Distance, Self::Widest, Self::Reliable]
+            .into_iter()
+            .find(|method| method.name() == name)
     }
 
     pub(super) fn family(&self) -> &dyn Family {
         match self {
             Self::Nbfnet(family) => family,
             Self::Degree(family) => family,
+            Self::NeuralLp(family) => family,
+            Self::Drum(family) => family,
+            Self::Katz => &Method::Katz,
+            Self::Ppr => &Method::Ppr,
+            Self::Distance => &Method::Distance,
+            Self::Widest => &Method::Widest,
+            Self::Reliable => &Method::Reliable,
         }
     }
 }
@@ -49,6 +74,10 @@ pub enum ModelKind {
     /// Learned Bellman-Ford.
     #[default]
     Nbfnet,
+    /// Rules, learned by one LSTM with a memory of its steps.
+    NeuralLp,
+    /// Rules, learned by three bidirectional LSTMs.
+    Drum,
 }
 
 impl ModelKind {
@@ -57,6 +86,7 @@ impl ModelKind {
     pub(crate) fn defaults(self, graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
         match self {
             Self::Nbfnet => nbfnet::defaults(graph, chosen, is_trained),
+            Self::NeuralLp | Self::Drum => rules::defaults(graph),
         }
     }
 }

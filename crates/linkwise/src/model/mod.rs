@@ -1,10 +1,12 @@
 //! Models, and the one seam through which the trainer, the evaluator and the model file reach them all.
 
 mod architecture;
+mod classical;
 pub mod degree;
 pub mod nbfnet;
 mod network;
 mod relations;
+pub mod rules;
 mod seam;
 
 use linkwise_graph::{Graph, Id, RelationId, Vocabulary};

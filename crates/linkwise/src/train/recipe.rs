@@ -24,8 +24,10 @@ const ENDINGS: [&str; 4] = ["epochs", "max-steps", "max-time", "patience"];
 pub(super) struct Recipe {
     pub target: Vec<String>,
     pub seed: u64,
-    loss: LossKind,
+    /// None for a model with a loss of its own, which also has no negatives.
+    loss: Option<LossKind>,
     temperature: f64,
+    #[serde(default)]
     pub negatives: usize,
     pub batch_size: usize,
     pub learning_rate: f64,
@@ -49,7 +51,7 @@ impl Recipe {
     pub fn new(complete: &Settings) -> Result<Self> {
         let recipe: Self = view(complete)?;
         check_range("temperature", recipe.temperature, 1e-6..=1e6)?;
-        check_range("negatives", recipe.negatives, 1..=1 << 24)?;
+        check_range("negatives", complete.negatives.unwrap_or(1), 1..=1 << 24)?;
         check_range("batch-size", recipe.batch_size, 1..=1 << 20)?;
         check_range("weight-decay", recipe.weight_decay, 0.0..=1.0)?;
         check_range("averaging", recipe.averaging, 0.0..=1.0)?;
@@ -64,8 +66,8 @@ impl Recipe {
 
     pub fn loss(&self) -> Loss {
         match self.loss {
-            LossKind::Adversarial => Loss::Adversarial { temperature: self.temperature as f32 },
-            LossKind::Softmax => Loss::Softmax,
+            Some(LossKind::Adversarial) => Loss::Adversarial { temperature: self.temperature as f32 },
+            Some(LossKind::Softmax) | None => Loss::Softmax,
         }
     }
 }

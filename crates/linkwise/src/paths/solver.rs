@@ -1,0 +1,199 @@
+//! The iteration. Each round passes on only what has changed, and the first round without a change is the last.
+
+use std::collections::HashMap;
+use std::mem::replace;
+use std::sync::Arc;
+
+use linkwise_graph::{EntityId, Id};
+
+use super::{Link, Links, Semiring};
+
+/// The rounds that a sum may take to settle, beyond one for each entity.
+const PATIENCE: usize = 30_000;
+/// While fewer than one in this many entities change, the next ones are found through their links and not by a scan.
+const SPARSE: usize = 64;
+
+/// Why there is no fixed point.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Unsettled {
+    /// Going round these links improves a walk every time.
+    #[error("a cycle of {} links improves every walk that goes round it", .0.len())]
+    Cycle(Vec<Link>),
+    /// The sums were still changing after this many rounds.
+    #[error("the sums were still changing after {0} rounds")]
+    Rounds(usize),
+}
+
+/// The end of a walk: its last link, and the mark of the walk before that link. The first mark is the empty walk.
+///
+/// One predecessor per entity would not do: under a limit on hops, the best path through an entity need not begin
+/// with the best path to it.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mark {
+    link: usize,
+    before: usize,
+}
+
+/// The value of every entity, from one source.
+#[derive(Clone, Debug)]
+pub struct Solution<V> {
+    pub(super) values: Vec<V>,
+    zero: V,
+    links: Arc<Vec<Link>>,
+    marks: Vec<Mark>,
+    /// The mark of each entity's best path. Empty unless the semiring selects.
+    best: Vec<usize>,
+}
+
+impl<V: Copy + PartialEq> Solution<V> {
+    /// An entity's value, which is the semiring's zero if no walk reaches it.
+    pub fn value(&self, entity: EntityId) -> V {
+        self.values[entity.index()]
+    }
+
+    /// The entities whose value is not the semiring's zero, in order of id.
+    pub fn reached(&self) -> impl Iterator<Item = (EntityId, V)> + '_ {
+        (0..).map(EntityId).zip(self.values.iter().copied()).filter(|(_, value)| *value != self.zero)
+    }
+
+    /// The best path from the source, if the semiring [selects](Semiring::SELECTS) and the entity is reached.
+    pub fn path(&self, entity: EntityId) -> Option<Vec<Link>> {
+        let mut mark = *self.best.get(entity.index()).filter(|_| self.value(entity) != self.zero)?;
+        let mut path = Vec::new();
+        while mark != 0 {
+            path.push(self.links[self.marks[mark].link]);
+            mark = self.marks[mark].before;
+        }
+        path.reverse();
+        Some(path)
+    }
+}
+
+/// The first stretch of a walk that ends where it began.
+fn first_cycle(walk: &[Link]) -> Option<Vec<Link>> {
+    let mut left_at = HashMap::new();
+    walk.iter().enumerate().find_map(|(index, link)| {
+        left_at.insert(link.departure(), index);
+        left_at.get(&link.arrival()).map(|&start| walk[start..=index].to_vec())
+    })
+}
+
+/// A path problem on one graph, ready for any source.
+pub struct Solver<S: Semiring> {
+    links: Links,
+    /// Per link, apart from the rest of it, so that a round reads as little memory as it can.
+    arrivals: Vec<u32>,
+    values: Vec<S::Value>,
+}
+
+impl<S: Semiring> Solver<S> {
+    /// `value` gives each link its value in the semiring.
+    pub fn new(links: Links, value: impl FnMut(&Link) -> S::Value) -> Self {
+        let arrivals = links.all.iter().map(|link| link.arrival().0).collect();
+        Self { arrivals, values: links.all.iter().map(value).collect(), links }
+    }
+
+    /// The links that it walks.
+    pub fn links(&self) -> &Links {
+        &self.links
+    }
+
+    /// Sums over all walks from `source`, or over those of at most `max_hops` links.
+    pub fn solve(&self, source: EntityId, max_hops: Option<usize>) -> Result<Solution<S::Value>, Unsettled> {
+        let (values, links) = (vec![S::ZERO; self.links.entities()], self.links.all.clone());
+        let mut solution = Solution { values, zero: S::ZERO, links, marks: vec![], best: vec![] };
+        if S::SELECTS {
+            self.select(source.index(), max_hops.unwrap_or(usize::MAX), &mut solution)?;
+        } else {
+            self.sum(source.index(), max_hops, &mut solution.values)?;
+        }
+        Ok(solution)
+    }
+
+    #[inline]
+    fn leaving(&self, entity: usize) -> impl Iterator<Item = (usize, S::Value)> + '_ {
+        let span = self.links.span(entity);
+        self.arrivals[span.clone()].iter().map(|&arrival| arrival as usize).zip(self.values[span].iter().copied())
+    }
+
+    fn select(&self, source: usize, max_hops: usize, solution: &mut Solution<S::Value>) -> Result<(), Unsettled> {
+        let entities = self.links.entities();
+        (solution.values[source], solution.marks, solution.best) = (S::ONE, vec![Mark::default()], vec![0; entities]);
+        let (mut changed, mut senders) = (vec![source], Vec::new());
+        for round in 1..=max_hops {
+            let Solution { values, marks, best, .. } = solution;
+            let (values, best, first_of_round) = (&mut values[..], &mut best[..], marks.len());
+            senders.clear();
+            senders.extend(changed.drain(..).map(|entity| (entity, values[entity], best[entity])));
+            for &(sender, walk, before) in &senders {
+                for ((arrival, edge), link) in self.leaving(sender).zip(self.links.span(sender)) {
+                    let offer = S::multiply(walk, edge);
+                    if S::is_negligible(offer, values[arrival]) {
+                        continue;
+                    }
+                    values[arrival] = offer;
+                    if best[arrival] < first_of_round {
+                        best[arrival] = marks.len();
+                        marks.push(Mark { link, before });
+                        changed.push(arrival);
+                    } else {
+                        marks[best[arrival]] = Mark { link, before };
+                    }
+                }
+            }
+            let Some(&latest) = changed.first() else { break };
+            // A best walk returns to an entity only if the detour improved it. A limit below the longest possible
+            // path bounds such walks by itself.
+            if round.is_power_of_two()
+                && max_hops >= entities
+                && let Some(cycle) = solution.path(EntityId::from_index(latest)).and_then(|walk| first_cycle(&walk))
+            {
+                return Err(Unsettled::Cycle(cycle));
+            }
+        }
+        Ok(())
+    }
+
+    fn sum(&self, source: usize, max_hops: Option<usize>, totals: &mut [S::Value]) -> Result<(), Unsettled> {
+        // What has arrived at each entity and has not been passed on.
+        let mut waiting = vec![S::ZERO; totals.len()];
+        waiting[source] = S::ONE;
+        let (mut senders, mut held) = (vec![source], Vec::new());
+        for round in 0..max_hops.unwrap_or(usize::MAX) {
+            if senders.is_empty() {
+                break;
+            } else if round == totals.len() + PATIENCE {
+                return Err(Unsettled::Rounds(round));
+            }
+            // Unless hops are counted, what arrives early in a round can leave in the same one, which halves the rounds.
+            held.clear();
+            if max_hops.is_some() {
+                held.extend(senders.iter().map(|&sender| replace(&mut waiting[sender], S::ZERO)));
+            }
+            for (index, &sender) in senders.iter().enumerate() {
+                let amount = held.get(index).copied().unwrap_or_else(|| replace(&mut waiting[sender], S::ZERO));
+                totals[sender] = S::add(totals[sender], amount);
+                self.pass_on(sender, amount, &mut waiting);
+            }
+            let has_changed = |entity: &usize| !S::is_negligible(waiting[*entity], totals[*entity]);
+            if senders.len() * SPARSE < totals.len() {
+                let arrivals = senders.iter().flat_map(|&sender| self.leaving(sender).map(|link| link.0));
+                senders = arrivals.filter(has_changed).collect();
+                senders.sort_unstable();
+                senders.dedup();
+            } else {
+                senders.clear();
+                senders.extend((0..totals.len()).filter(has_changed));
+            }
+        }
+        totals.iter_mut().zip(waiting).for_each(|(total, rest)| *total = S::add(*total, rest));
+        Ok(())
+    }
+
+    #[inline]
+    fn pass_on(&self, sender: usize, amount: S::Value, waiting: &mut [S::Value]) {
+        for (arrival, edge) in self.leaving(sender) {
+            waiting[arrival] = S::add(waiting[arrival], S::multiply(amount, edge));
+        }
+    }
+}
