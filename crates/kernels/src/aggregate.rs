@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
 use crate::isa::{Lanes, Strip, both, dispatch};
+use crate::links::Links;
 use crate::message::{MessageFunction, with_message};
 use crate::{Adjacency, Shape, StateGradients, States};
 
@@ -99,26 +100,52 @@ macro_rules! specialise {
     };
 }
 
+/// A block's nodes, with the links that were listed for them.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a, const BACKWARD: bool> {
+    pub inputs: &'a Inputs<'a>,
+    pub nodes: &'a [u32],
+    pub links: Links<'a, BACKWARD>,
+}
+
+impl<const BACKWARD: bool> Rows<'_, BACKWARD> {
+    /// Each node with the number of its first link and its degree.
+    #[inline(always)]
+    fn spans(&self) -> impl Iterator<Item = (u32, usize, usize)> {
+        self.nodes.iter().scan(0, |next, &node| {
+            let degree = self.inputs.adjacency.degree(node);
+            *next += 1 + degree;
+            Some((node, *next - 1 - degree, degree))
+        })
+    }
+}
+
 /// Fills a block with the nodes' own states and the statistics of their messages.
-pub(crate) fn forward(shape: &Shape, inputs: &Inputs, nodes: &[u32], block: Block<&mut [f32]>) {
-    specialise!(shape, gather(shape.width(), *inputs, nodes, block))
+pub(crate) fn forward(shape: &Shape, rows: Rows<false>, block: Block<&mut [f32]>) {
+    specialise!(shape, gather(shape.width(), rows, block))
 }
 
 /// Sends a block's gradients back to the states, the edge vectors and the boundary.
 pub(crate) fn backward(
     shape: &Shape,
-    inputs: &Inputs,
-    nodes: &[u32],
+    rows: Rows<true>,
     pooled: &[f32],
     gradient: Block<&[f32]>,
-    sums: &mut InputGradients,
+    d_vectors: &mut [f32],
+    d_source: &mut [f32],
 ) {
-    if let Some(importances) = &mut sums.importances {
-        with_message!(shape.message, M => dispatch!(shape.isa, simd => {
-            weigh::<_, M>(simd, shape, *inputs, nodes, pooled, gradient.pooled, importances)
-        }));
-    }
-    specialise!(shape, scatter(shape.width(), *inputs, nodes, pooled, gradient, sums))
+    specialise!(shape, scatter(shape.width(), rows, pooled, gradient, d_vectors, d_source))
+}
+
+/// Appends each message's inner product with its own gradient.
+pub(crate) fn importances(
+    shape: &Shape,
+    rows: Rows<true>,
+    pooled: &[f32],
+    d_pooled: &[f32],
+    importances: &mut Vec<f32>,
+) {
+    with_message!(shape.message, M => dispatch!(shape.isa, simd => weigh::<_, M>(simd, shape, rows, pooled, d_pooled, importances)))
 }
 
 #[inline(always)]
@@ -135,23 +162,19 @@ fn gather<S: Lanes, M: MessageFunction>(
     simd: S,
     aggregate: Aggregate,
     width: usize,
-    inputs: Inputs,
-    nodes: &[u32],
+    rows: Rows<false>,
     block: Block<&mut [f32]>,
 ) {
-    let States { slots, tables } = inputs.states;
-    let rows = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(aggregate.statistics() * width));
-    for (&node, (own, pooled)) in nodes.iter().zip(rows) {
-        let edges = inputs.adjacency.row(node);
-        let share = simd.all(1.0 / (edges.len() + 1) as f32);
+    let outputs = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(aggregate.statistics() * width));
+    for ((node, start, degree), (own, pooled)) in rows.spans().zip(outputs) {
+        let share = simd.all(1.0 / (degree + 1) as f32);
         for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
-            simd.store(own, lane, simd.load(inputs.states.row(node, width), lane));
-            let first = boundary(simd, &inputs, node, lane).unwrap_or([simd.all(0.0); 2]);
+            let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
+            simd.store(own, lane, itself.state());
+            let first = boundary(simd, rows.inputs, node, lane).unwrap_or([simd.all(0.0); 2]);
             let (mut sum, mut squares, mut max, mut min) = (first, both!(|i| first[i] * first[i]), first, first);
             for edge in edges {
-                let (table, at) = slots[edge.source as usize].locate(width);
-                let vector = simd.load(inputs.edge_vectors, edge.kind as usize * width + lane);
-                let message = M::forward::<S>(simd.load(tables[table], at + lane), vector);
+                let message = M::forward::<S>(edge.state(), edge.vector());
                 sum = both!(|i| sum[i] + message[i]);
                 squares = both!(|i| message[i].mul_add(message[i], squares[i]));
                 max = both!(|i| max[i].max(message[i]));
@@ -184,7 +207,7 @@ impl<S: Lanes> Extreme<S> {
     #[inline(always)]
     fn claim(&mut self, simd: S, message: Strip<S>, gradient: Strip<S>) -> Strip<S> {
         let equal = both!(|i| message[i].simd_eq(self.value[i]));
-        let gradient = both!(|i| equal[i].select(gradient[i] + self.unclaimed[i], gradient[i]));
+        let gradient = both!(|i| gradient[i] + equal[i].select(self.unclaimed[i], simd.all(0.0)));
         self.unclaimed = both!(|i| equal[i].select(simd.all(0.0), self.unclaimed[i]));
         gradient
     }
@@ -243,66 +266,55 @@ fn scatter<S: Lanes, M: MessageFunction>(
     simd: S,
     aggregate: Aggregate,
     width: usize,
-    inputs: Inputs,
-    nodes: &[u32],
+    rows: Rows<true>,
     pooled: &[f32],
     gradient: Block<&[f32]>,
-    sums: &mut InputGradients,
+    d_vectors: &mut [f32],
+    d_source: &mut [f32],
 ) {
-    let States { slots, tables } = inputs.states;
-    let [background, cone] = &mut sums.states.0;
-    let d_tables = [&mut **background, &mut **cone];
-    let d_vectors = &mut sums.edge_vectors[..inputs.edge_vectors.len()];
-    for (row, &node) in nodes.iter().enumerate() {
-        let edges = inputs.adjacency.row(node);
-        let share = 1.0 / (edges.len() + 1) as f32;
+    for (row, (node, start, degree)) in rows.spans().enumerate() {
+        let share = 1.0 / (degree + 1) as f32;
         for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
-            let (table, at) = slots[node as usize].locate(width);
-            simd.accumulate(d_tables[table], at + lane, simd.load(gradient.own, row * width + lane));
+            let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
+            let (before, d_own) = (itself.d_state(), simd.load(gradient.own, row * width + lane));
+            itself.set_d_state(both!(|i| before[i] + d_own[i]));
             let at = row * aggregate.statistics() * width + lane;
             let mut d_message =
                 MessageGradient::new(simd, aggregate, width, share, &pooled[at..], &gradient.pooled[at..]);
-            let first = boundary(simd, &inputs, node, lane);
+            let first = boundary(simd, rows.inputs, node, lane);
             let d_first = d_message.of(simd, aggregate, first.unwrap_or([simd.all(0.0); 2]));
             if first.is_some() {
-                simd.accumulate(sums.source, lane, d_first);
+                simd.accumulate(d_source, lane, d_first);
             }
             for edge in edges {
-                let (table, at) = slots[edge.source as usize].locate(width);
-                let (state_at, vector_at) = (at + lane, edge.kind as usize * width + lane);
-                let (state, vector) = (simd.load(tables[table], state_at), simd.load(inputs.edge_vectors, vector_at));
+                let (state, vector, at) = (edge.state(), edge.vector(), edge.vector_at());
                 let gradient = d_message.of(simd, aggregate, M::forward::<S>(state, vector));
-                let d_state = M::backward::<S>(gradient, vector, simd.load(d_tables[table], state_at));
-                simd.store(d_tables[table], state_at, d_state);
-                simd.store(d_vectors, vector_at, M::backward::<S>(gradient, state, simd.load(d_vectors, vector_at)));
+                edge.set_d_state(M::backward::<S>(gradient, vector, edge.d_state()));
+                simd.store(d_vectors, at, M::backward::<S>(gradient, state, simd.load(d_vectors, at)));
             }
         }
     }
 }
 
-/// Appends each message's inner product with its own gradient.
 #[inline(always)]
 fn weigh<S: Lanes, M: MessageFunction>(
     simd: S,
     shape: &Shape,
-    inputs: Inputs,
-    nodes: &[u32],
+    rows: Rows<true>,
     pooled: &[f32],
     d_pooled: &[f32],
     importances: &mut Vec<f32>,
 ) {
     let (aggregate, width) = (shape.aggregate, shape.width());
-    for (row, &node) in nodes.iter().enumerate() {
-        let (edges, start) = (inputs.adjacency.row(node), importances.len());
-        let share = 1.0 / (edges.len() + 1) as f32;
-        importances.resize(start + edges.len(), 0.0);
+    for (row, (node, start, degree)) in rows.spans().enumerate() {
+        let (share, filled) = (1.0 / (degree + 1) as f32, importances.len());
+        importances.resize(filled + degree, 0.0);
         for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
             let at = row * aggregate.statistics() * width + lane;
             let mut d_message = MessageGradient::new(simd, aggregate, width, share, &pooled[at..], &d_pooled[at..]);
-            d_message.of(simd, aggregate, boundary(simd, &inputs, node, lane).unwrap_or([simd.all(0.0); 2]));
-            for (edge, importance) in edges.iter().zip(&mut importances[start..]) {
-                let vector = simd.load(inputs.edge_vectors, edge.kind as usize * width + lane);
-                let message = M::forward::<S>(simd.load(inputs.states.row(edge.source, width), lane), vector);
+            d_message.of(simd, aggregate, boundary(simd, rows.inputs, node, lane).unwrap_or([simd.all(0.0); 2]));
+            for (edge, importance) in rows.links.of_node(simd, start, degree, lane).1.zip(&mut importances[filled..]) {
+                let message = M::forward::<S>(edge.state(), edge.vector());
                 let gradient = d_message.of(simd, aggregate, message);
                 *importance += gradient[0].mul_add(message[0], gradient[1] * message[1]).reduce_sum();
             }

@@ -2,26 +2,63 @@
 
 use std::ops::{Deref, DerefMut};
 
+use memmap2::MmapMut;
+
 const LINE_BYTES: usize = 64;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+#[derive(Debug)]
+enum Storage {
+    Heap(Vec<f32>),
+    /// Rows are read in no order, so with small pages most reads of a large table would miss the TLB.
+    HugePages(MmapMut),
+}
 
 /// A reusable buffer whose vectors never straddle two cache lines.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Floats {
-    storage: Vec<f32>,
+    storage: Storage,
     start: usize,
     len: usize,
+}
+
+impl Storage {
+    /// Zeros, with room to start on the boundary that is returned too.
+    fn new(len: usize) -> (Self, usize) {
+        let mapped = (4 * len >= HUGE_PAGE_BYTES / 4)
+            .then(|| MmapMut::map_anon((4 * len).next_multiple_of(HUGE_PAGE_BYTES) + HUGE_PAGE_BYTES));
+        let Some(Ok(pages)) = mapped else { return (Self::Heap(vec![0.0; len + LINE_BYTES / 4]), LINE_BYTES) };
+        // A kernel without huge pages refuses the advice, which costs only speed.
+        #[cfg(target_os = "linux")]
+        let _ = pages.advise(memmap2::Advice::HugePage);
+        (Self::HugePages(pages), HUGE_PAGE_BYTES)
+    }
+
+    #[inline]
+    fn all(&self) -> &[f32] {
+        match self {
+            Self::Heap(floats) => floats,
+            Self::HugePages(pages) => bytemuck::cast_slice(pages),
+        }
+    }
+}
+
+impl Default for Floats {
+    fn default() -> Self {
+        Self { storage: Storage::Heap(Vec::new()), start: 0, len: 0 }
+    }
 }
 
 impl Floats {
     /// A buffer of zeros.
     pub fn zeros(len: usize) -> Self {
-        let storage = vec![0.0; len + LINE_BYTES / 4];
-        Self { start: storage.as_ptr().addr().wrapping_neg() % LINE_BYTES / 4, storage, len }
+        let (storage, boundary) = Storage::new(len);
+        Self { start: storage.all().as_ptr().addr().wrapping_neg() % boundary / 4, storage, len }
     }
 
     /// Sets the length, for a caller that will overwrite every value.
     pub fn reuse(&mut self, len: usize) -> &mut [f32] {
-        if self.start + len > self.storage.len() {
+        if self.start + len > self.storage.all().len() {
             // Room to grow costs nothing until its pages are touched.
             *self = Self::zeros(len + len / 2);
         }
@@ -41,14 +78,18 @@ impl Deref for Floats {
 
     #[inline]
     fn deref(&self) -> &[f32] {
-        &self.storage[self.start..][..self.len]
+        &self.storage.all()[self.start..][..self.len]
     }
 }
 
 impl DerefMut for Floats {
     #[inline]
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.storage[self.start..][..self.len]
+        let all = match &mut self.storage {
+            Storage::Heap(floats) => floats,
+            Storage::HugePages(pages) => bytemuck::cast_slice_mut(pages),
+        };
+        &mut all[self.start..][..self.len]
     }
 }
 

@@ -5,13 +5,16 @@
 
 use std::ops::Range;
 
-use crate::aggregate::{self, Block};
+use crate::aggregate::{self, Block, Rows};
+use crate::links::LinkRoom;
 use crate::matmul::{add_product, add_transposed_product, product, transpose};
 use crate::scalers::{Folded, unfold};
 use crate::{Adjacency, Aggregate, Floats, InputGradients, Inputs, Normalised, Shape, add_scaled, norm};
 
 /// Nodes per block: a multiple of every register tile's height, and small enough for L1.
 const BLOCK: usize = 24;
+/// A block ends early at this many edges, so that the rows which they reach are still in L2 for the backward pass.
+const BLOCK_EDGES: usize = 1024;
 
 /// A layer's parameters, or their gradients, in PyTorch's layout.
 pub struct LayerTensors<T> {
@@ -47,6 +50,7 @@ pub struct LayerScratch {
     d_pooled: Floats,
     d_folded: Floats,
     folded: Folded,
+    links: LinkRoom,
 }
 
 fn weight_count(shape: &Shape) -> usize {
@@ -65,6 +69,20 @@ fn for_each_weight(shape: &Shape, mut visit: impl FnMut(usize, usize)) {
         let lane = shape.position(output);
         rows.iter().enumerate().for_each(|(column, row)| visit(output * rows.len() + column, row + lane));
     }
+}
+
+fn blocks<'a>(adjacency: &'a Adjacency, nodes: &'a [u32]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let after = |block: &Range<usize>| {
+        let mut edges = 0;
+        let has_room = |node: &&u32| {
+            let had_room = edges < BLOCK_EDGES;
+            edges += adjacency.degree(**node);
+            had_room
+        };
+        let len = nodes[block.end..].iter().take(BLOCK).take_while(has_room).count();
+        (len > 0).then_some(block.end..block.end + len)
+    };
+    std::iter::successors(after(&(0..0)), after)
 }
 
 /// The stretches of a block that share their folded weights, each with its degree if the weights depend on it.
@@ -116,11 +134,12 @@ impl Layer {
         let (own_weights, pooled_weights) = self.weights.split_at(width * width);
         let mut factors = [0.0; BLOCK];
         scratch.folded.forget();
-        for (index, nodes) in nodes.chunks(BLOCK).enumerate() {
-            let block = index * BLOCK..index * BLOCK + nodes.len();
+        for block in blocks(adjacency, nodes) {
+            let nodes = &nodes[block.clone()];
+            let links = scratch.links.forward(width, inputs, nodes);
             let own = scratch.own.reuse(nodes.len() * width);
             let pooled = scratch.pooled.reuse(nodes.len() * pooled_width);
-            aggregate::forward(shape, inputs, nodes, Block { own, pooled });
+            aggregate::forward(shape, Rows { inputs, nodes, links }, Block { own, pooled });
             let (rows, factors) = match &mut kept {
                 Some(kept) => (&mut kept.rows[floats(&block, width)], &mut kept.factors[block.clone()]),
                 None => (scratch.product.reuse(own.len()), &mut factors[..nodes.len()]),
@@ -154,11 +173,16 @@ impl Layer {
         let (d_own_weights, d_pooled_weights) = gradient.weights.split_at_mut(width * width);
         let d_folded = scratch.d_folded.reset(pooled_width * width);
         scratch.folded.forget();
-        for (index, block_nodes) in nodes.chunks(BLOCK).enumerate() {
-            let block = index * BLOCK..index * BLOCK + block_nodes.len();
+        for block in blocks(adjacency, nodes) {
+            let block_nodes = &nodes[block.clone()];
+            let links = scratch.links.backward(width, inputs, block_nodes, &mut d_inputs.states);
             let own = scratch.own.reuse(block.len() * width);
             let pooled = scratch.pooled.reuse(block.len() * pooled_width);
-            aggregate::forward(shape, inputs, block_nodes, Block { own, pooled });
+            aggregate::forward(
+                shape,
+                Rows { inputs, nodes: block_nodes, links: links.read_only() },
+                Block { own, pooled },
+            );
             let (d_product, d_pooled) = (scratch.product.reuse(own.len()), scratch.d_pooled.reuse(pooled.len()));
             let kept = Normalised { rows: &kept.rows[floats(&block, width)], factors: &kept.factors[block.clone()] };
             // The residual passes the gradient of the new state on to the old one unchanged.
@@ -177,7 +201,12 @@ impl Layer {
                     unfold(isa, d_folded, adjacency.scalers(degree), d_pooled_weights);
                 }
             }
-            aggregate::backward(shape, inputs, block_nodes, pooled, Block { own: d_own, pooled: d_pooled }, d_inputs);
+            let rows = Rows { inputs, nodes: block_nodes, links };
+            if let Some(importances) = &mut d_inputs.importances {
+                aggregate::importances(shape, rows, pooled, d_pooled, importances);
+            }
+            let d_block = Block { own: &*d_own, pooled: &*d_pooled };
+            aggregate::backward(shape, rows, pooled, d_block, d_inputs.edge_vectors, d_inputs.source);
         }
     }
 }

@@ -18,6 +18,7 @@ mod aggregate;
 mod floats;
 mod isa;
 mod layer;
+mod links;
 mod loss;
 mod matmul;
 mod message;

@@ -1,0 +1,6 @@
+//! The command as users run it. One binary, because each would be linked again.
+
+mod answers;
+mod support;
+mod training;
+mod usage;

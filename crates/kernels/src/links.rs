@@ -1,0 +1,164 @@
+//! A block's edges, turned into the addresses of the rows that they read and write.
+//!
+//! Neighbours' rows lie all over memory, so the loops over edges would spend their time waiting. With the addresses
+//! listed first, those loops can fetch ahead, and every index is checked once instead of once per strip and pass.
+#![expect(unsafe_code, reason = "SIMD loads and prefetches through addresses that were checked when they were listed")]
+
+use crate::isa::{Lanes, Strip};
+use crate::{Inputs, StateGradients};
+
+/// How many links ahead rows are fetched: enough to cover the latency of main memory.
+const AHEAD: usize = 24;
+const LINE_FLOATS: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Addresses {
+    state: *const f32,
+    d_state: *mut f32,
+    /// Where the edge's vector starts in its table.
+    vector: usize,
+}
+
+/// Memory that successive [`Links`] reuse.
+#[derive(Default)]
+pub(crate) struct LinkRoom(Vec<Addresses>);
+
+// SAFETY: the addresses are only used by the `Links` that wrote them, while it borrows what they point into.
+unsafe impl Send for LinkRoom {}
+// SAFETY: a shared reference gives access to nothing.
+unsafe impl Sync for LinkRoom {}
+
+/// For each node of a block, its own state and then its edges. `BACKWARD` links also reach the states' gradients.
+#[derive(Clone, Copy)]
+pub(crate) struct Links<'a, const BACKWARD: bool> {
+    /// Followed by `AHEAD` entries that are only prefetched.
+    list: &'a [Addresses],
+    vectors: &'a [f32],
+    width: usize,
+}
+
+/// One strip of one link.
+#[derive(Clone, Copy)]
+pub(crate) struct Link<'a, S, const BACKWARD: bool> {
+    simd: S,
+    at: Addresses,
+    ahead: Addresses,
+    vectors: &'a [f32],
+    lane: usize,
+}
+
+#[inline(always)]
+fn prefetch(row: *const f32, floats: std::ops::Range<usize>) {
+    #[cfg(target_arch = "x86_64")]
+    for at in floats.step_by(LINE_FLOATS) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults, and every x86-64 has SSE.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.wrapping_add(at).cast()) }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = (row, floats, LINE_FLOATS);
+}
+
+impl LinkRoom {
+    pub fn forward<'a>(&'a mut self, width: usize, inputs: &Inputs<'a>, nodes: &[u32]) -> Links<'a, false> {
+        self.list(width, inputs, nodes, [std::ptr::null_mut(); 2])
+    }
+
+    pub fn backward<'a>(
+        &'a mut self,
+        width: usize,
+        inputs: &Inputs<'a>,
+        nodes: &[u32],
+        d_states: &'a mut StateGradients,
+    ) -> Links<'a, true> {
+        assert!(d_states.0.iter().zip(inputs.states.tables).all(|(gradients, states)| gradients.len() == states.len()));
+        self.list(width, inputs, nodes, d_states.0.each_mut().map(|table| table.as_mut_ptr()))
+    }
+
+    fn list<'a, const BACKWARD: bool>(
+        &'a mut self,
+        width: usize,
+        inputs: &Inputs<'a>,
+        nodes: &[u32],
+        d_tables: [*mut f32; 2],
+    ) -> Links<'a, BACKWARD> {
+        let (slots, vectors) = (inputs.states.slots, inputs.edge_vectors);
+        let (tables, ends) = (inputs.states.tables.map(<[f32]>::as_ptr), inputs.states.tables.map(<[f32]>::len));
+        let locate = move |node: u32, kind: u32| {
+            let ((table, at), vector) = (slots[node as usize].locate(width), kind as usize * width);
+            assert!(at + width <= ends[table] && vector + width <= vectors.len());
+            Addresses { state: tables[table].wrapping_add(at), d_state: d_tables[table].wrapping_add(at), vector }
+        };
+        self.0.clear();
+        for &node in nodes {
+            self.0.push(locate(node, 0));
+            self.0.extend(inputs.adjacency.row(node).iter().map(move |edge| locate(edge.source, edge.kind)));
+        }
+        self.0.extend([self.0[self.0.len() - 1]; AHEAD]);
+        self.0[..AHEAD].iter().for_each(|link| prefetch(link.state, 0..width));
+        Links { list: &self.0, vectors, width }
+    }
+}
+
+impl<'a, const BACKWARD: bool> Links<'a, BACKWARD> {
+    pub fn read_only(self) -> Links<'a, false> {
+        Links { list: self.list, vectors: self.vectors, width: self.width }
+    }
+
+    /// One strip of a node's own link, which is number `start`, and of its edges' links.
+    #[inline(always)]
+    pub fn of_node<S: Lanes>(
+        self,
+        simd: S,
+        start: usize,
+        degree: usize,
+        lane: usize,
+    ) -> (Link<'a, S, BACKWARD>, impl Iterator<Item = Link<'a, S, BACKWARD>>) {
+        assert!(lane + S::STRIP <= self.width);
+        let (own, ahead) = (&self.list[start..][..=degree], &self.list[start + AHEAD..][..=degree]);
+        let link = move |(&at, &ahead)| Link { simd, at, ahead, vectors: self.vectors, lane };
+        (link((&own[0], &ahead[0])), own[1..].iter().zip(&ahead[1..]).map(link))
+    }
+}
+
+impl<S: Lanes, const BACKWARD: bool> Link<'_, S, BACKWARD> {
+    /// The sender's state. It also starts to fetch a later link's.
+    #[inline(always)]
+    pub fn state(self) -> Strip<S> {
+        prefetch(self.ahead.state, self.lane..self.lane + S::STRIP);
+        // SAFETY: `list` checked that the row lies in a table that is borrowed, and `of_node` that the strip lies in it.
+        self.simd.load(unsafe { std::slice::from_raw_parts(self.at.state.add(self.lane), S::STRIP) }, 0)
+    }
+
+    /// Where this strip of the edge's vector starts in its table.
+    #[inline(always)]
+    pub fn vector_at(self) -> usize {
+        self.at.vector + self.lane
+    }
+
+    #[inline(always)]
+    pub fn vector(self) -> Strip<S> {
+        // SAFETY: as for the state.
+        self.simd.load(unsafe { self.vectors.get_unchecked(self.vector_at()..self.vector_at() + S::STRIP) }, 0)
+    }
+}
+
+impl<S: Lanes> Link<'_, S, true> {
+    /// The gradient of the sender's state so far. It also starts to fetch a later link's.
+    #[inline(always)]
+    pub fn d_state(self) -> Strip<S> {
+        prefetch(self.ahead.d_state, self.lane..self.lane + S::STRIP);
+        // SAFETY: the gradients' tables are as long as the states', and are borrowed exclusively by these links.
+        self.simd.load(unsafe { std::slice::from_raw_parts(self.at.d_state.add(self.lane), S::STRIP) }, 0)
+    }
+
+    #[inline(always)]
+    pub fn set_d_state(self, gradient: Strip<S>) {
+        // SAFETY: as for reading it. Links stay on one thread, and no other reference to the row outlives its call.
+        self.simd.store(
+            unsafe { std::slice::from_raw_parts_mut(self.at.d_state.add(self.lane), S::STRIP) },
+            0,
+            gradient,
+        );
+    }
+}
