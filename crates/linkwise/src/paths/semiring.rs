@@ -51,7 +51,7 @@ impl Semiring for SumProduct {
 }
 
 macro_rules! selective {
-    ($(#[$doc:meta])* $name:ident, zero: $zero:expr, one: $one:expr, better: $better:tt, multiply: $multiply:expr) => {
+    ($(#[$doc:meta])* $name:ident, zero: $zero:expr, one: $one:expr, as_good: $as_good:tt, multiply: $multiply:expr) => {
         $(#[$doc])*
         pub struct $name;
 
@@ -62,7 +62,7 @@ macro_rules! selective {
             const SELECTS: bool = true;
 
             fn add(a: f64, b: f64) -> f64 {
-                if b $better a { b } else { a }
+                if a $as_good b { a } else { b }
             }
 
             fn multiply(walk: f64, edge: f64) -> f64 {
@@ -70,7 +70,7 @@ macro_rules! selective {
             }
 
             fn is_negligible(change: f64, total: f64) -> bool {
-                total $better change || total == change
+                total $as_good change
             }
         }
     };
@@ -78,13 +78,13 @@ macro_rules! selective {
 
 selective! {
     /// (min, +): shortest paths.
-    MinPlus, zero: f64::INFINITY, one: 0.0, better: <, multiply: std::ops::Add::add
+    MinPlus, zero: f64::INFINITY, one: 0.0, as_good: <=, multiply: std::ops::Add::add
 }
 selective! {
     /// (max, min): widest paths.
-    MaxMin, zero: f64::NEG_INFINITY, one: f64::INFINITY, better: >, multiply: f64::min
+    MaxMin, zero: f64::NEG_INFINITY, one: f64::INFINITY, as_good: >=, multiply: f64::min
 }
 selective! {
     /// (max, ×) over numbers from 0 to 1: most reliable paths.
-    MaxProduct, zero: 0.0, one: 1.0, better: >, multiply: std::ops::Mul::mul
+    MaxProduct, zero: 0.0, one: 1.0, as_good: >=, multiply: std::ops::Mul::mul
 }

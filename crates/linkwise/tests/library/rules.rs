@@ -53,12 +53,8 @@ fn gradients_match_finite_differences_on_the_graph_without_the_batch() {
             hidden.iter().chain(&rest.triples()[..1]).flat_map(|of| Side::BOTH.map(|side| of.query(side))).collect();
         let questions = asked.iter().map(|&(query, answer)| Question { query, candidates: vec![answer] }).collect();
         let batch = Batch { questions, hidden, loss: Loss::Softmax, weight: 0.25 };
-        let loss_of = |dense: &DenseRules| -> f64 {
-            asked
-                .iter()
-                .map(|&(query, answer)| -0.25 * dense.prediction(query)[answer.0 as usize].max(1e-20).ln())
-                .sum()
-        };
+        let loss_of =
+            |dense: &DenseRules| -> f64 { asked.iter().map(|&(query, answer)| 0.25 * dense.loss(query, answer)).sum() };
         for model in untrained(&graph, layers) {
             let (mut gradient, mut dense) = (Gradient::zeros(model.parameters()), DenseRules::new(&model, &rest));
             let loss = on_threads(3, || model.learner(&graph)?.gradient(model.parameters(), &batch, &mut gradient));
@@ -82,11 +78,12 @@ fn gradients_match_finite_differences_on_the_graph_without_the_batch() {
 }
 
 #[test]
-fn importances_match_finite_differences() {
+fn importances_match_finite_differences_with_the_divisors_fixed() {
     let (graph, asked) = (random_graph(10, 2, 24, 3), triple(1, 0, 7));
     for model in untrained(&graph, 3) {
         let (mut dense, (query, answer), mut mattered) = (DenseRules::new(&model, &graph), asked.query(Side::Head), 0);
         let layers = model.prepare(&graph).unwrap().importances(asked, Side::Head).unwrap();
+        assert!(dense.prediction(query)[answer.0 as usize] > 0.0);
         for (step, edges) in layers.into_iter().enumerate() {
             for WeighedEdge { from, kind, to, importance } in edges {
                 let [less, more] = [-1e-6, 1e-6].map(|change| {

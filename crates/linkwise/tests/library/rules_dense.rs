@@ -1,6 +1,7 @@
 //! Neural LP and DRUM as their papers write them: whole vectors, every edge, double precision.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use linkwise::model::Architecture;
 use linkwise::{EntityId, Graph, Kind, Model, Query, Side};
@@ -13,6 +14,15 @@ pub struct DenseRules<'a> {
     pub nudge: Option<(usize, (EntityId, Kind, EntityId), f64)>,
     architecture: Architecture,
     graph: &'a Graph,
+    record: RefCell<Record>,
+}
+
+/// What the steps of one prediction leave behind.
+#[derive(Default)]
+struct Record {
+    divisors: VecDeque<f64>,
+    /// The sum of the logarithms of the attention that had somewhere to go.
+    thrift: f64,
 }
 
 fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -39,7 +49,13 @@ impl<'a> DenseRules<'a> {
         let tensors = parameters.tensors().iter();
         let tensors =
             tensors.map(|of| (of.name.clone(), parameters[of.span].iter().map(|&value| value.into()).collect()));
-        Self { tensors: tensors.collect(), nudge: None, architecture: model.architecture().clone(), graph }
+        Self {
+            tensors: tensors.collect(),
+            nudge: None,
+            architecture: model.architecture().clone(),
+            graph,
+            record: RefCell::default(),
+        }
     }
 
     fn row(&self, kind: Kind) -> usize {
@@ -68,18 +84,39 @@ impl<'a> DenseRules<'a> {
 
     fn advance(&self, step: usize, attention: &[f64], state: &[f64]) -> Vector {
         let identity = attention.get(2 * self.graph.relations().len()).unwrap_or(&0.0);
-        let mut next: Vector = state.iter().map(|value| identity * value).collect();
-        for (Query { source, kind }, to) in
-            self.graph.triples().iter().flat_map(|of| Side::BOTH.map(|side| of.query(side)))
-        {
-            let nudge = self.nudge.filter(|nudge| (nudge.0, nudge.1) == (step, (source, kind, to)));
-            next[to.0 as usize] +=
-                nudge.map_or(1.0, |nudge| nudge.2) * attention[self.row(kind)] * state[source.0 as usize];
+        let (mut plain, mut nudged) = (blend(&[*identity], &[state.to_vec()]), vec![0.0; state.len()]);
+        let mut available = HashSet::new();
+        for (walk, to) in self.graph.triples().iter().flat_map(|of| Side::BOTH.map(|side| of.query(side))) {
+            let message = attention[self.row(walk.kind)] * state[walk.source.0 as usize];
+            plain[to.0 as usize] += message;
+            let nudge = self.nudge.filter(|nudge| (nudge.0, nudge.1) == (step, (walk.source, walk.kind, to)));
+            nudged[to.0 as usize] += nudge.map_or(0.0, |nudge| nudge.2 - 1.0) * message;
+            available.insert(walk);
         }
-        normalised(next)
+        let used = available.iter().map(|walk| attention[self.row(walk.kind)] * state[walk.source.0 as usize]);
+        let mut record = self.record.borrow_mut();
+        record.thrift += (used.sum::<f64>() + identity * state.iter().sum::<f64>()).max(1e-20).ln();
+        if self.nudge.is_none() {
+            record.divisors.push_back(plain.iter().sum::<f64>().max(1e-20));
+        } else {
+            record.divisors.rotate_left(1);
+        }
+        let divisor = record.divisors[record.divisors.len() - 1];
+        blend(&[1.0 / divisor; 2], &[plain, nudged])
     }
 
+    pub fn loss(&self, query: Query, answer: EntityId) -> f64 {
+        let prediction = self.prediction(query)[answer.0 as usize];
+        let chains = if matches!(self.architecture, Architecture::Drum(_)) { 3.0 } else { 1.0 };
+        let thrift = if prediction > 1e-20 { self.record.borrow().thrift / chains } else { 0.0 };
+        -prediction.max(1e-20).ln() - 0.1 * thrift
+    }
+
+    /// With a nudge, the divisors are those of the last prediction without one.
     pub fn prediction(&self, query: Query) -> Vector {
+        if self.nudge.is_none() {
+            self.record.take();
+        }
         let start: Vector = self.graph.entities().iter().map(|entry| f64::from(entry.0 == query.source)).collect();
         match &self.architecture {
             Architecture::NeuralLp(shape) => {

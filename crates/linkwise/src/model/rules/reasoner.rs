@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::attention::{Attention, Controller, Decision};
 use super::edges::Edges;
-use super::walk::{FLOOR, Walk};
+use super::walk::Walk;
 use crate::model::{Batch, Learner, Question, RelationRows, Scorer, Tracer, Visit, WeighedEdge};
 use crate::parameters::{Gradient, Parameters};
 use crate::{Model, Result};
@@ -42,17 +42,11 @@ impl<C: Controller<N>, const N: usize> Reasoner<C, N> {
         self.controller.forward(parameters, self.edges.rows.directed(kind) as usize)
     }
 
-    /// The weighted loss, −ln prediction[answer], and its gradient unless no path gives the answer anything.
     fn learn_from(&self, question: &Question, attention: &Attention<N>, weight: f64) -> (f64, Option<Attention<N>>) {
         let answer = question.candidates[0];
         self.with_scratch(|(walk, _)| {
             walk.forward(&self.edges, attention, question.query.source, Some(answer));
-            let prediction = walk.prediction(attention, answer);
-            if prediction < FLOOR {
-                return (-weight * FLOOR.ln(), None);
-            }
-            let d_attention = walk.backward(&self.edges, attention, (answer, -weight / prediction), |_, _| {});
-            (-weight * prediction.ln(), Some(d_attention))
+            walk.learn(&self.edges, attention, answer, weight)
         })
     }
 
@@ -106,13 +100,10 @@ impl<C: Controller<N>, const N: usize> Tracer for Reasoner<C, N> {
 
     fn weigh(&mut self, query: Query, answer: EntityId) -> Vec<Vec<WeighedEdge>> {
         let attention = self.decide(&self.parameters, query.kind).attention;
-        let mut layers = vec![Vec::new(); attention.steps()];
         self.with_scratch(|(walk, _)| {
             walk.forward(&self.edges, &attention, query.source, Some(answer));
-            walk.backward(&self.edges, &attention, (answer, 1.0), |step, edge| layers[step].push(edge));
-        });
-        layers.iter_mut().for_each(|edges: &mut Vec<WeighedEdge>| edges.sort_by_key(|edge| edge.to));
-        layers
+            walk.weigh(&self.edges, &attention, answer)
+        })
     }
 }
 

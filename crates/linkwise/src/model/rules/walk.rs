@@ -10,7 +10,11 @@ use super::edges::Edges;
 use crate::model::WeighedEdge;
 
 /// The least sum that a state is divided by, and the least prediction whose logarithm is taken.
-pub(super) const FLOOR: f64 = 1e-20;
+const FLOOR: f64 = 1e-20;
+/// The weight in the loss of attention that finds no edge to follow. Dividing by the sum makes such attention free, so
+/// without this term the most confident rules are often ones that never apply.
+static THRIFT: std::sync::LazyLock<f64> =
+    std::sync::LazyLock::new(|| std::env::var("THRIFT").map_or(0.1, |v| v.parse().unwrap()));
 const UNREACHED: u32 = u32::MAX;
 
 /// Working memory, which holds the last forward pass.
@@ -23,6 +27,21 @@ pub(super) struct Walk<const N: usize> {
     inputs: Vec<Vec<Chains<N>>>,
     /// Per step, the sum that it was divided by.
     sums: Vec<Chains<N>>,
+    /// Per step, the share of its attention that stood still or found an edge.
+    used: Vec<Chains<N>>,
+}
+
+/// What a backward pass differentiates.
+enum Aim<'a> {
+    /// The loss, times this weight.
+    Loss(f64),
+    /// The prediction with every step's divisor held fixed. The function is told each step's edges.
+    Prediction(&'a mut dyn FnMut(usize, WeighedEdge)),
+}
+
+/// The slope of ln max(x, FLOOR).
+fn log_slope<const N: usize>(x: Chains<N>) -> Chains<N> {
+    Chains(x.0.map(|x| if x > FLOOR { x.recip() } else { 0.0 }))
 }
 
 fn reciprocal<const N: usize>(sum: Chains<N>) -> Chains<N> {
@@ -66,15 +85,16 @@ impl<const N: usize> Walk<N> {
         self.slots.resize(edges.entities(), UNREACHED);
         self.reached.drain(..).for_each(|entity| self.slots[entity.index()] = UNREACHED);
         self.reach(source);
-        (self.states, self.inputs, self.sums) = (vec![vec![Chains::ONE]], vec![], vec![]);
+        (self.states, self.inputs, self.sums, self.used) = (vec![vec![Chains::ONE]], vec![], vec![], vec![]);
         for (step, moves) in attention.moves.iter().enumerate() {
             let (input, goal) = (self.mix(&attention.memory[step]), goal.filter(|_| step + 1 == attention.steps()));
             let mut sent: Vec<_> = input.iter().map(|&value| value * moves[attention.kinds()]).collect();
             let mut sum: Chains<N> = sent.iter().copied().sum();
+            let mut used = sum;
             for (slot, &value) in input.iter().enumerate() {
                 for (bundle, targets) in edges.leaving(self.reached[slot]) {
                     let message = value * moves[bundle.row as usize];
-                    sum += message * targets.len() as f64;
+                    (sum, used) = (sum + message * targets.len() as f64, used + message);
                     for &target in if goal.is_none() { targets } else { &[] } {
                         match sent.get_mut(self.reach(target)) {
                             Some(received) => *received += message,
@@ -95,6 +115,7 @@ impl<const N: usize> Walk<N> {
             self.states.push(sent);
             self.inputs.push(input);
             self.sums.push(sum);
+            self.used.push(used);
         }
     }
 
@@ -103,8 +124,32 @@ impl<const N: usize> Walk<N> {
         shares.filter_map(|(state, share)| Some(share * state.get(slot)?.total())).sum()
     }
 
-    pub fn prediction(&self, attention: &Attention<N>, goal: EntityId) -> f64 {
-        self.prediction_at(attention, self.slot(goal))
+    /// After a forward pass with this `goal`, the weighted loss, and its gradient unless no path leads there.
+    pub fn learn(
+        &self,
+        edges: &Edges,
+        attention: &Attention<N>,
+        goal: EntityId,
+        weight: f64,
+    ) -> (f64, Option<Attention<N>>) {
+        let prediction = self.prediction_at(attention, self.slot(goal));
+        if prediction < FLOOR {
+            return (-weight * FLOOR.ln(), None);
+        }
+        let thrift: f64 = self.used.iter().flat_map(|used| used.0).map(|used| used.max(FLOOR).ln()).sum();
+        let loss = -weight * (prediction.ln() + *THRIFT / N as f64 * thrift);
+        (loss, Some(self.backward(edges, attention, goal, Aim::Loss(weight))))
+    }
+
+    /// After a forward pass with this `goal`, each step's edges with the part of the prediction that passes along them.
+    ///
+    /// That is the derivative with the divisors held fixed. The full one is zero wherever a chain has a single way to
+    /// go, since dividing undoes any multiplier, and so would miss the very paths that the score rests on.
+    pub fn weigh(&self, edges: &Edges, attention: &Attention<N>, goal: EntityId) -> Vec<Vec<WeighedEdge>> {
+        let mut steps = vec![Vec::new(); attention.steps()];
+        self.backward(edges, attention, goal, Aim::Prediction(&mut |step, edge| steps[step].push(edge)));
+        steps.iter_mut().for_each(|edges: &mut Vec<WeighedEdge>| edges.sort_by_key(|edge| edge.to));
+        steps
     }
 
     pub fn reached(&self) -> &[EntityId] {
@@ -124,31 +169,33 @@ impl<const N: usize> Walk<N> {
         }
     }
 
-    /// After a forward pass with this `goal`, the gradient of `scale` times its prediction. `weigh` is told each step's
-    /// edges with their importance, in the last step only those into the goal.
-    pub fn backward(
-        &self,
-        edges: &Edges,
-        attention: &Attention<N>,
-        (goal, scale): (EntityId, f64),
-        mut weigh: impl FnMut(usize, WeighedEdge),
-    ) -> Attention<N> {
+    fn backward(&self, edges: &Edges, attention: &Attention<N>, goal: EntityId, mut aim: Aim) -> Attention<N> {
         let (steps, still) = (attention.steps(), attention.kinds());
         let mut d = Attention::zeros(steps, still);
         let mut d_states: Vec<_> = self.states.iter().map(|state| vec![Chains::ZERO; state.len()]).collect();
         let mut d_prediction = vec![Chains::ZERO; self.reached.len()];
-        d_prediction[self.slot(goal)] = Chains::ONE * scale;
+        d_prediction[self.slot(goal)] = match aim {
+            Aim::Loss(weight) => Chains::ONE * (-weight / self.prediction_at(attention, self.slot(goal))),
+            Aim::Prediction(_) => Chains::ONE,
+        };
         self.unmix(&attention.memory[steps], &d_prediction, &mut d.memory[steps], &mut d_states);
         for step in (0..steps).rev() {
             let (input, moves, d_moves) = (&self.inputs[step], &attention.moves[step], &mut d.moves[step]);
             let (mut d_sent, sum) = (std::mem::take(&mut d_states[step + 1]), self.sums[step]);
-            let factor = reciprocal(sum);
+            let (factor, d_sum) = (reciprocal(sum), inner(&d_sent, &self.states[step + 1]) * log_slope(sum));
             d_sent.iter_mut().for_each(|value| *value = *value * factor);
-            // Every message also raises the sum that all are divided by, unless the floor took its place.
-            let dilution = inner(&d_sent, &self.states[step + 1]) * Chains(sum.0.map(|sum| f64::from(sum > FLOOR)));
+            let (dilution, d_used) = match aim {
+                // Every message also raises the sum that all are divided by.
+                Aim::Loss(weight) => (d_sum, log_slope(self.used[step]) * (-weight * *THRIFT / N as f64)),
+                Aim::Prediction(_) => (Chains::ZERO, Chains::ZERO),
+            };
             let mut report = |slot: usize, kind, row: usize, to| {
-                let importance = (input[slot] * moves[row] * (d_sent[self.slot(to)] - dilution)).total() as f32;
-                weigh(step, WeighedEdge { from: self.reached[slot], kind, to, importance });
+                if let Aim::Prediction(tell) = &mut aim {
+                    let part = (input[slot] * moves[row] * d_sent[self.slot(to)]).total();
+                    if part > 0.0 {
+                        tell(step, WeighedEdge { from: self.reached[slot], kind, to, importance: part as f32 });
+                    }
+                }
             };
             let mut d_input = vec![Chains::ZERO; input.len()];
             let mut take_back = |slot: usize, row: usize, d_message: Chains<N>| {
@@ -156,9 +203,9 @@ impl<const N: usize> Walk<N> {
                 d_moves[row] += d_message * input[slot];
             };
             for (slot, &entity) in self.reached[..input.len()].iter().enumerate() {
-                take_back(slot, still, d_sent[slot] - dilution);
+                take_back(slot, still, d_sent[slot] - dilution + d_used);
                 for (bundle, targets) in edges.leaving(entity) {
-                    let mut d_message = dilution * -(targets.len() as f64);
+                    let mut d_message = d_used - dilution * targets.len() as f64;
                     for &target in if step + 1 < steps { targets } else { &[] } {
                         d_message += d_sent[self.slot(target)];
                         report(slot, bundle.kind, bundle.row as usize, target);
