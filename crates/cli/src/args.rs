@@ -55,7 +55,7 @@ pub fn side() -> impl TypedValueParser<Value = Side> {
 
 #[derive(Args)]
 pub struct ModelArg {
-    /// A model file, or a method that needs no training: degree
+    /// A model file, a downloaded checkpoint such as ultra_4g, or a method that needs no training: degree
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
 }

@@ -37,7 +37,7 @@ impl Status {
         Self { bar: ProgressBar::new_spinner().with_style(style), started: Instant::now(), shown_at: Instant::now() }
     }
 
-    fn update(&mut self, line: impl FnOnce() -> String) {
+    pub fn update(&mut self, line: impl FnOnce() -> String) {
         if self.shown_at.elapsed() >= if self.bar.is_hidden() { LOG_EVERY } else { REDRAW_EVERY } {
             if self.bar.is_hidden() {
                 tell(line())

@@ -29,6 +29,9 @@ pub enum Error {
     /// A score or a loss was NaN or infinite.
     #[error("{0}")]
     NotFinite(String),
+    /// A download failed.
+    #[error("{0}")]
+    Download(String),
     /// The caller's observer asked to stop.
     #[error("interrupted{}", checkpoint.as_ref().map(|path| format!("; the run is saved in {}: continue it with --resume", path.display())).unwrap_or_default())]
     Interrupted {

@@ -11,6 +11,7 @@ use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::download::{Download, cache_folder};
 use crate::model::{Architecture, History};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
@@ -145,9 +146,25 @@ impl Model {
         read(path.as_ref(), |file| file.model())
     }
 
-    /// The method of this name if there is one, or else the model in this file.
+    /// The method of this name, or else the model in this file, or else the downloaded checkpoint of this name.
     pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
-        name_or_path.as_ref().to_str().and_then(Self::method).map_or_else(|| Self::load(name_or_path), Ok)
+        let (path, name) = (name_or_path.as_ref(), name_or_path.as_ref().to_str().unwrap_or_default());
+        if let Some(method) = Self::method(name) {
+            return Ok(method);
+        }
+        let published = (!path.is_file()).then(|| Download::named(name).ok()).flatten().filter(Download::is_checkpoint);
+        match published.map(|download| cache_folder().map(|cache| download.path(&cache))).transpose()? {
+            Some(cached) if cached.exists() => Self::import(cached),
+            Some(_) => Err(Error::ModelFile {
+                path: path.to_owned(),
+                problem: format!("it is not in the cache: run `linkwise download {name}`"),
+            }),
+            // A model file may have been given any name.
+            None if path.extension().is_some_and(|extension| extension == "pth") => {
+                Self::load(path).or_else(|_| Self::import(path))
+            }
+            None => Self::load(path),
+        }
     }
 
     /// Writes a model file. An existing file is replaced only once the new one is whole.

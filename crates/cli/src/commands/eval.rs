@@ -147,16 +147,14 @@ fn figure(metric: &str, value: f64) -> String {
 
 fn summary(model: &str, Evaluation { figures, baseline, split, .. }: &Evaluation) -> String {
     let Figures { metrics, separation } = figures;
-    let ranking = metrics.means.named().into_iter().zip(metrics.intervals.named()).zip(baseline.metrics.means.named());
-    let row = |(((name, mean), (_, [low, high])), (_, popular)): (((&str, f64), (_, [f64; 2])), (_, f64))| {
-        vec![
-            name.to_owned(),
-            figure(name, mean),
-            format!("{} to {}", figure(name, low), figure(name, high)),
-            figure(name, popular),
-        ]
+    let (means, intervals, popular) =
+        (metrics.means.named(), metrics.intervals.named(), baseline.metrics.means.named());
+    let row = |metric: usize| {
+        let ((name, mean), [low, high]) = (means[metric], intervals[metric].1);
+        let interval = format!("{} to {}", figure(name, low), figure(name, high));
+        vec![name.to_owned(), figure(name, mean), interval, figure(name, popular[metric].1)]
     };
-    let mut rows: Vec<_> = ranking.map(row).collect();
+    let mut rows: Vec<_> = (0..means.len()).map(row).collect();
     if let (Some(own), Some(popular)) = (separation, &baseline.separation) {
         let pairs = [
             ("auroc", own.auroc, popular.auroc),

@@ -1,8 +1,10 @@
 //! A file for each command.
 
 mod demo;
+mod download;
 mod eval;
 mod explain;
+mod import;
 mod info;
 mod inspect;
 mod predict;
@@ -18,7 +20,6 @@ use clap::{CommandFactory, Subcommand};
 use crate::args::Global;
 
 #[derive(Subcommand)]
-#[expect(clippy::large_enum_variant, reason = "there is one per process")]
 pub enum Command {
     Demo(demo::Demo),
     Inspect(inspect::Inspect),
@@ -29,6 +30,8 @@ pub enum Command {
     Score(score::Score),
     Explain(explain::Explain),
     Info(info::Info),
+    Download(download::Download),
+    Import(import::Import),
     /// Print a script that completes linkwise's commands in a shell
     #[command(
         after_help = "Example:\n  linkwise completions bash > ~/.local/share/bash-completion/completions/linkwise"
@@ -51,6 +54,8 @@ impl Command {
             Self::Score(command) => command.run(global),
             Self::Explain(command) => command.run(global),
             Self::Info(command) => command.run(global),
+            Self::Download(command) => command.run(global),
+            Self::Import(command) => command.run(global),
             Self::Completions { shell } => {
                 // The generator panics if it cannot write, so it writes to memory.
                 let mut script = Vec::new();

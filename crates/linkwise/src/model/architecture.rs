@@ -6,6 +6,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
+use super::ultra::{self, Ultra};
 use super::{Learner, Model, Scorer};
 use crate::parameters::Layout;
 use crate::{Result, Settings};
@@ -18,6 +19,8 @@ use crate::{Result, Settings};
 pub enum Architecture {
     /// Learned Bellman-Ford.
     Nbfnet(Nbfnet),
+    /// Two NBFNets with no weights per relation.
+    Ultra(Ultra),
     /// The popularity baseline.
     Degree(Degree),
 }
@@ -35,6 +38,7 @@ impl Architecture {
     pub(super) fn family(&self) -> &dyn Family {
         match self {
             Self::Nbfnet(family) => family,
+            Self::Ultra(family) => family,
             Self::Degree(family) => family,
         }
     }
@@ -49,6 +53,8 @@ pub enum ModelKind {
     /// Learned Bellman-Ford.
     #[default]
     Nbfnet,
+    /// Two NBFNets with no weights per relation.
+    Ultra,
 }
 
 impl ModelKind {
@@ -57,6 +63,7 @@ impl ModelKind {
     pub(crate) fn defaults(self, graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
         match self {
             Self::Nbfnet => nbfnet::defaults(graph, chosen, is_trained),
+            Self::Ultra => ultra::defaults(graph, is_trained),
         }
     }
 }

@@ -6,6 +6,7 @@ pub mod nbfnet;
 mod network;
 mod relations;
 mod seam;
+pub mod ultra;
 
 use linkwise_graph::{Graph, Id, RelationId, Vocabulary};
 use linkwise_kernels::Isa;
@@ -67,8 +68,9 @@ impl Model {
     pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
         let mut used = vec![false; graph.relations().len()];
         graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
+        let is_tied = architecture.family().is_tied_to_relations();
         let mut relations: Vec<&str> =
-            graph.relations().iter().filter(|(id, _)| used[id.index()]).map(|(_, text)| text).collect();
+            graph.relations().iter().filter(|(id, _)| is_tied && used[id.index()]).map(|(_, text)| text).collect();
         // Sorted, so that the order of a file's rows does not decide which weights a relation starts with.
         relations.sort_unstable();
         let mut model = Self::without_weights(architecture, relations.into_iter().collect());
@@ -112,7 +114,7 @@ impl Model {
         &self.architecture
     }
 
-    /// The relations of the graph that it was trained on.
+    /// The relations that it has weights for.
     pub fn relations(&self) -> &Vocabulary<RelationId> {
         &self.relations
     }

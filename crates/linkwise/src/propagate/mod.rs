@@ -15,5 +15,6 @@ mod worker;
 
 pub(crate) use engine::{Engine, Job, Request};
 pub(crate) use network::{LayerSpans, Network};
+pub(crate) use node_set::ones;
 pub(crate) use topology::Topology;
 pub(crate) use worker::Outcome;

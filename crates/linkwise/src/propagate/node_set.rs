@@ -9,7 +9,8 @@ pub(super) struct NodeSet {
     volume: usize,
 }
 
-fn ones(words: &[u64]) -> impl Iterator<Item = u32> + '_ {
+/// The positions of the set bits, in order.
+pub(crate) fn ones(words: &[u64]) -> impl Iterator<Item = u32> + '_ {
     words.iter().enumerate().filter(|(_, word)| **word != 0).flat_map(|(index, &word)| {
         let rest = std::iter::successors(Some(word), |word| Some(word & (word - 1)).filter(|&rest| rest != 0));
         rest.map(move |word| index as u32 * 64 + word.trailing_zeros())

@@ -3,8 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use linkwise::model::nbfnet::{Aggregate, EdgeVectors, Message, Nbfnet, Readout};
-use linkwise::model::{Architecture, Batch};
+use linkwise::model::{Architecture, Batch, Question};
+use linkwise::parameters::Gradient;
 use linkwise::{EntityId, Graph, Kind, Loss, Model, Query, Side, Triple};
+use rand::RngExt;
 
 /// A multiplier on one edge's message in one layer.
 #[derive(Clone, Copy)]
@@ -14,10 +16,71 @@ pub struct Nudge {
     pub factor: f64,
 }
 
+/// A model's tensors in double precision, by name.
+#[derive(Clone)]
+pub struct Weights(pub HashMap<String, Vec<f64>>);
+
+impl Weights {
+    pub fn of(model: &Model) -> Self {
+        let values = |span| model.parameters()[span].iter().map(|&value| f64::from(value)).collect();
+        Self(model.parameters().tensors().iter().map(|tensor| (tensor.name.clone(), values(tensor.span))).collect())
+    }
+
+    fn linear(&self, name: &str, input: &[f64]) -> Vec<f64> {
+        let rows = self.0[&format!("{name}.weight")].chunks(input.len()).zip(&self.0[&format!("{name}.bias")]);
+        rows.map(|(row, bias)| bias + row.iter().zip(input).map(|(a, b)| a * b).sum::<f64>()).collect()
+    }
+
+    pub fn mlp(&self, name: &str, input: &[f64]) -> Vec<f64> {
+        let hidden: Vec<_> = self.linear(&format!("{name}.0"), input).into_iter().map(|value| value.max(0.0)).collect();
+        self.linear(&format!("{name}.2"), &hidden)
+    }
+
+    /// A node's next state.
+    pub fn update(&self, layer: &str, state: &[f64], pooled: &[f64]) -> Vec<f64> {
+        let (product, dim) = (self.linear(&format!("{layer}.linear"), &[state, pooled].concat()), state.len() as f64);
+        let mean = product.iter().sum::<f64>() / dim;
+        let deviation = (product.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / dim + 1e-5).sqrt();
+        let [gain, shift] = ["weight", "bias"].map(|part| &self.0[&format!("{layer}.layer_norm.{part}")]);
+        (0..state.len()).map(|i| state[i] + ((product[i] - mean) / deviation * gain[i] + shift[i]).max(0.0)).collect()
+    }
+}
+
+/// Only the softmax is the derivative of its own value: the other loss holds its weights fixed.
+pub fn softmax_loss(batch: &Batch, scores: impl Fn(&Question) -> Vec<f64>) -> f64 {
+    assert_eq!(batch.loss, Loss::Softmax);
+    let loss = |row: Vec<f64>| row.iter().map(|score| score.exp()).sum::<f64>().ln() - row[0];
+    f64::from(batch.weight) * batch.questions.iter().map(scores).map(loss).sum::<f64>()
+}
+
+/// Checks gradients against the loss's finite difference along a random direction in each tensor.
+pub fn assert_slopes(model: &Model, gradients: &[Gradient], loss: impl Fn(&Weights) -> f64) {
+    let (weights, mut random) = (Weights::of(model), crate::support::random(0));
+    let at = loss(&weights);
+    for tensor in model.parameters().tensors() {
+        let (direction, mut moved): (Vec<f64>, _) =
+            (tensor.span.range().map(|_| random.random_range(-1.0..1.0)).collect(), weights.clone());
+        moved
+            .0
+            .get_mut(&tensor.name)
+            .unwrap()
+            .iter_mut()
+            .zip(&direction)
+            .for_each(|(weight, step)| *weight += 1e-8 * step);
+        let slope = (loss(&moved) - at) / 1e-8;
+        for gradient in gradients {
+            let terms = gradient[tensor.span].iter().zip(&direction).map(|(&value, step)| f64::from(value) * step);
+            let (along, size) = (terms.clone().sum::<f64>(), terms.map(|term| term * term).sum::<f64>().sqrt());
+            assert!((along - slope).abs() < 2e-3 * size + 1e-6, "{}: {along} is not {slope}", tensor.name);
+        }
+    }
+}
+
 /// For a graph whose relations are all used and sort in the order of their ids.
+#[derive(Clone)]
 pub struct Dense {
     shape: Nbfnet,
-    pub weights: HashMap<String, Vec<f64>>,
+    pub weights: Weights,
     nodes: usize,
     relations: usize,
     /// Sender, row of the edge's vector, receiver.
@@ -52,9 +115,7 @@ fn aggregate(kind: Aggregate, values: &[f64], scale: f64) -> Vec<f64> {
 impl Dense {
     pub fn new(model: &Model, graph: &Graph, hidden: &[Triple]) -> Self {
         let Architecture::Nbfnet(shape) = model.architecture().clone() else { panic!("not an NBFNet") };
-        let values = |span| model.parameters()[span].iter().map(|&value| f64::from(value)).collect();
-        let weights =
-            model.parameters().tensors().iter().map(|tensor| (tensor.name.clone(), values(tensor.span))).collect();
+        let weights = Weights::of(model);
         let (nodes, relations) = (graph.entities().len(), graph.relations().len());
         let mut dense = Self { shape, weights, nodes, relations, edges: BTreeSet::new(), nudge: None };
         let edges = |triples: &[Triple]| -> BTreeSet<_> {
@@ -74,14 +135,8 @@ impl Dense {
             + if kind.toward() == Side::Head && !self.shape.undirected { self.relations } else { 0 }
     }
 
-    fn linear(&self, name: &str, input: &[f64]) -> Vec<f64> {
-        let rows =
-            self.weights[&format!("{name}.weight")].chunks(input.len()).zip(&self.weights[&format!("{name}.bias")]);
-        rows.map(|(row, bias)| bias + row.iter().zip(input).map(|(a, b)| a * b).sum::<f64>()).collect()
-    }
-
     fn query_vector(&self, kind: Kind) -> &[f64] {
-        &self.weights["query.weight"][self.row(kind) * self.shape.dim..][..self.shape.dim]
+        &self.weights.0["query.weight"][self.row(kind) * self.shape.dim..][..self.shape.dim]
     }
 
     /// Every node's features.
@@ -93,8 +148,8 @@ impl Dense {
         for layer in 0..self.shape.layers {
             let name = |part: &str| format!("layers.{layer}.{part}");
             let table = match self.shape.edge_vectors {
-                EdgeVectors::Table => self.weights[&name("relation.weight")].clone(),
-                EdgeVectors::Query => self.linear(&name("relation_linear"), vector),
+                EdgeVectors::Table => self.weights.0[&name("relation.weight")].clone(),
+                EdgeVectors::Query => self.weights.linear(&name("relation_linear"), vector),
             };
             let mut inbox: Vec<Vec<Vec<f64>>> = boundary.iter().map(|own| vec![own.clone()]).collect();
             for &(from, row, to) in &self.edges {
@@ -106,16 +161,11 @@ impl Dense {
                 inbox[to].push(sent.into_iter().map(|value| factor * value).collect());
             }
             let mean_log = inbox.iter().map(|messages| (messages.len() as f64).ln()).sum::<f64>() / self.nodes as f64;
-            let (gain, shift) = (&self.weights[&name("layer_norm.weight")], &self.weights[&name("layer_norm.bias")]);
             for ((state, messages), features) in states.iter_mut().zip(inbox).zip(&mut features) {
                 let scale = (messages.len() as f64).ln() / mean_log.max(1e-300);
                 let column = |i: usize| messages.iter().map(|message| message[i]).collect::<Vec<_>>();
                 let pooled = (0..dim).flat_map(|i| aggregate(self.shape.aggregate, &column(i), scale));
-                let product = self.linear(&name("linear"), &state.iter().copied().chain(pooled).collect::<Vec<_>>());
-                let mean = product.iter().sum::<f64>() / dim as f64;
-                let deviation =
-                    (product.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / dim as f64 + 1e-5).sqrt();
-                (0..dim).for_each(|i| state[i] += ((product[i] - mean) / deviation * gain[i] + shift[i]).max(0.0));
+                *state = self.weights.update(&format!("layers.{layer}"), state, &pooled.collect::<Vec<_>>());
                 if self.shape.readout == Readout::All || layer + 1 == self.shape.layers {
                     features.extend_from_slice(state);
                 }
@@ -132,17 +182,8 @@ impl Dense {
                 let back = &self.propagate(Query { source: candidate, ..query })[query.source.0 as usize];
                 features.iter_mut().zip(back).for_each(|(own, back)| *own = (*own + back) / 2.0);
             }
-            let hidden = self.linear("mlp.0", &[&features, self.query_vector(query.kind)].concat());
-            self.linear("mlp.2", &hidden.into_iter().map(|value| value.max(0.0)).collect::<Vec<_>>())[0]
+            self.weights.mlp("mlp", &[&features, self.query_vector(query.kind)].concat())[0]
         };
         candidates.iter().map(score).collect()
-    }
-
-    /// Only the softmax is the derivative of its own value: the other loss holds its weights fixed.
-    pub fn softmax_loss(&self, batch: &Batch) -> f64 {
-        assert_eq!(batch.loss, Loss::Softmax);
-        let scores = batch.questions.iter().map(|question| self.scores(question.query, &question.candidates));
-        f64::from(batch.weight)
-            * scores.map(|row| row.iter().map(|score| score.exp()).sum::<f64>().ln() - row[0]).sum::<f64>()
     }
 }

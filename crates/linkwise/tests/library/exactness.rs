@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use rand::RngExt;
 
-use crate::dense::Dense;
+use crate::dense::{Dense, Weights, assert_slopes, softmax_loss};
 use crate::support::*;
 
 prop_compose! {
@@ -25,7 +25,7 @@ prop_compose! {
     }
 }
 
-fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
+pub fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
     let mut random = random(seed);
     let hidden: Vec<_> =
         (0..questions).map(|_| graph.triples()[random.random_range(0..graph.triples().len())]).collect();
@@ -49,7 +49,9 @@ proptest! {
     #![proptest_config(seeded(60))]
 
     #[test]
-    fn scores_equal_the_dense_twins(shape in shapes(), nodes in 2..70u32, triples in 1..90u32, relations in 1..4u32, seed in 0..1000u64) {
+    fn scores_equal_the_dense_twins(
+        shape in shapes(), nodes in 2..70u32, triples in 1..90u32, relations in 1..4u32, seed in 0..1000u64,
+    ) {
         let graph = random_graph(nodes, relations, triples, seed);
         let model = nbfnet(shape.clone(), &graph, seed);
         let (dense, questions) = (Dense::new(&model, &graph, &[]), random_batch(&graph, 3, seed).questions);
@@ -57,7 +59,7 @@ proptest! {
         let everyone: Vec<_> = (0..nodes).map(EntityId).collect();
         for isa in Isa::available() {
             let mut predictor = model.clone().on(Device::Cpu(isa)).prepare(&graph).unwrap();
-            let (lone, together) = (predictor.answer(&questions[..1]).unwrap(), predictor.answer(&questions).unwrap());
+            let [lone, together] = [1, 3].map(|count| predictor.answer(&questions[..count]).unwrap());
             for (question, found) in questions.iter().zip(&together).chain(questions.iter().zip(&lone)) {
                 let expected = dense.scores(question.query, &question.candidates);
                 prop_assert!(found.iter().zip(expected).all(|(&a, b)| (f64::from(a) - b).abs() < 1e-3));
@@ -72,27 +74,22 @@ proptest! {
 
     #[test]
     fn gradients_equal_finite_differences_of_the_dense_twin(
-        shape in shapes(), nodes in 2..40u32, triples in 1..50u32, relations in 1..4u32, questions in 1..4usize, seed in 0..1000u64,
+        shape in shapes(), nodes in 2..40u32, triples in 1..50u32, relations in 1..4u32,
+        questions in 1..4usize, seed in 0..1000u64,
     ) {
         let graph = random_graph(nodes, relations, triples, seed);
-        let (model, batch) = (nbfnet(Nbfnet { dim: shape.dim.min(18), ..shape }, &graph, seed), random_batch(&graph, questions, seed));
-        let mut dense = Dense::new(&model, &graph, &batch.hidden);
-        let at = dense.softmax_loss(&batch);
-        let found: Vec<_> = Isa::available().into_iter().map(|isa| gradient_of(&model.clone().on(Device::Cpu(isa)), &graph, &batch)).collect();
-        prop_assert!(found.iter().all(|(loss, _)| (f64::from(*loss) - at).abs() < 1e-4));
-        let mut random = random(seed);
-        for tensor in model.parameters().tensors() {
-            let direction: Vec<f64> = tensor.span.range().map(|_| random.random_range(-1.0..1.0)).collect();
-            let before = dense.weights[&tensor.name].clone();
-            dense.weights.insert(tensor.name.clone(), before.iter().zip(&direction).map(|(weight, step)| weight + 1e-8 * step).collect());
-            let slope = (dense.softmax_loss(&batch) - at) / 1e-8;
-            dense.weights.insert(tensor.name.clone(), before);
-            for (_, gradient) in &found {
-                let terms = gradient[tensor.span].iter().zip(&direction).map(|(&value, step)| f64::from(value) * step);
-                let (along, size) = (terms.clone().sum::<f64>(), terms.map(|term| term * term).sum::<f64>().sqrt());
-                prop_assert!((along - slope).abs() < 2e-3 * size + 1e-6, "{}: {along} is not {slope}", tensor.name);
-            }
-        }
+        let model = nbfnet(Nbfnet { dim: shape.dim.min(18), ..shape }, &graph, seed);
+        let batch = random_batch(&graph, questions, seed);
+        let dense = Dense::new(&model, &graph, &batch.hidden);
+        let loss = |weights: &Weights| {
+            let mut dense = dense.clone();
+            dense.weights = weights.clone();
+            softmax_loss(&batch, |question| dense.scores(question.query, &question.candidates))
+        };
+        let on = |isa| gradient_of(&model.clone().on(Device::Cpu(isa)), &graph, &batch);
+        let (losses, gradients): (Vec<_>, Vec<_>) = Isa::available().into_iter().map(on).unzip();
+        prop_assert!(losses.iter().all(|&found| (f64::from(found) - loss(&dense.weights)).abs() < 1e-4));
+        assert_slopes(&model, &gradients, loss);
     }
 }
 

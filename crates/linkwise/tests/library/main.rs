@@ -1,6 +1,7 @@
 //! The library through its public interface. One binary, because each would link the kernels again.
 
 mod dense;
+mod downloads;
 mod evaluation;
 mod exactness;
 mod explanations;
@@ -8,3 +9,4 @@ mod golden;
 mod storage;
 mod support;
 mod training;
+mod ultra;

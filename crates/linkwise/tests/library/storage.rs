@@ -1,8 +1,11 @@
 //! Model files: what is refused, and that what was stored by any release still opens.
 
-use linkwise::{FORMAT_VERSION, Model};
+use linkwise::train::{Control, Start, Trainer};
+use linkwise::{Dataset, FORMAT_VERSION, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
+
+const STORED_SCORES: [(&str, f32); 2] = [("nbfnet.model", 0.32915), ("ultra.model", -0.10244)];
 
 fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
@@ -32,4 +35,33 @@ fn cut_off_foreign_altered_and_newer_files_are_named_as_such() {
         problem(&replaced(&bytes, &format!(r#"version\":{FORMAT_VERSION}"#), r#"version\":9"#))
             .contains("upgrade linkwise")
     );
+}
+
+fn stored(name: &str) -> std::path::PathBuf {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
+}
+
+/// The files in `tests/stored` are never made again: they stand for what users have on their disks.
+#[test]
+fn stored_models_give_the_scores_that_they_gave() {
+    let data = Dataset::read(stored("facts.tsv"), &ReadOptions::default()).unwrap();
+    for (name, expected) in STORED_SCORES {
+        let mut predictor = Model::load(stored(name)).unwrap().prepare(&data.train).unwrap();
+        let found = predictor.score(&data.train.triples()[..1], Side::Head).unwrap()[0];
+        assert!((found - expected).abs() < 1e-4, "{name}: {found}");
+    }
+}
+
+#[test]
+fn a_stored_checkpoint_goes_on_to_the_weights_that_it_would_have_reached() {
+    let (data, settings) = (
+        Dataset::read(stored("facts.tsv"), &ReadOptions::default()).unwrap(),
+        Settings { max_steps: Some(30), ..Settings::default() },
+    );
+    let trainer = Trainer::new(&[data], &settings, Start::Resume(&stored("nbfnet-20-steps.checkpoint"))).unwrap();
+    let resumed = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
+    let whole = Model::load(stored("nbfnet.model")).unwrap();
+    let expected: Vec<f64> = whole.parameters().values().iter().map(|&value| f64::from(value)).collect();
+    assert!(relative_error(resumed.parameters().values(), &expected) < 1e-4);
+    assert_eq!(resumed.history(), whole.history());
 }
