@@ -77,12 +77,13 @@ fn split_train_and_eval_beat_popularity() {
         (&report["queries"], desk.read("ranks.tsv").lines().count() as u64),
         (&json!(2 * held_out), 2 * held_out + 1)
     );
-    for metric in ["mrr", "hits@1", "hits@3", "auroc"] {
+    for metric in ["mrr", "hits@1", "hits@3"] {
         assert!(
             report[metric].as_f64().unwrap() > report["baseline"][metric].as_f64().unwrap().max(0.7),
             "{metric}: {report}"
         );
     }
+    assert!(report["auroc"].as_f64().unwrap() > 0.9);
     assert_eq!(column(&report["by"]["side"], "group"), ["head", "tail"]);
     assert!(desk.text("eval parts.model parts --split valid --by degree").contains("95% interval"));
     desk.fails("eval parts.model facts.tsv", 1, "linkwise split");

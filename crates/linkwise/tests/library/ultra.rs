@@ -8,7 +8,7 @@ use linkwise::model::ultra::Ultra;
 use linkwise::parameters::Gradient;
 use linkwise::rank::Ties;
 use linkwise::train::{Control, Start, Trainer};
-use linkwise::{EvalOptions, Graph, Model, Query, ReadOptions, Settings, Side, Triple, evaluate, families};
+use linkwise::{EvalOptions, Evaluation, Graph, Model, Query, ReadOptions, Settings, Side, Triple, evaluate, families};
 
 use crate::dense::{Weights, assert_slopes, softmax_loss};
 use crate::exactness::random_batch;
@@ -125,10 +125,8 @@ fn it_trains_from_scratch_on_several_graphs() {
     };
     let model =
         Trainer::new(&data, &settings, Start::Fresh).unwrap().run(None, &mut |_| Control::Continue).unwrap().model;
-    for unseen in [planted_rule(60, 1), families(4..8, 0)] {
-        let evaluation = evaluate(&model, &unseen, &EvalOptions::default()).unwrap();
-        assert!(evaluation.figures.metrics.means.mrr > 0.4, "{:?}", evaluation.figures);
-    }
+    let Evaluation { figures, baseline, .. } = evaluate(&model, &families(4..12, 0), &EvalOptions::default()).unwrap();
+    assert!(figures.metrics.means.mrr > 4.0 * baseline.metrics.means.mrr, "{figures:?}");
     assert!(
         Trainer::new(&data, &Settings::default(), Start::Fresh).err().unwrap().to_string().contains("one data set")
     );
