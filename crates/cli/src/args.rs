@@ -55,7 +55,8 @@ pub fn side() -> impl TypedValueParser<Value = Side> {
 
 #[derive(Args)]
 pub struct ModelArg {
-    /// A model file, or a method that needs no training: katz, ppr, distance, widest, reliable or degree
+    /// A model file, a downloaded checkpoint such as ultra_4g, or a method that needs no training: katz, ppr, distance,
+    /// widest, reliable or degree
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
 }

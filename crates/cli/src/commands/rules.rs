@@ -17,7 +17,7 @@ pub struct Rules {
     /// A model file from `train --model drum` or `--model neurallp`
     #[arg(value_name = "MODEL")]
     model: PathBuf,
-    /// A graph on which to count each rule's support and precision
+    /// A graph on which to count each rule's support and precision. Rules that it cannot follow are left out
     #[arg(value_name = "DATA")]
     data: Option<PathBuf>,
     /// Show only the rules that conclude this relation
@@ -75,14 +75,15 @@ impl Rules {
         let columns: &[&str] = if data.is_some() {
             &["confidence", "support", "precision", "rule"]
         } else {
-            note("give DATA after MODEL to count each rule's support and precision");
+            note("give DATA after MODEL to count support and precision, and to leave out rules that never apply");
             &["confidence", "rule"]
         };
+        let graph = data.as_ref().map(Dataset::answering_graph);
         destination.write(columns, |rows| {
             for relation in relations {
-                for rule in model.rules(relation, self.side, self.k as usize)? {
+                for rule in model.rules(relation, self.side, self.k as usize, graph)? {
                     let text = spelled(&rule, &labels);
-                    let coverage = data.as_ref().map(|data| rule.coverage(data.answering_graph()));
+                    let coverage = graph.map(|graph| rule.coverage(graph));
                     if destination.is_json() {
                         rows.push_json(&to_json(&rule, &text, coverage))?;
                     } else {

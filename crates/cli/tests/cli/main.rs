@@ -2,6 +2,7 @@
 
 mod answers;
 mod paths;
+mod published;
 mod support;
 mod training;
 mod usage;

@@ -7,6 +7,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
 use super::rules::{self, Drum, NeuralLp};
+use super::ultra::{self, Ultra};
 use super::{Learner, Model, Scorer};
 use crate::parameters::Layout;
 use crate::paths::Method;
@@ -20,6 +21,8 @@ use crate::{Result, Settings};
 pub enum Architecture {
     /// Learned Bellman-Ford.
     Nbfnet(Nbfnet),
+    /// Two NBFNets with no weights per relation.
+    Ultra(Ultra),
     /// The popularity baseline.
     Degree(Degree),
     /// Rules, learned by one LSTM with a memory of its steps.
@@ -53,6 +56,7 @@ impl Architecture {
     pub(super) fn family(&self) -> &dyn Family {
         match self {
             Self::Nbfnet(family) => family,
+            Self::Ultra(family) => family,
             Self::Degree(family) => family,
             Self::NeuralLp(family) => family,
             Self::Drum(family) => family,
@@ -74,6 +78,8 @@ pub enum ModelKind {
     /// Learned Bellman-Ford.
     #[default]
     Nbfnet,
+    /// Two NBFNets with no weights per relation.
+    Ultra,
     /// Rules, learned by one LSTM with a memory of its steps.
     NeuralLp,
     /// Rules, learned by three bidirectional LSTMs.
@@ -86,6 +92,7 @@ impl ModelKind {
     pub(crate) fn defaults(self, graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
         match self {
             Self::Nbfnet => nbfnet::defaults(graph, chosen, is_trained),
+            Self::Ultra => ultra::defaults(graph, is_trained),
             Self::NeuralLp | Self::Drum => rules::defaults(graph),
         }
     }

@@ -73,8 +73,7 @@ impl Links {
         self.starts.len() - 1
     }
 
-    #[inline]
-    pub(super) fn span(&self, entity: usize) -> Range<usize> {
+    fn span(&self, entity: usize) -> Range<usize> {
         self.starts[entity]..self.starts[entity + 1]
     }
 

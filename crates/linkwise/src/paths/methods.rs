@@ -135,7 +135,7 @@ impl Search {
                     ))
                 });
             }
-            Prepared::Ppr(solver) => solver.solve(source, self.max_hops).map(|mut solution| {
+            Prepared::Ppr(solver) => solver.solve_convergent(source, self.max_hops).map(|mut solution| {
                 // A walker at a dead end returns to the source, which scales all values alike.
                 let sum: f64 = solution.values.iter().sum();
                 solution.values.iter_mut().for_each(|value| *value /= sum);

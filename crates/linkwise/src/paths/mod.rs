@@ -48,6 +48,7 @@
 //! # Ok::<(), linkwise::paths::Unsettled>(())
 //! ```
 
+mod extrapolate;
 mod katz;
 mod links;
 mod methods;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use linkwise_graph::{EntityId, Id};
 
-use super::{Link, Links, Semiring};
+use super::extrapolate::Extrapolation;
+use super::{Link, Links, Semiring, SumProduct};
 
 /// The rounds that a sum may take to settle, beyond one for each entity.
 const PATIENCE: usize = 30_000;
@@ -81,16 +82,45 @@ fn first_cycle(walk: &[Link]) -> Option<Vec<Link>> {
 /// A path problem on one graph, ready for any source.
 pub struct Solver<S: Semiring> {
     links: Links,
-    /// Per link, apart from the rest of it, so that a round reads as little memory as it can.
+    /// The links again, as no more than a round reads. Unless paths are wanted, parallel links are joined into one.
+    starts: Vec<usize>,
     arrivals: Vec<u32>,
     values: Vec<S::Value>,
 }
 
+impl Solver<SumProduct> {
+    /// Like [`solve`](Self::solve), and faster, for sums that are known to converge.
+    pub(super) fn solve_convergent(
+        &self,
+        source: EntityId,
+        max_hops: Option<usize>,
+    ) -> Result<Solution<f64>, Unsettled> {
+        if max_hops.is_some() {
+            return self.solve(source, max_hops);
+        }
+        let (mut solution, mut extrapolation) = (self.blank(), Extrapolation::default());
+        self.sum(source.index(), None, &mut solution.values, |totals, waiting| extrapolation.leap(totals, waiting))?;
+        Ok(solution)
+    }
+}
+
 impl<S: Semiring> Solver<S> {
     /// `value` gives each link its value in the semiring.
-    pub fn new(links: Links, value: impl FnMut(&Link) -> S::Value) -> Self {
-        let arrivals = links.all.iter().map(|link| link.arrival().0).collect();
-        Self { arrivals, values: links.all.iter().map(value).collect(), links }
+    pub fn new(links: Links, mut value: impl FnMut(&Link) -> S::Value) -> Self {
+        let (mut starts, mut arrivals, mut values, mut row) = (vec![0], Vec::new(), Vec::new(), Vec::new());
+        for entity in (0..links.entities()).map(EntityId::from_index) {
+            row.extend(links.leaving(entity).iter().map(|link| (link.arrival().0, value(link))));
+            if !S::SELECTS {
+                row.sort_by_key(|link| link.0);
+            }
+            for parallel in row.chunk_by(|a, b| !S::SELECTS && a.0 == b.0) {
+                arrivals.push(parallel[0].0);
+                values.push(parallel.iter().fold(S::ZERO, |sum, link| S::add(sum, link.1)));
+            }
+            starts.push(arrivals.len());
+            row.clear();
+        }
+        Self { links, starts, arrivals, values }
     }
 
     /// The links that it walks.
@@ -100,19 +130,23 @@ impl<S: Semiring> Solver<S> {
 
     /// Sums over all walks from `source`, or over those of at most `max_hops` links.
     pub fn solve(&self, source: EntityId, max_hops: Option<usize>) -> Result<Solution<S::Value>, Unsettled> {
-        let (values, links) = (vec![S::ZERO; self.links.entities()], self.links.all.clone());
-        let mut solution = Solution { values, zero: S::ZERO, links, marks: vec![], best: vec![] };
+        let mut solution = self.blank();
         if S::SELECTS {
             self.select(source.index(), max_hops.unwrap_or(usize::MAX), &mut solution)?;
         } else {
-            self.sum(source.index(), max_hops, &mut solution.values)?;
+            self.sum(source.index(), max_hops, &mut solution.values, |_, _| {})?;
         }
         Ok(solution)
     }
 
+    fn blank(&self) -> Solution<S::Value> {
+        let (values, links) = (vec![S::ZERO; self.links.entities()], self.links.all.clone());
+        Solution { values, zero: S::ZERO, links, marks: vec![], best: vec![] }
+    }
+
     #[inline]
     fn leaving(&self, entity: usize) -> impl Iterator<Item = (usize, S::Value)> + '_ {
-        let span = self.links.span(entity);
+        let span = self.starts[entity]..self.starts[entity + 1];
         self.arrivals[span.clone()].iter().map(|&arrival| arrival as usize).zip(self.values[span].iter().copied())
     }
 
@@ -126,7 +160,7 @@ impl<S: Semiring> Solver<S> {
             senders.clear();
             senders.extend(changed.drain(..).map(|entity| (entity, values[entity], best[entity])));
             for &(sender, walk, before) in &senders {
-                for ((arrival, edge), link) in self.leaving(sender).zip(self.links.span(sender)) {
+                for ((arrival, edge), link) in self.leaving(sender).zip(self.starts[sender]..) {
                     let offer = S::multiply(walk, edge);
                     if S::is_negligible(offer, values[arrival]) {
                         continue;
@@ -154,7 +188,14 @@ impl<S: Semiring> Solver<S> {
         Ok(())
     }
 
-    fn sum(&self, source: usize, max_hops: Option<usize>, totals: &mut [S::Value]) -> Result<(), Unsettled> {
+    /// After a round that changes many entities, `leap` may move the totals and the waiting amounts on.
+    fn sum(
+        &self,
+        source: usize,
+        max_hops: Option<usize>,
+        totals: &mut [S::Value],
+        mut leap: impl FnMut(&mut [S::Value], &mut [S::Value]),
+    ) -> Result<(), Unsettled> {
         // What has arrived at each entity and has not been passed on.
         let mut waiting = vec![S::ZERO; totals.len()];
         waiting[source] = S::ONE;
@@ -165,7 +206,7 @@ impl<S: Semiring> Solver<S> {
             } else if round == totals.len() + PATIENCE {
                 return Err(Unsettled::Rounds(round));
             }
-            // Unless hops are counted, what arrives early in a round can leave in the same one, which halves the rounds.
+            // Unless hops are counted, what arrives early in a round can leave in the same one, which saves rounds.
             held.clear();
             if max_hops.is_some() {
                 held.extend(senders.iter().map(|&sender| replace(&mut waiting[sender], S::ZERO)));
@@ -175,8 +216,12 @@ impl<S: Semiring> Solver<S> {
                 totals[sender] = S::add(totals[sender], amount);
                 self.pass_on(sender, amount, &mut waiting);
             }
+            let is_sparse = senders.len() * SPARSE < totals.len();
+            if !is_sparse {
+                leap(totals, &mut waiting);
+            }
             let has_changed = |entity: &usize| !S::is_negligible(waiting[*entity], totals[*entity]);
-            if senders.len() * SPARSE < totals.len() {
+            if is_sparse {
                 let arrivals = senders.iter().flat_map(|&sender| self.leaving(sender).map(|link| link.0));
                 senders = arrivals.filter(has_changed).collect();
                 senders.sort_unstable();

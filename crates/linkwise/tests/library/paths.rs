@@ -74,8 +74,8 @@ fn brute_force(method: Method, arcs: &[Arc], hops: usize) -> Vec<f64> {
 }
 
 /// The source's row of I + M + M² + …, which no listing of walks could reach.
-fn series(method: Method, arcs: &[Arc]) -> Vec<f64> {
-    let start: Vec<f64> = (0..ENTITIES).map(|entity| f64::from(entity == 0)).collect();
+fn series(method: Method, entities: u32, arcs: &[Arc]) -> Vec<f64> {
+    let start: Vec<f64> = (0..entities).map(|entity| f64::from(entity == 0)).collect();
     let step = |values: Vec<f64>, _| {
         let mut next = start.clone();
         arcs.iter().for_each(|&(from, to, value)| next[to as usize] += values[from as usize] * value);
@@ -104,7 +104,7 @@ proptest! {
             let (found, sums) = (search.run(EntityId(0)).unwrap(), matches!(method, Method::Katz | Method::Ppr));
             let arcs = valued(method, &walkable(&arcs, undirected), search.beta().unwrap_or(0.0));
             let expected = match max_hops {
-                None if sums => series(method, &arcs),
+                None if sums => series(method, ENTITIES, &arcs),
                 hops => brute_force(method, &arcs, hops.unwrap_or(ENTITIES as usize - 1)),
             };
             for (entity, expected) in (0..).map(EntityId).zip(expected) {
@@ -182,6 +182,19 @@ fn a_diverging_beta_is_refused_with_one_that_works() {
         assert!(katz(beta).unwrap_err().to_string().contains("--beta 0.3 converges"));
     }
     assert!(is_close(katz(0.3).unwrap()[0], 1.0 / (1.0 - 9.0 * 0.09)));
+}
+
+#[test]
+fn pagerank_is_accurate_down_to_the_end_of_a_long_tail() {
+    for seed in 0..6 {
+        let knot = random_graph(60, 1, 200, seed);
+        let tail = (60..120).map(|next| (next - 1, next, 1.0));
+        let arcs: Vec<Arc> = knot.triples().iter().map(|of| (of.head.0, of.tail.0, 1.0)).chain(tail).collect();
+        let options = Options { undirected: seed % 2 == 0, ..Options::default() };
+        let found = Search::new(&weighted(120, &arcs), Method::Ppr, &options).unwrap().run(EntityId(0)).unwrap();
+        let expected = series(Method::Ppr, 120, &valued(Method::Ppr, &walkable(&arcs, options.undirected), 0.0));
+        assert!((0..).zip(expected).all(|(entity, expected)| is_close(found.value(EntityId(entity)), expected)));
+    }
 }
 
 #[test]

@@ -104,7 +104,7 @@ fn a_planted_rule_is_learned_first_explains_and_carries_over_to_other_entities()
     for kind in LEARNERS {
         let model = Model::from_bytes(&trained(kind, &data, 300).to_bytes()).unwrap();
         for side in Side::BOTH {
-            let first = model.rules("r02", side, 3).unwrap().remove(0);
+            let first = model.rules("r02", side, 3, None).unwrap().remove(0);
             assert_eq!(first.body, atoms(&[("r00", Side::Tail), ("r01", Side::Tail)]), "{kind} {side:?}");
         }
         let strangers = planted_rule(200, 1);
@@ -130,13 +130,31 @@ fn confidences_add_up_to_the_scores() {
     for (model, chains) in untrained(&graph, 3).into_iter().zip([1.0, 3.0]) {
         let query = triple(0, 0, 0).query(Side::Tail).0;
         let (rules, scores) =
-            (model.rules("r00", Side::Tail, 99).unwrap(), DenseRules::new(&model, &graph).prediction(query));
+            (model.rules("r00", Side::Tail, 99, None).unwrap(), DenseRules::new(&model, &graph).prediction(query));
         assert!(rules.len() == 2 + 4 + 8 && rules.is_sorted_by(|a, b| a.confidence >= b.confidence));
         let end =
             |rule: &Rule| rule.body.iter().map(|atom| if atom.toward == Side::Tail { 1 } else { 8 }).sum::<usize>() % 9;
         for (entity, score) in scores.into_iter().enumerate().skip(1) {
             let sum: f64 = rules.iter().filter(|rule| end(rule) == entity).map(|rule| rule.confidence).sum();
             assert!((sum * chains - score).abs() < 1e-5);
+        }
+    }
+}
+
+#[test]
+fn a_graph_leaves_out_the_rules_that_it_cannot_follow_and_changes_no_confidence() {
+    let graph = Graph::from_named([
+        ("ann", "born", "oslo"),
+        ("oslo", "in", "norway"),
+        ("bob", "citizen", "norway"),
+        ("bob", "born", "oslo"),
+    ]);
+    for model in untrained(&graph, 2) {
+        for side in Side::BOTH {
+            let mut expected = model.rules("citizen", side, 99, None).unwrap();
+            expected.retain(|rule| rule.coverage(&graph).support > 0);
+            assert_eq!(expected.len(), 2);
+            assert_eq!(model.rules("citizen", side, 99, Some(&graph)).unwrap(), expected);
         }
     }
 }

@@ -109,7 +109,7 @@ impl<'a> DenseRules<'a> {
         let prediction = self.prediction(query)[answer.0 as usize];
         let chains = if matches!(self.architecture, Architecture::Drum(_)) { 3.0 } else { 1.0 };
         let thrift = if prediction > 1e-20 { self.record.borrow().thrift / chains } else { 0.0 };
-        -prediction.max(1e-20).ln() - 0.1 * thrift
+        -prediction.max(1e-20).ln() - 0.05 * thrift
     }
 
     /// With a nudge, the divisors are those of the last prediction without one.

@@ -4,6 +4,7 @@ use linkwise_graph::{EntityId, Graph, Id, Kind, Query, RelationId, Side, printab
 use rayon::prelude::*;
 
 use super::attention::{Attention, Chains, Controller};
+use super::guide::{Guide, follow};
 use crate::error::check_range;
 use crate::model::Architecture;
 use crate::parameters::Layout;
@@ -57,18 +58,38 @@ impl Rule {
         let body: Option<Vec<Kind>> = self.body.iter().map(|atom| kind(&atom.relation, atom.toward)).collect();
         let (Some(body), conclusion) = (body, kind(&self.relation, Side::Tail)) else { return Coverage::default() };
         let from = |source: EntityId| {
-            let ends = body.iter().fold(vec![source], |ends, &kind| {
-                let mut next: Vec<_> = ends.iter().flat_map(|&source| graph.answers(Query { source, kind })).collect();
-                next.sort();
-                next.dedup();
-                next
-            });
+            let ends = body.iter().fold(vec![source], |ends, &kind| follow(graph, &ends, kind));
             let stated = conclusion.into_iter().flat_map(|kind| graph.answers(Query { source, kind }));
             (ends.len() as u64, stated.filter(|answer| ends.binary_search(answer).is_ok()).count() as u64)
         };
         let counts = (0..graph.entities().len()).into_par_iter().map(|index| from(EntityId::from_index(index)));
         let (pairs, support) = counts.reduce(|| (0, 0), |a, b| (a.0 + b.0, a.1 + b.1));
         Coverage { pairs, support }
+    }
+}
+
+/// The first edges of a body.
+struct Beginning<const N: usize> {
+    rows: Vec<usize>,
+    /// Its weight in each state.
+    states: Vec<Chains<N>>,
+    /// Where it leads from the guide's sources.
+    ends: Vec<EntityId>,
+}
+
+#[derive(Clone, Copy)]
+struct Extension<'a, const N: usize> {
+    parent: &'a Beginning<N>,
+    row: usize,
+    /// None if a body may not end here.
+    confidence: Option<f64>,
+    /// The confidence of all longer bodies that begin so.
+    promise: f64,
+}
+
+impl<const N: usize> Extension<'_, N> {
+    fn rows(&self) -> Vec<usize> {
+        [&self.parent.rows[..], &[self.row]].concat()
     }
 }
 
@@ -79,7 +100,7 @@ impl<const N: usize> Attention<N> {
 
     /// Writes a body's weight in each state, given what `enters` it at each step by its last edge. If it is `open`,
     /// all longer bodies that begin with it are counted too.
-    fn follow(&self, states: &mut [Chains<N>], open: bool, enters: impl Fn(usize) -> Chains<N>) -> f64 {
+    fn carry(&self, states: &mut [Chains<N>], open: bool, enters: impl Fn(usize) -> Chains<N>) -> f64 {
         for (step, moves) in self.moves.iter().enumerate() {
             let carried = if open { Chains::ONE } else { moves[self.kinds()] };
             states[step + 1] = enters(step) + carried * self.mixed(step, states);
@@ -87,33 +108,42 @@ impl<const N: usize> Attention<N> {
         self.mixed(self.steps(), states).total() / N as f64
     }
 
+    /// The ways to add an edge to a beginning.
+    fn extensions<'a>(&self, parent: &'a Beginning<N>, guide: Option<&Guide>) -> Vec<Extension<'a, N>> {
+        let onward = guide.map_or_else(|| vec![Some(true); self.kinds()], |guide| guide.onward(&parent.ends));
+        let inputs: Vec<_> = (0..self.steps()).map(|step| self.mixed(step, &parent.states)).collect();
+        let mut states = vec![Chains::ZERO; self.steps() + 1];
+        let extension = |(row, may_end): (usize, Option<bool>)| {
+            let (may_end, enters) = (may_end?, |step: usize| inputs[step] * self.moves[step][row]);
+            let [all, own] = [true, false].map(|open| self.carry(&mut states, open, enters));
+            Some(Extension { parent, row, confidence: may_end.then_some(own), promise: all - own })
+        };
+        onward.into_iter().enumerate().filter_map(extension).collect()
+    }
+
+    fn extended(&self, extension: &Extension<N>, guide: Option<&Guide>) -> Beginning<N> {
+        let (Extension { parent, row, .. }, mut states) = (*extension, vec![Chains::ZERO; self.steps() + 1]);
+        self.carry(&mut states, false, |step| self.mixed(step, &parent.states) * self.moves[step][row]);
+        let ends = guide.map(|guide| guide.follow(&parent.ends, row)).unwrap_or_default();
+        Beginning { rows: extension.rows(), states, ends }
+    }
+
     /// The `k` bodies with the most confidence, as rows of attention, by a beam search over their beginnings.
-    fn best_bodies(&self, k: usize) -> Vec<(f64, Vec<usize>)> {
-        let blank = vec![Chains::ZERO; self.steps() + 1];
-        let mut empty = blank.clone();
-        empty[0] = Chains::ONE;
-        self.follow(&mut empty, false, |_| Chains::ZERO);
-        let (mut beam, mut found, mut states) = (vec![(Vec::new(), empty)], Vec::new(), blank);
-        for _ in 0..self.steps() {
-            let mut options = Vec::new();
-            for (parent, (_, before)) in beam.iter().enumerate() {
-                let inputs: Vec<_> = (0..self.steps()).map(|step| self.mixed(step, before)).collect();
-                for row in 0..self.kinds() {
-                    let weights = [true, false]
-                        .map(|open| self.follow(&mut states, open, |step| inputs[step] * self.moves[step][row]));
-                    options.push((weights, parent, row));
-                }
+    fn best_bodies(&self, k: usize, guide: Option<&Guide>) -> Vec<(f64, Vec<usize>)> {
+        let mut states = vec![Chains::ONE; self.steps() + 1];
+        self.carry(&mut states, false, |_| Chains::ZERO);
+        let ends = guide.map(|guide| guide.sources.clone()).unwrap_or_default();
+        let (mut beam, mut found) = (vec![Beginning { rows: vec![], states, ends }], Vec::new());
+        for length in 1..=self.steps() {
+            let mut options: Vec<_> = beam.par_iter().flat_map_iter(|parent| self.extensions(parent, guide)).collect();
+            let mut whole: Vec<_> = options.iter().filter_map(|option| Some((option.confidence?, option))).collect();
+            whole.sort_by(|a, b| b.0.total_cmp(&a.0));
+            found.extend(whole.into_iter().take(k).map(|(confidence, option)| (confidence, option.rows())));
+            if length < self.steps() {
+                options.sort_by(|a, b| b.promise.total_cmp(&a.promise));
+                options.truncate(BEAM.0 + BEAM.1 * k);
+                beam = options.par_iter().map(|option| self.extended(option, guide)).collect();
             }
-            let body = |parent: usize, row: usize| [&beam[parent].0[..], &[row]].concat();
-            options.sort_by(|a, b| b.0[1].total_cmp(&a.0[1]));
-            found.extend(options.iter().take(k).map(|&([_, confidence], parent, row)| (confidence, body(parent, row))));
-            // What is left for longer bodies decides which beginnings go on.
-            options.sort_by(|a, b| (b.0[0] - b.0[1]).total_cmp(&(a.0[0] - a.0[1])));
-            let extended = options.iter().take(BEAM.0 + BEAM.1 * k).map(|&(_, parent, row)| {
-                self.follow(&mut states, false, |step| self.mixed(step, &beam[parent].1) * self.moves[step][row]);
-                (body(parent, row), states.clone())
-            });
-            beam = extended.collect();
         }
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
         found.truncate(k);
@@ -123,7 +153,10 @@ impl<const N: usize> Attention<N> {
 
 impl Model {
     /// The `k` rules with which Neural LP or DRUM predicts one end of a relation, the most confident first.
-    pub fn rules(&self, relation: &str, side: Side, k: usize) -> Result<Vec<Rule>> {
+    ///
+    /// Attention also goes to bodies that never apply. Given a graph that has the relation, a body must be able to lead
+    /// from an entity at one end of it to an entity at the other.
+    pub fn rules(&self, relation: &str, side: Side, k: usize, graph: Option<&Graph>) -> Result<Vec<Rule>> {
         check_range("the number of rules", k, 0..=MOST_RULES)?;
         let (known, layout) = (self.relations.len(), &mut Layout::default());
         let is_taught = self.rule_relations()?.contains(&relation);
@@ -131,12 +164,14 @@ impl Model {
             Error::Unsuitable(format!("the model has not learned to predict '{}'", printable(relation)))
         })?;
         let query = id.index() + if side == Side::Head { known } else { 0 };
+        let relations: Vec<&str> = self.relations.iter().map(|entry| entry.1).collect();
+        let guide = graph.and_then(|graph| Guide::new(graph, &relations, query));
         let bodies = match &self.architecture {
             Architecture::NeuralLp(shape) => {
-                shape.controller(self, layout).forward(&self.parameters, query).attention.best_bodies(k)
+                shape.controller(self, layout).forward(&self.parameters, query).attention.best_bodies(k, guide.as_ref())
             }
             Architecture::Drum(shape) => {
-                shape.controller(self, layout).forward(&self.parameters, query).attention.best_bodies(k)
+                shape.controller(self, layout).forward(&self.parameters, query).attention.best_bodies(k, guide.as_ref())
             }
             _ => unreachable!("only rule learners have relations with rules"),
         };

@@ -8,6 +8,7 @@ mod attention;
 mod drum;
 mod edges;
 mod extract;
+mod guide;
 mod lstm;
 mod neural_lp;
 mod reasoner;

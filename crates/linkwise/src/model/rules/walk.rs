@@ -13,8 +13,7 @@ use crate::model::WeighedEdge;
 const FLOOR: f64 = 1e-20;
 /// The weight in the loss of attention that finds no edge to follow. Dividing by the sum makes such attention free, so
 /// without this term the most confident rules are often ones that never apply.
-static THRIFT: std::sync::LazyLock<f64> =
-    std::sync::LazyLock::new(|| std::env::var("THRIFT").map_or(0.1, |v| v.parse().unwrap()));
+const THRIFT: f64 = 0.05;
 const UNREACHED: u32 = u32::MAX;
 
 /// Working memory, which holds the last forward pass.
@@ -137,7 +136,7 @@ impl<const N: usize> Walk<N> {
             return (-weight * FLOOR.ln(), None);
         }
         let thrift: f64 = self.used.iter().flat_map(|used| used.0).map(|used| used.max(FLOOR).ln()).sum();
-        let loss = -weight * (prediction.ln() + *THRIFT / N as f64 * thrift);
+        let loss = -weight * (prediction.ln() + THRIFT / N as f64 * thrift);
         (loss, Some(self.backward(edges, attention, goal, Aim::Loss(weight))))
     }
 
@@ -186,7 +185,7 @@ impl<const N: usize> Walk<N> {
             d_sent.iter_mut().for_each(|value| *value = *value * factor);
             let (dilution, d_used) = match aim {
                 // Every message also raises the sum that all are divided by.
-                Aim::Loss(weight) => (d_sum, log_slope(self.used[step]) * (-weight * *THRIFT / N as f64)),
+                Aim::Loss(weight) => (d_sum, log_slope(self.used[step]) * (-weight * THRIFT / N as f64)),
                 Aim::Prediction(_) => (Chains::ZERO, Chains::ZERO),
             };
             let mut report = |slot: usize, kind, row: usize, to| {
