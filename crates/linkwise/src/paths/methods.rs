@@ -4,6 +4,7 @@ use linkwise_graph::{EntityId, Graph, Id, Side};
 use strum::{Display, EnumString, VariantNames};
 
 use super::links::spelled;
+use super::sweeps::Sweeps;
 use super::{Link, Links, MaxMin, MaxProduct, MinPlus, Solution, Solver, SumProduct, Unsettled, katz};
 use crate::{Error, Result};
 
@@ -82,7 +83,7 @@ fn check_weights(graph: &Graph, links: &Links, method: Method) -> Result<()> {
 
 enum Prepared {
     Katz(Solver<SumProduct>, f64),
-    Ppr(Solver<SumProduct>),
+    Ppr(Sweeps),
     Distance(Solver<MinPlus>),
     Widest(Solver<MaxMin>),
     Reliable(Solver<MaxProduct>),
@@ -109,7 +110,8 @@ impl Search {
             Method::Ppr => {
                 let (alpha, leaving) = (options.alpha.unwrap_or(DEFAULT_ALPHA), links.sums(|link| link.weight));
                 let share = |link: &Link| link.weight / leaving[link.departure().index()];
-                Prepared::Ppr(Solver::new(links, |link| if link.weight > 0.0 { alpha * share(link) } else { 0.0 }))
+                let solver = Solver::new(links, |link| if link.weight > 0.0 { alpha * share(link) } else { 0.0 });
+                Prepared::Ppr(Sweeps::new(solver))
             }
             Method::Distance => Prepared::Distance(Solver::new(links, |link| link.weight)),
             Method::Widest => Prepared::Widest(Solver::new(links, |link| link.weight)),
@@ -135,7 +137,7 @@ impl Search {
                     ))
                 });
             }
-            Prepared::Ppr(solver) => solver.solve_convergent(source, self.max_hops).map(|mut solution| {
+            Prepared::Ppr(sweeps) => sweeps.solve(source, self.max_hops).map(|mut solution| {
                 // A walker at a dead end returns to the source, which scales all values alike.
                 let sum: f64 = solution.values.iter().sum();
                 solution.values.iter_mut().for_each(|value| *value /= sum);

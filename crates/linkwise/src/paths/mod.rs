@@ -54,6 +54,7 @@ mod links;
 mod methods;
 mod semiring;
 mod solver;
+mod sweeps;
 
 pub use links::{Link, Links};
 pub use methods::{Method, Options, Search};

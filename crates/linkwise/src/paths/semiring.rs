@@ -46,7 +46,7 @@ impl Semiring for SumProduct {
 
     /// A total that has overflowed takes nothing more, so a sum that diverges comes to an end.
     fn is_negligible(change: f64, total: f64) -> bool {
-        change.abs() <= TOLERANCE * total.abs() || !total.is_finite()
+        change <= TOLERANCE * total || !total.is_finite()
     }
 }
 

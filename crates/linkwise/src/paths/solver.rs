@@ -6,11 +6,10 @@ use std::sync::Arc;
 
 use linkwise_graph::{EntityId, Id};
 
-use super::extrapolate::Extrapolation;
-use super::{Link, Links, Semiring, SumProduct};
+use super::{Link, Links, Semiring};
 
 /// The rounds that a sum may take to settle, beyond one for each entity.
-const PATIENCE: usize = 30_000;
+pub(super) const PATIENCE: usize = 30_000;
 /// While fewer than one in this many entities change, the next ones are found through their links and not by a scan.
 const SPARSE: usize = 64;
 
@@ -88,22 +87,6 @@ pub struct Solver<S: Semiring> {
     values: Vec<S::Value>,
 }
 
-impl Solver<SumProduct> {
-    /// Like [`solve`](Self::solve), and faster, for sums that are known to converge.
-    pub(super) fn solve_convergent(
-        &self,
-        source: EntityId,
-        max_hops: Option<usize>,
-    ) -> Result<Solution<f64>, Unsettled> {
-        if max_hops.is_some() {
-            return self.solve(source, max_hops);
-        }
-        let (mut solution, mut extrapolation) = (self.blank(), Extrapolation::default());
-        self.sum(source.index(), None, &mut solution.values, |totals, waiting| extrapolation.leap(totals, waiting))?;
-        Ok(solution)
-    }
-}
-
 impl<S: Semiring> Solver<S> {
     /// `value` gives each link its value in the semiring.
     pub fn new(links: Links, mut value: impl FnMut(&Link) -> S::Value) -> Self {
@@ -134,18 +117,18 @@ impl<S: Semiring> Solver<S> {
         if S::SELECTS {
             self.select(source.index(), max_hops.unwrap_or(usize::MAX), &mut solution)?;
         } else {
-            self.sum(source.index(), max_hops, &mut solution.values, |_, _| {})?;
+            self.sum(source.index(), max_hops, &mut solution.values, false)?;
         }
         Ok(solution)
     }
 
-    fn blank(&self) -> Solution<S::Value> {
+    pub(super) fn blank(&self) -> Solution<S::Value> {
         let (values, links) = (vec![S::ZERO; self.links.entities()], self.links.all.clone());
         Solution { values, zero: S::ZERO, links, marks: vec![], best: vec![] }
     }
 
     #[inline]
-    fn leaving(&self, entity: usize) -> impl Iterator<Item = (usize, S::Value)> + '_ {
+    pub(super) fn leaving(&self, entity: usize) -> impl Iterator<Item = (usize, S::Value)> + '_ {
         let span = self.starts[entity]..self.starts[entity + 1];
         self.arrivals[span.clone()].iter().map(|&arrival| arrival as usize).zip(self.values[span].iter().copied())
     }
@@ -188,14 +171,14 @@ impl<S: Semiring> Solver<S> {
         Ok(())
     }
 
-    /// After a round that changes many entities, `leap` may move the totals and the waiting amounts on.
-    fn sum(
+    /// Says whether it finished, which it always does unless it is to stop at the first round that changes many entities.
+    pub(super) fn sum(
         &self,
         source: usize,
         max_hops: Option<usize>,
         totals: &mut [S::Value],
-        mut leap: impl FnMut(&mut [S::Value], &mut [S::Value]),
-    ) -> Result<(), Unsettled> {
+        only_sparse: bool,
+    ) -> Result<bool, Unsettled> {
         // What has arrived at each entity and has not been passed on.
         let mut waiting = vec![S::ZERO; totals.len()];
         waiting[source] = S::ONE;
@@ -206,6 +189,10 @@ impl<S: Semiring> Solver<S> {
             } else if round == totals.len() + PATIENCE {
                 return Err(Unsettled::Rounds(round));
             }
+            let is_sparse = senders.len() * SPARSE < totals.len();
+            if only_sparse && !is_sparse {
+                return Ok(false);
+            }
             // Unless hops are counted, what arrives early in a round can leave in the same one, which saves rounds.
             held.clear();
             if max_hops.is_some() {
@@ -215,10 +202,6 @@ impl<S: Semiring> Solver<S> {
                 let amount = held.get(index).copied().unwrap_or_else(|| replace(&mut waiting[sender], S::ZERO));
                 totals[sender] = S::add(totals[sender], amount);
                 self.pass_on(sender, amount, &mut waiting);
-            }
-            let is_sparse = senders.len() * SPARSE < totals.len();
-            if !is_sparse {
-                leap(totals, &mut waiting);
             }
             let has_changed = |entity: &usize| !S::is_negligible(waiting[*entity], totals[*entity]);
             if is_sparse {
@@ -232,7 +215,7 @@ impl<S: Semiring> Solver<S> {
             }
         }
         totals.iter_mut().zip(waiting).for_each(|(total, rest)| *total = S::add(*total, rest));
-        Ok(())
+        Ok(true)
     }
 
     #[inline]

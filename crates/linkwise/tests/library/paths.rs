@@ -201,6 +201,8 @@ fn pagerank_is_accurate_down_to_the_end_of_a_long_tail() {
 fn far_entities_keep_their_tiny_values() {
     let graph = weighted(200, &(1..200).map(|next| (next - 1, next, 1.0)).collect::<Vec<_>>());
     let found = values(&graph, Method::Katz, Options::default()).unwrap();
+    let ranks = values(&graph, Method::Ppr, Options::default()).unwrap();
+    assert!(ranks.len() == 200 && ranks.windows(2).all(|pair| is_close(pair[1], 0.85 * pair[0])));
     assert_eq!(found, (0..200).map(|hops| 0.5f64.powi(hops)).collect::<Vec<_>>());
 }
 

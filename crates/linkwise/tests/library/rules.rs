@@ -79,7 +79,7 @@ fn gradients_match_finite_differences_on_the_graph_without_the_batch() {
 
 #[test]
 fn importances_match_finite_differences_with_the_divisors_fixed() {
-    let (graph, asked) = (random_graph(10, 2, 24, 3), triple(1, 0, 7));
+    let (graph, asked) = (random_graph(10, 2, 40, 3), triple(1, 0, 7));
     for model in untrained(&graph, 3) {
         let (mut dense, (query, answer), mut mattered) = (DenseRules::new(&model, &graph), asked.query(Side::Head), 0);
         let layers = model.prepare(&graph).unwrap().importances(asked, Side::Head).unwrap();
