@@ -1,6 +1,7 @@
 //! Names and types, and finding things by them.
 
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
@@ -10,20 +11,47 @@ use crate::{EntityId, Error, Graph, Id, RelationId, Result, Vocabulary};
 /// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
-    entity_names: HashMap<Box<str>, Box<str>>,
-    relation_names: HashMap<Box<str>, Box<str>>,
+    entity_names: Names,
+    relation_names: Names,
     entity_types: HashMap<String, Vec<Box<str>>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Names {
+    by_id: HashMap<Box<str>, Box<str>>,
+    /// Made on first use, so that a file of queries by name does not search all names for each row.
+    by_name: OnceLock<HashMap<Box<str>, Vec<Box<str>>>>,
+}
+
+impl Names {
+    fn get(&self, id: &str) -> Option<&str> {
+        self.by_id.get(id).map(AsRef::as_ref)
+    }
+
+    fn set(&mut self, id: &str, name: &str) {
+        self.by_id.insert(id.into(), name.into());
+        self.by_name.take();
+    }
+
+    fn ids(&self, name: &str) -> &[Box<str>] {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+            self.by_id.iter().for_each(|(id, name)| by_name.entry(name.clone()).or_default().push(id.clone()));
+            by_name
+        });
+        by_name.get(name).map_or(&[], Vec::as_slice)
+    }
 }
 
 impl Labels {
     /// The name of the entity with this id.
     pub fn entity_name(&self, id: &str) -> Option<&str> {
-        self.entity_names.get(id).map(AsRef::as_ref)
+        self.entity_names.get(id)
     }
 
     /// The name of the relation with this id.
     pub fn relation_name(&self, id: &str) -> Option<&str> {
-        self.relation_names.get(id).map(AsRef::as_ref)
+        self.relation_names.get(id)
     }
 
     /// The types of the entity with this id.
@@ -33,17 +61,17 @@ impl Labels {
 
     /// Whether any entity or relation has a name.
     pub fn has_names(&self) -> bool {
-        !(self.entity_names.is_empty() && self.relation_names.is_empty())
+        !(self.entity_names.by_id.is_empty() && self.relation_names.by_id.is_empty())
     }
 
     /// Names an entity, replacing an earlier name.
     pub fn set_entity_name(&mut self, id: &str, name: &str) {
-        self.entity_names.insert(id.into(), name.into());
+        self.entity_names.set(id, name);
     }
 
     /// Names a relation, replacing an earlier name.
     pub fn set_relation_name(&mut self, id: &str, name: &str) {
-        self.relation_names.insert(id.into(), name.into());
+        self.relation_names.set(id, name);
     }
 
     /// Gives an entity one more type.
@@ -57,13 +85,13 @@ impl Labels {
     /// The entity with this id or, failing that, the only one with this name.
     pub fn find_entity(&self, graph: &Graph, text: &str) -> Result<EntityId> {
         let describe = |id: &str| describe(id, self.entity_name(id).into_iter().chain(self.entity_types(id).take(3)));
-        find("entity", graph.entities(), text, |id| self.entity_name(id), describe)
+        find("entity", graph.entities(), text, &self.entity_names, describe)
     }
 
     /// The relation with this id or, failing that, the only one with this name.
     pub fn find_relation(&self, graph: &Graph, text: &str) -> Result<RelationId> {
         let describe = |id: &str| describe(id, self.relation_name(id).into_iter());
-        find("relation", graph.relations(), text, |id| self.relation_name(id), describe)
+        find("relation", graph.relations(), text, &self.relation_names, describe)
     }
 
     /// The graph's entities of a type. Its prefix and case may be left out: `gene` finds `biolink:Gene`.
@@ -100,11 +128,11 @@ fn describe<'a>(id: &str, details: impl Iterator<Item = &'a str>) -> String {
     if details.is_empty() { quoted(id) } else { format!("{} ({details})", quoted(id)) }
 }
 
-fn find<'a, I: Id>(
+fn find<I: Id>(
     what: &'static str,
     vocabulary: &Vocabulary<I>,
     text: &str,
-    name: impl Fn(&str) -> Option<&'a str>,
+    names: &Names,
     describe: impl Fn(&str) -> String,
 ) -> Result<I> {
     if let Some(found) = vocabulary.get(text) {
@@ -114,7 +142,9 @@ fn find<'a, I: Id>(
         |accept: &dyn Fn(&str) -> bool| -> Vec<_> { vocabulary.iter().filter(|(_, id)| accept(id)).collect() };
     let typed = appearance(text);
     let lower = typed.to_lowercase();
-    let mut matches = matching(&|id| name(id) == Some(text));
+    let name = |id: &str| names.get(id);
+    let mut matches: Vec<_> = names.ids(text).iter().filter_map(|id| Some((vocabulary.get(id)?, &**id))).collect();
+    matches.sort_unstable_by_key(|(found, _)| found.index());
     if matches.is_empty() {
         let is_named = |name| appearance(name).to_lowercase() == lower;
         matches = matching(&|id| appearance(id) == typed || name(id).is_some_and(is_named));

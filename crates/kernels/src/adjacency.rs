@@ -22,6 +22,7 @@ pub struct Adjacency {
     spans: Vec<Span>,
     edges: Vec<InEdge>,
     whole_edges: usize,
+    kinds: usize,
     whole_log_sum: f64,
     replaced: Vec<(u32, Span)>,
     mean_log_count: f32,
@@ -43,7 +44,9 @@ impl Adjacency {
             })
             .collect();
         let (whole_edges, whole_log_sum) = (edges.len(), spans.iter().copied().map(log_count).sum());
-        let mut adjacency = Self { spans, edges, whole_edges, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
+        let kinds = edges.iter().map(|edge| edge.kind as usize + 1).max().unwrap_or(0);
+        let mut adjacency =
+            Self { spans, edges, whole_edges, kinds, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
         adjacency.hide(&mut []);
         adjacency
     }
@@ -80,6 +83,11 @@ impl Adjacency {
     #[inline]
     pub fn whole_edges(&self) -> usize {
         self.whole_edges
+    }
+
+    /// One more than the highest kind of any edge.
+    pub(crate) fn kinds(&self) -> usize {
+        self.kinds
     }
 
     /// The visible edges that arrive at a node.

@@ -13,6 +13,8 @@ use crate::message::{MessageFunction, with_message};
 use crate::{Adjacency, Shape, StateGradients, States};
 
 const MIN_VARIANCE: f32 = 1e-6;
+/// The floats of a plain sum that fit in registers on every instruction set, whose strips have 16 floats or more.
+const WIDE: usize = 64;
 
 /// How a node's messages become one vector.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
@@ -122,7 +124,11 @@ impl<const BACKWARD: bool> Rows<'_, BACKWARD> {
 
 /// Fills a block with the nodes' own states and the statistics of their messages.
 pub(crate) fn forward(shape: &Shape, rows: Rows<false>, block: Block<&mut [f32]>) {
-    specialise!(shape, gather(shape.width(), rows, block))
+    if shape.aggregate == Aggregate::Sum && shape.width().is_multiple_of(WIDE) {
+        with_message!(shape.message, M => dispatch!(shape.isa, simd => sum_wide::<_, M>(simd, shape.width(), rows, block)))
+    } else {
+        specialise!(shape, gather(shape.width(), rows, block))
+    }
 }
 
 /// Sends a block's gradients back to the states, the edge vectors and the boundary.
@@ -192,6 +198,31 @@ fn gather<S: Lanes, M: MessageFunction>(
                     simd.store(pooled, 2 * width + lane, min);
                     simd.store(pooled, 3 * width + lane, both!(|i| variance[i].max(MIN_VARIANCE).sqrt()));
                 }
+            }
+        }
+    }
+}
+
+/// [`gather`] for a sum, which needs so few registers that one pass over the edges can take several strips.
+#[inline(always)]
+fn sum_wide<S: Lanes, M: MessageFunction>(simd: S, width: usize, rows: Rows<false>, block: Block<&mut [f32]>) {
+    let outputs = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(width));
+    for ((node, start, degree), (own, pooled)) in rows.spans().zip(outputs) {
+        for lane in (0..width / WIDE).map(|pass| pass * WIDE) {
+            let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
+            let mut sums = [[simd.all(0.0); 2]; WIDE / 16];
+            for (strip, sum) in sums[..WIDE / S::STRIP].iter_mut().enumerate() {
+                simd.store(own, lane + strip * S::STRIP, itself.moved(strip).state());
+                *sum = boundary(simd, rows.inputs, node, lane + strip * S::STRIP).unwrap_or(*sum);
+            }
+            for edge in edges {
+                for (strip, sum) in sums[..WIDE / S::STRIP].iter_mut().enumerate() {
+                    let message = M::forward::<S>(edge.moved(strip).state(), edge.moved(strip).vector());
+                    *sum = both!(|i| sum[i] + message[i]);
+                }
+            }
+            for (strip, sum) in sums[..WIDE / S::STRIP].iter().enumerate() {
+                simd.store(pooled, lane + strip * S::STRIP, *sum);
             }
         }
     }

@@ -9,6 +9,8 @@ use crate::{Inputs, StateGradients};
 
 /// How many links ahead rows are fetched: enough to cover the latency of main memory.
 const AHEAD: usize = 24;
+/// How far ahead in the adjacency itself.
+const EDGES_AHEAD: usize = 512;
 const LINE_FLOATS: usize = 16;
 
 #[derive(Clone, Copy)]
@@ -31,7 +33,7 @@ unsafe impl Sync for LinkRoom {}
 /// For each node of a block, its own state and then its edges. `BACKWARD` links also reach the states' gradients.
 #[derive(Clone, Copy)]
 pub(crate) struct Links<'a, const BACKWARD: bool> {
-    /// Followed by `AHEAD` entries that are only prefetched.
+    /// Followed by `AHEAD` stale entries, which are only ever prefetched.
     list: &'a [Addresses],
     vectors: &'a [f32],
     width: usize,
@@ -44,6 +46,7 @@ pub(crate) struct Link<'a, S, const BACKWARD: bool> {
     at: Addresses,
     ahead: Addresses,
     vectors: &'a [f32],
+    width: usize,
     lane: usize,
 }
 
@@ -83,20 +86,32 @@ impl LinkRoom {
         d_tables: [*mut f32; 2],
     ) -> Links<'a, BACKWARD> {
         let (slots, vectors) = (inputs.states.slots, inputs.edge_vectors);
-        let (tables, ends) = (inputs.states.tables.map(<[f32]>::as_ptr), inputs.states.tables.map(<[f32]>::len));
-        let locate = move |node: u32, kind: u32| {
-            let ((table, at), vector) = (slots[node as usize].locate(width), kind as usize * width);
-            assert!(at + width <= ends[table] && vector + width <= vectors.len());
-            Addresses { state: tables[table].wrapping_add(at), d_state: d_tables[table].wrapping_add(at), vector }
+        assert!(inputs.adjacency.kinds().max(1) * width <= vectors.len());
+        let tables = inputs.states.tables.map(<[f32]>::as_ptr);
+        let ends = inputs.states.tables.map(|table| (table.len() + 1).saturating_sub(width));
+        let locate = |node: u32, kind: u32| {
+            let (table, at) = slots[node as usize].locate(width);
+            assert!(at < ends[table]);
+            let d_state = if BACKWARD { d_tables[table].wrapping_add(at) } else { std::ptr::null_mut() };
+            Addresses { state: tables[table].wrapping_add(at), d_state, vector: kind as usize * width }
         };
-        self.0.clear();
-        for &node in nodes {
-            self.0.push(locate(node, 0));
-            self.0.extend(inputs.adjacency.row(node).iter().map(move |edge| locate(edge.source, edge.kind)));
+        let len = nodes.iter().map(|&node| 1 + inputs.adjacency.degree(node)).sum();
+        if self.0.len() < len + AHEAD {
+            self.0.resize(len + AHEAD, locate(nodes[0], 0));
         }
-        self.0.extend([self.0[self.0.len() - 1]; AHEAD]);
-        self.0[..AHEAD].iter().for_each(|link| prefetch(link.state, 0..width));
-        Links { list: &self.0, vectors, width }
+        let mut rest = &mut self.0[..len];
+        for &node in nodes {
+            let edges = inputs.adjacency.row(node);
+            let row = rest.split_off_mut(..=edges.len()).expect("the rows were counted");
+            // Long rows lie one after another, and where one is wanted the next ones usually are too.
+            prefetch(edges.as_ptr().wrapping_add(EDGES_AHEAD).cast(), 0..edges.len() / 8 * LINE_FLOATS);
+            row[0] = locate(node, 0);
+            for (link, edge) in row[1..].iter_mut().zip(edges) {
+                *link = locate(edge.source, edge.kind);
+            }
+        }
+        self.0[..AHEAD.min(len)].iter().for_each(|link| prefetch(link.state, 0..width));
+        Links { list: &self.0[..len + AHEAD], vectors, width }
     }
 }
 
@@ -116,12 +131,19 @@ impl<'a, const BACKWARD: bool> Links<'a, BACKWARD> {
     ) -> (Link<'a, S, BACKWARD>, impl Iterator<Item = Link<'a, S, BACKWARD>>) {
         assert!(lane + S::STRIP <= self.width);
         let (own, ahead) = (&self.list[start..][..=degree], &self.list[start + AHEAD..][..=degree]);
-        let link = move |(&at, &ahead)| Link { simd, at, ahead, vectors: self.vectors, lane };
+        let link = move |(&at, &ahead)| Link { simd, at, ahead, vectors: self.vectors, width: self.width, lane };
         (link((&own[0], &ahead[0])), own[1..].iter().zip(&ahead[1..]).map(link))
     }
 }
 
 impl<S: Lanes, const BACKWARD: bool> Link<'_, S, BACKWARD> {
+    /// A later strip of the same link.
+    #[inline(always)]
+    pub fn moved(self, strips: usize) -> Self {
+        assert!(self.lane + (strips + 1) * S::STRIP <= self.width);
+        Self { lane: self.lane + strips * S::STRIP, ..self }
+    }
+
     /// The sender's state. It also starts to fetch a later link's.
     #[inline(always)]
     pub fn state(self) -> Strip<S> {

@@ -13,7 +13,7 @@ use crate::support::*;
 
 prop_compose! {
     fn shapes()(
-        dim in select(&[4, 6, 18, 34][..]),
+        dim in select(&[4, 6, 18, 34, 60][..]),
         layers in 1..6usize,
         message in select(&[Message::DistMult, Message::TransE, Message::Rotate][..]),
         aggregate in select(&[Aggregate::Pna, Aggregate::Pna, Aggregate::Sum, Aggregate::Mean, Aggregate::Max][..]),
