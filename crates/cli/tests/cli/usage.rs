@@ -35,6 +35,8 @@ fn wrong_usage_is_status_two() {
     desk.fails("train facts.tsv -o m --layers 0", 2, "layers must be between");
     desk.fails("train facts.tsv -o m --message rotate --dim 7", 2, "must be even");
     desk.fails("train facts.tsv -o m --learning-rate nan", 2, "finite");
+    desk.write("wide.tsv", &(0..999).map(|relation| format!("a\tr{relation}\tb\n")).collect::<String>());
+    desk.fails("train wide.tsv -o m --edge-vectors query --dim 1024", 2, "the limit is");
     desk.fails("predict degree facts.tsv --head p0", 2, "give two of");
     desk.fails("split facts.tsv -o parts --test 2", 2, "share");
 }

@@ -23,6 +23,9 @@ use crate::random::{Purpose, stream};
 use crate::train::Hiding;
 use crate::{Error, Predictor, Result};
 
+/// Training keeps several copies of the weights, so this many take some 50 GB.
+const MOST_PARAMETERS: usize = 1 << 31;
+
 /// Where a model computes.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -97,6 +100,12 @@ impl Model {
     pub(crate) fn layout(&self) -> Result<Layout> {
         let mut layout = Layout::default();
         self.family().declare(self, &mut layout)?;
+        if layout.len() > MOST_PARAMETERS {
+            let size = layout.len();
+            return Err(Error::Settings(format!(
+                "the model would have {size} parameters, and the limit is {MOST_PARAMETERS}: lower --dim"
+            )));
+        }
         Ok(layout)
     }
 

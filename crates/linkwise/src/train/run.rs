@@ -104,7 +104,9 @@ impl Trainer {
     /// Trains to the end. With an `output`, checkpoints are kept beside it, and the model is written only on success
     /// or, if the loss stops being finite and there is no such file yet, as the best one before that.
     pub fn run(self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
-        let (now, checkpoint) = (Instant::now(), output.map(checkpoint_path));
+        // A device or a pipe has nothing beside it.
+        let checkpoint = output.filter(|output| output.is_file() || !output.exists()).map(checkpoint_path);
+        let now = Instant::now();
         let mut run = Run {
             trainer: self,
             observer,
@@ -157,7 +159,8 @@ impl Run<'_> {
     fn claim(&mut self, output: &Path) -> Result<()> {
         check_writable(output)?;
         if !self.trainer.is_resumed
-            && let Some(moved) = Checkpoint::set_aside(&checkpoint_path(output))?
+            && let Some(checkpoint) = &self.checkpoint
+            && let Some(moved) = Checkpoint::set_aside(checkpoint)?
         {
             self.tell(Event::Note(&format!("an unfinished run's checkpoint was moved to {}", moved.display())));
         }

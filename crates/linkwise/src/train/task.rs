@@ -64,11 +64,13 @@ impl Task {
                 100.0 * share
             )
         }));
+        // Test triples stay out of this filter: no part of training may depend on them.
+        let known = Known::new(&graph, [&valid[..], &data.valid].concat(), undirected);
+        // A target's twins are held out with it, but are not asked for.
+        valid.retain(is_target);
         valid.sort_unstable();
         valid.dedup();
         valid.shuffle(&mut stream(recipe.seed, Purpose::Sample, [0, 0]));
-        // Test triples stay out of this filter: no part of training may depend on them.
-        let known = Known::new(&graph, [&valid[..], &data.valid].concat(), undirected);
         Ok(Self { stated: Known::new(&graph, vec![], undirected), known, graph, examples, targets, valid, companions })
     }
 

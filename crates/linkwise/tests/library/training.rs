@@ -176,6 +176,17 @@ fn a_target_is_the_only_relation_that_is_learned() {
     assert!(refusal.to_string().contains("its targets were 'r02'"));
 }
 
+#[test]
+fn the_twins_of_a_target_are_held_out_with_it_but_not_validated() {
+    let data = planted_rule(300, 0);
+    let implied = data.train.triples().iter().filter(|triple| triple.relation.0 == 2);
+    let twins: Vec<_> = implied.map(|fact| triple(fact.tail.0, 3, fact.head.0)).collect();
+    let data = Dataset::from_graph(numbered(300, 4, [data.train.triples(), &twins].concat()));
+    let model = train(&data, &Settings { target: Some(vec!["r02".into()]), max_steps: Some(100), ..quick() }).unwrap();
+    assert!(model.history().validation.as_ref().unwrap().1 > 0.9);
+    assert!(model.history().hiding.pairs().any(|pair| pair == ("r02", "r03", true)));
+}
+
 fn both_ways(triples: &[Triple]) -> Vec<Triple> {
     triples.iter().flat_map(|triple| [*triple, triple.mirror()]).collect()
 }
