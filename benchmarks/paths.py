@@ -18,7 +18,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
@@ -35,7 +35,7 @@ TIMED_SOURCES = 5
 # The weights are few, so that the widest path can be found by trying each.
 LEVELS = np.arange(1, 17) / 16
 
-Vector = NDArray[np.float64]
+Vector: TypeAlias = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def check(binary: str, path: Path, plain: Graph) -> bool:
         weighted.write(weighted_path := Path(folder) / "weighted.tsv")
         # The source that reaches most, since a dead end would prove little.
         source = max(plain.sources(20), key=lambda entity: len(csgraph.breadth_first_order(plain.summed, entity)[0]))
-        cases = [(path, plain, []), (weighted_path, weighted, [])]
+        cases: list[tuple[Path, Graph, list[str]]] = [(path, plain, []), (weighted_path, weighted, [])]
         cases += [(file, graph.undirected(), ["--undirected"]) for file, graph, _ in cases]
         worst = {
             method: float(

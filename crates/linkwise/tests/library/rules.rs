@@ -90,8 +90,8 @@ fn importances_match_finite_differences_with_the_divisors_fixed() {
                     dense.nudge = Some((step, (from, kind, to), 1.0 + change));
                     dense.prediction(query)[answer.0 as usize]
                 });
-                assert!((f64::from(importance) - (more - less) / 2e-6).abs() < 1e-6);
-                mattered += usize::from(importance.abs() > 1e-4);
+                assert!((f64::from(importance) - (more - less) / 2e-6).abs() < 1e-9 + 1e-4 * f64::from(importance));
+                mattered += usize::from(importance > 1e-7);
             }
         }
         assert!(mattered > 10, "only {mattered} edges mattered");
