@@ -63,9 +63,12 @@ impl Status {
         }
     }
 
+    /// A job may have several stages, each counted from zero.
     pub fn watch(&mut self, done: usize, total: usize) -> ControlFlow<()> {
-        let left = self.started.elapsed().as_secs_f64() * (total - done) as f64 / done as f64;
-        if done > 0 {
+        if done == 0 {
+            self.started = Instant::now();
+        } else {
+            let left = self.started.elapsed().as_secs_f64() * (total - done) as f64 / done as f64;
             self.update(|| format!("{} of {} done, about {} left", count(done), count(total), rounded(left)));
         }
         ControlFlow::Continue(())

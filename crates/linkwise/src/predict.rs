@@ -101,7 +101,7 @@ impl Predictor {
         Err(Error::Unsuitable(format!("the model has not learned to predict '{name}': {why}")))
     }
 
-    fn not_finite(&self, query: Query) -> Error {
+    pub(crate) fn not_finite(&self, query: Query) -> Error {
         let (source, relation) =
             (self.graph().entities().text(query.source), self.graph().relations().text(query.kind.relation()));
         let query = format!("'{}' with '{}'", printable(source), printable(relation));

@@ -71,11 +71,13 @@ impl Predictor {
         self.scorer.tracer().ok_or_else(problem)
     }
 
-    /// For each layer, the edges through which the given end of a triple can change its score. Nothing is hidden.
-    pub fn importances(&mut self, triple: Triple, side: Side) -> Result<Vec<Vec<WeighedEdge>>> {
+    /// A triple's score, and for each layer at least the edges on paths between its ends. Nothing is hidden.
+    pub fn importances(&mut self, triple: Triple, side: Side) -> Result<(f32, Vec<Vec<WeighedEdge>>)> {
         self.check(triple.relation)?;
         let (query, answer) = triple.query(side);
-        Ok(self.tracer()?.weigh(query, answer))
+        Some(self.tracer()?.weigh(query, answer))
+            .filter(|(score, _)| score.is_finite())
+            .ok_or_else(|| self.not_finite(query))
     }
 
     /// The `k` paths that matter most to a triple's score. A triple that the graph states is hidden first.
@@ -93,7 +95,7 @@ impl Predictor {
 
     fn explain_without(&mut self, triple: Triple, side: Side, k: usize, hidden: Vec<Triple>) -> Result<Explanation> {
         self.tracer()?.hide(&hidden);
-        let (score, layers) = (self.score(&[triple], side)?[0], self.importances(triple, side)?);
+        let (score, layers) = self.importances(triple, side)?;
         let (query, answer) = triple.query(side);
         let mut paths = Vec::new();
         for (weight, edges) in search::best_paths(&layers, self.graph().entities().len(), query.source, answer, k) {

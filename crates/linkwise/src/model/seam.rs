@@ -60,8 +60,8 @@ pub(crate) trait Tracer {
     /// From now on, scores as on the graph without exactly these triples.
     fn hide(&mut self, triples: &[Triple]);
 
-    /// For each layer, at least every edge that lies on a path from the query's source to the answer.
-    fn weigh(&mut self, query: Query, answer: EntityId) -> Vec<Vec<WeighedEdge>>;
+    /// The answer's score, and for each layer at least every edge that lies on a path to it from the query's source.
+    fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>);
 }
 
 /// One optimiser step's questions, or one worker's share of them.

@@ -82,6 +82,11 @@ impl Background {
         States { slots: &self.slots[layer], tables: [&self.sheets[layer].states, &[]] }
     }
 
+    /// The nodes of each layer, from the first.
+    pub fn layers(&self) -> &[Vec<u32>] {
+        &self.plan.layers
+    }
+
     /// Computes the planned nodes. With a `source`, they are that one query's states and no cone is needed.
     pub fn forward(&mut self, job: Job, plan: Plan, source: Option<Source>, keep: bool, workers: &mut [Worker]) {
         let (Job { network, adjacency }, width) = (job, job.network.shape.width());
@@ -136,7 +141,15 @@ impl Background {
     }
 
     /// Sends what the workers gathered for the background back through it, and adds to `d_source` if it has a source.
-    pub fn backward(&self, job: Job, source: Option<Source>, workers: &mut [Worker], d_source: &mut [f32]) {
+    /// `importances` gets, for each layer, a list for each piece of its nodes.
+    pub fn backward(
+        &self,
+        job: Job,
+        source: Option<Source>,
+        workers: &mut [Worker],
+        d_source: &mut [f32],
+        mut importances: Option<&mut [Vec<Vec<f32>>]>,
+    ) {
         let (Job { network, adjacency }, width) = (job, job.network.shape.width());
         workers.iter_mut().for_each(|worker| _ = worker.d_source.reset(width));
         for (index, (layer, nodes)) in network.layers.iter().zip(&self.plan.layers).enumerate().rev() {
@@ -144,14 +157,19 @@ impl Background {
             let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
             let take = |worker: &mut Worker| std::mem::take(&mut worker.d_background[index + 1]);
             let shares: Vec<Floats> = workers.iter_mut().map(take).collect();
-            deal(workers, pieces(adjacency, nodes, shares.len()).into_iter(), |worker, piece| {
+            let pieces = pieces(adjacency, nodes, shares.len());
+            let mut lists = importances.iter_mut().flat_map(|layers| {
+                layers[index].resize(pieces.len(), Vec::new());
+                &mut layers[index]
+            });
+            deal(workers, pieces.iter().map(|piece| (piece.clone(), lists.next())), |worker, (piece, importances)| {
                 let d_states = worker.features.reset(piece.len() * width);
                 shares.iter().for_each(|share| add_scaled(d_states, 1.0, &share[piece.start * width..]));
                 let mut d_inputs = InputGradients {
                     states: StateGradients([&mut worker.d_background[index], &mut []]),
                     edge_vectors: &mut worker.d_edge_vectors[index],
                     source: &mut worker.d_source,
-                    importances: None,
+                    importances,
                 };
                 let (kept, d_layer) = (self.sheets[index + 1].kept(piece.clone(), width), &mut worker.d_layers[index]);
                 let (shape, nodes) = (&network.shape, &nodes[piece]);

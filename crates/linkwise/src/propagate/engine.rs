@@ -156,13 +156,13 @@ impl Engine {
                 let source = lone.is_none().then_some(requests[task].source);
                 let cone = Cone { job, background, plan: &plans[task], source };
                 let turn = |features: &mut [f32], d_source: &mut [f32]| turn(local, task, features, d_source);
-                let result = worker.differentiate(cone, &requests[task].candidates, None, turn);
+                let result = worker.differentiate(cone, &requests[task].candidates, turn);
                 (task, (result, worker.d_source.to_vec()))
             };
             hand.into_iter().map(run).collect::<Vec<_>>()
         });
         let mut results = in_order(results.collect());
-        background.backward(job, lone, &mut self.workers, &mut results[0].1);
+        background.backward(job, lone, &mut self.workers, &mut results[0].1, None);
         results
     }
 
@@ -183,27 +183,34 @@ impl Engine {
         }
     }
 
-    /// For each layer, the edges into the request's cone as (target, edge, gradient of a multiplier on its message).
-    pub fn weigh(
+    /// For each layer, what `label` makes of each edge that the candidates depend on, given its target and the gradient
+    /// of a multiplier on its message. `turn` is as in [`differentiate`](Self::differentiate).
+    pub fn weigh<T: Send>(
         &mut self,
         job: Job,
         request: &Request,
         turn: impl FnOnce(&mut [f32], &mut [f32]),
-    ) -> Vec<Vec<(u32, InEdge, f32)>> {
-        if !self.reusable {
-            self.spread(job, request.candidates.iter().copied(), None, false);
-        }
-        let (worker, plan) = (&mut self.workers[0], plan(job, request, false));
-        worker.reset_layer_gradients(job.network);
-        worker.reset_group_gradients(job.network, &self.background);
-        let mut importances = vec![Vec::new(); job.network.depth()];
-        let cone = Cone { job, background: &self.background, plan: &plan, source: Some(request.source) };
-        worker.differentiate(cone, &request.candidates, Some(&mut importances), turn);
-        let label = |(nodes, importances): (&Vec<u32>, Vec<f32>)| {
-            let edges = nodes.iter().flat_map(|&node| job.adjacency.row(node).iter().map(move |&edge| (node, edge)));
-            edges.zip(importances).map(|((node, edge), importance)| (node, edge, importance)).collect()
+        label: impl Fn(u32, InEdge, f32) -> Option<T> + Sync,
+    ) -> Vec<Vec<T>> {
+        let (source, depth) = (Some(request.source), job.network.depth());
+        self.spread(job, request.candidates.iter().copied(), source, true);
+        self.reset_gradients(job.network);
+        let background = &self.background;
+        self.workers.par_iter_mut().for_each(|worker| worker.reset_group_gradients(job.network, background));
+        let cone = Cone { job, background, plan: &Plan::empty(depth), source: None };
+        self.workers[0].differentiate(cone, &request.candidates, turn);
+        let (mut importances, mut d_source) = (vec![Vec::new(); depth], vec![0.0; job.network.shape.width()]);
+        background.backward(job, source, &mut self.workers, &mut d_source, Some(&mut importances));
+        let labelled = |(nodes, pieces): (&Vec<u32>, Vec<Vec<f32>>)| {
+            let (mut edges, mut importances) =
+                (Vec::with_capacity(pieces.iter().map(Vec::len).sum()), pieces.iter().flatten());
+            for &node in nodes {
+                let row = job.adjacency.row(node).iter().zip(importances.by_ref());
+                edges.extend(row.filter_map(|(&edge, &importance)| label(node, edge, importance)));
+            }
+            edges
         };
-        plan.layers.iter().zip(importances).map(label).collect()
+        background.layers().par_iter().zip(importances).map(labelled).collect()
     }
 }
 

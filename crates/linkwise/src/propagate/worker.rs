@@ -109,12 +109,11 @@ impl Worker {
     }
 
     /// Runs a cone forward and back. `turn` replaces the candidates' features with their gradient, and may add to the
-    /// gradient of the source's vector, which is left in `d_source`. `importances` gets a list per layer.
+    /// gradient of the source's vector, which is left in `d_source`.
     pub fn differentiate<R>(
         &mut self,
         cone: Cone,
         candidates: &[u32],
-        importances: Option<&mut [Vec<f32>]>,
         turn: impl FnOnce(&mut [f32], &mut [f32]) -> R,
     ) -> R {
         let (network, width) = (cone.job.network, cone.job.network.shape.width());
@@ -128,7 +127,7 @@ impl Worker {
                 add_scaled(sums.row(self.slots[layer][node as usize], width), 1.0, &row[part * width..]);
             }
         }
-        self.backward(cone, importances);
+        self.backward(cone);
         self.restore(cone);
         result
     }
@@ -154,7 +153,7 @@ impl Worker {
         }
     }
 
-    fn backward(&mut self, cone: Cone, mut importances: Option<&mut [Vec<f32>]>) {
+    fn backward(&mut self, cone: Cone) {
         let Cone { job: Job { network, adjacency }, plan, source, .. } = cone;
         let shape = &network.shape;
         for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate().rev() {
@@ -165,7 +164,7 @@ impl Worker {
                 states: StateGradients([&mut self.d_background[index], &mut before[index]]),
                 edge_vectors: &mut self.d_edge_vectors[index],
                 source: &mut self.d_source,
-                importances: importances.as_mut().map(|layers| &mut layers[index]),
+                importances: None,
             };
             let (kept, d_layer) =
                 (self.sheets[index + 1].kept(0..nodes.len(), shape.width()), &mut self.d_layers[index]);

@@ -18,7 +18,7 @@ fn importances_match_finite_differences() {
         let model = nbfnet(Nbfnet { message, aggregate, ..small() }, &graph, 0);
         let (mut dense, (query, answer)) = (Dense::new(&model, &graph, &[]), asked.query(Side::Head));
         for (layer, edges) in
-            model.prepare(&graph).unwrap().importances(asked, Side::Head).unwrap().into_iter().enumerate()
+            model.prepare(&graph).unwrap().importances(asked, Side::Head).unwrap().1.into_iter().enumerate()
         {
             for WeighedEdge { from, kind, to, importance } in edges {
                 let [less, level, more] = [-1e-6, 0.0, 1e-6].map(|step| {
@@ -65,7 +65,7 @@ fn paths_are_real_best_first_and_tested_on_the_graph_without_them() {
         }
         assert_eq!(explanation.score, predictor.score(&[asked], side).unwrap()[0]);
         let (query, answer) = asked.query(side);
-        let best = brute_force(&predictor.importances(asked, side).unwrap(), &[query.source], 0.0, answer);
+        let best = brute_force(&predictor.importances(asked, side).unwrap().1, &[query.source], 0.0, answer);
         assert!(explanation.paths.first().map_or(best.is_infinite(), |path| (path.weight - best).abs() < 1e-6));
         assert!(explanation.paths.is_sorted_by(|a, b| a.weight >= b.weight));
         for path in &explanation.paths {

@@ -82,7 +82,8 @@ fn importances_match_finite_differences_with_the_divisors_fixed() {
     let (graph, asked) = (random_graph(10, 2, 40, 3), triple(1, 0, 7));
     for model in untrained(&graph, 3) {
         let (mut dense, (query, answer), mut mattered) = (DenseRules::new(&model, &graph), asked.query(Side::Head), 0);
-        let layers = model.prepare(&graph).unwrap().importances(asked, Side::Head).unwrap();
+        let (score, layers) = model.prepare(&graph).unwrap().importances(asked, Side::Head).unwrap();
+        assert!((f64::from(score) - dense.prediction(query)[answer.0 as usize]).abs() < 1e-6);
         assert!(dense.prediction(query)[answer.0 as usize] > 0.0);
         for (step, edges) in layers.into_iter().enumerate() {
             for WeighedEdge { from, kind, to, importance } in edges {

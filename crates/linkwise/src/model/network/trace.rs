@@ -30,27 +30,30 @@ impl Tracer for PathNetwork {
         self.group = None;
     }
 
-    fn weigh(&mut self, query: Query, answer: EntityId) -> Vec<Vec<WeighedEdge>> {
+    fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
         self.visit_group(query.kind);
         let (kinds, shared, reader) = (self.kinds_by_row(), &self.shared, &mut self.readers[0]);
         let requests = shared.requests(&[&Question { query, candidates: vec![answer] }]);
         let both_ends = shared.is_undirected().then(|| Self::pair_features(shared, &mut self.engine, &requests, 1));
         shared.head.reset_gradient(reader);
-        let layers = self.engine.weigh(shared.job(), &requests[0], |features, d_query| {
+        let (shape, vector, mut score) = (&shared.network.shape, requests[0].source.vector, 0.0);
+        let turn = |features: &mut [f32], d_query: &mut [f32]| {
             let share = both_ends.map_or(1.0, |mean| {
                 features.copy_from_slice(&mean[0]);
                 0.5
             });
-            shared.head.backward(&shared.network.shape, reader, requests[0].source.vector, features, &[share], d_query);
-        });
-        let name = |(node, edge, importance): (u32, InEdge, f32)| {
+            score = shared.head.forward(shape, reader, vector, features)[0];
+            shared.head.backward(shape, reader, vector, features, &[share], d_query);
+        };
+        let (graph, is_undirected) = (&self.graph, shared.is_undirected());
+        let name = |node: u32, edge: InEdge, importance: f32| {
             let [from, to] = [edge.source, node].map(|node| EntityId(shared.topology.item(node)));
             let kind = (*kinds.get(edge.kind as usize)?)?;
-            let is_stored = |kind: &Kind| {
-                !shared.is_undirected() || self.graph.contains(Query { source: from, kind: *kind }.triple(to))
-            };
+            let is_stored =
+                |kind: &Kind| !is_undirected || graph.contains(Query { source: from, kind: *kind }.triple(to));
             [kind, kind.inverse()].into_iter().find(is_stored).map(|kind| WeighedEdge { from, kind, to, importance })
         };
-        layers.into_iter().map(|edges| edges.into_iter().filter_map(name).collect()).collect()
+        let layers = self.engine.weigh(shared.job(), &requests[0], turn, name);
+        (score, layers)
     }
 }

@@ -98,11 +98,12 @@ impl<C: Controller<N>, const N: usize> Tracer for Reasoner<C, N> {
         self.edges.hide(triples);
     }
 
-    fn weigh(&mut self, query: Query, answer: EntityId) -> Vec<Vec<WeighedEdge>> {
+    fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
         let attention = self.decide(&self.parameters, query.kind).attention;
         self.with_scratch(|(walk, _)| {
             walk.forward(&self.edges, &attention, query.source, Some(answer));
-            walk.weigh(&self.edges, &attention, answer)
+            let score = walk.predictions(&attention).find(|(entity, _)| *entity == answer).map_or(0.0, |found| found.1);
+            (score as f32, walk.weigh(&self.edges, &attention, answer))
         })
     }
 }
