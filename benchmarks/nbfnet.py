@@ -74,7 +74,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=15, help="how long linkwise trains")
     parser.add_argument("--sample", type=int, default=500, help="the validation triples that NBFNet ranks")
     parser.add_argument("--baseline-steps", type=int, default=3)
-    parser.add_argument("--ultra", type=Path, metavar="MODEL", help="also time this ULTRA on the whole test set")
+    parser.add_argument("--ultra", type=Path, metavar="MODEL", help="also time this ULTRA on the test set")
+    parser.add_argument("--ultra-sample", type=int, default=10**9, help="the test triples that it ranks, if not all")
     parser.add_argument("--binary", type=Path, help="the linkwise to time, in place of a fresh release build")
     options = parser.parse_args()
 
@@ -89,7 +90,8 @@ def main() -> None:
             ("ranking", "rank", ranking(binary, data, model, folder, sample)),
         ]
         if options.ultra:
-            ours.append(("ULTRA ranking", "rank", ranking(binary, data, options.ultra, folder, [])))
+            speed = ranking(binary, data, options.ultra, folder, ["--sample", options.ultra_sample])
+            ours.append(("ULTRA ranking", "rank", speed))
     theirs = baseline(data, options.baseline_steps)
 
     print(f"{data.name}, {os.cpu_count()} cores, {time.strftime('%Y-%m-%d')}; queries a second, and peak MiB")
