@@ -1,7 +1,6 @@
 //! Messages and their reduction, fused: one pass over a node's edges, with every statistic in registers.
 //!
-//! For a block of nodes, `own` is [node, width] and `pooled` is [node, statistic, width]. Nothing is kept per edge;
-//! the backward pass computes each message again.
+//! For a block of nodes, `own` is [node, width] and `pooled` is [node, statistic, width]. Nothing is kept per edge.
 
 use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -12,9 +11,10 @@ use crate::links::Links;
 use crate::message::{MessageFunction, with_message};
 use crate::{Adjacency, Shape, StateGradients, States};
 
-const MIN_VARIANCE: f32 = 1e-6;
-/// The floats of a plain sum that fit in registers on every instruction set, whose strips have 16 floats or more.
+pub(crate) const MIN_VARIANCE: f32 = 1e-6;
+/// The most floats that one pass over a node's edges takes, and the most strips that they make.
 const WIDE: usize = 64;
+const MOST_STRIPS: usize = 4;
 
 /// How a node's messages become one vector.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
@@ -101,6 +101,7 @@ macro_rules! specialise {
         $kernel::<_, $message>($simd, $aggregate, $($argument),*)
     };
 }
+pub(crate) use specialise;
 
 /// A block's nodes, with the links that were listed for them.
 #[derive(Clone, Copy)]
@@ -113,7 +114,7 @@ pub(crate) struct Rows<'a, const BACKWARD: bool> {
 impl<const BACKWARD: bool> Rows<'_, BACKWARD> {
     /// Each node with the number of its first link and its degree.
     #[inline(always)]
-    fn spans(&self) -> impl Iterator<Item = (u32, usize, usize)> {
+    pub fn spans(&self) -> impl Iterator<Item = (u32, usize, usize)> {
         self.nodes.iter().scan(0, |next, &node| {
             let degree = self.inputs.adjacency.degree(node);
             *next += 1 + degree;
@@ -124,230 +125,96 @@ impl<const BACKWARD: bool> Rows<'_, BACKWARD> {
 
 /// Fills a block with the nodes' own states and the statistics of their messages.
 pub(crate) fn forward(shape: &Shape, rows: Rows<false>, block: Block<&mut [f32]>) {
+    // A plain sum needs so few registers that one pass can take several strips. PNA's would spill, and be slower.
     if shape.aggregate == Aggregate::Sum && shape.width().is_multiple_of(WIDE) {
-        with_message!(shape.message, M => dispatch!(shape.isa, simd => sum_wide::<_, M>(simd, shape.width(), rows, block)))
+        with_message!(shape.message, M => dispatch!(shape.isa, simd => {
+            gather::<_, M>(simd, Aggregate::Sum, WIDE, shape.width(), rows, block)
+        }))
     } else {
-        specialise!(shape, gather(shape.width(), rows, block))
+        specialise!(shape, gather(0, shape.width(), rows, block))
     }
 }
 
-/// Sends a block's gradients back to the states, the edge vectors and the boundary.
-pub(crate) fn backward(
-    shape: &Shape,
-    rows: Rows<true>,
-    pooled: &[f32],
-    gradient: Block<&[f32]>,
-    d_vectors: &mut [f32],
-    d_source: &mut [f32],
-) {
-    specialise!(shape, scatter(shape.width(), rows, pooled, gradient, d_vectors, d_source))
-}
-
-/// Appends each message's inner product with its own gradient.
-pub(crate) fn importances(
-    shape: &Shape,
-    rows: Rows<true>,
-    pooled: &[f32],
-    d_pooled: &[f32],
-    importances: &mut Vec<f32>,
-) {
-    with_message!(shape.message, M => dispatch!(shape.isa, simd => weigh::<_, M>(simd, shape, rows, pooled, d_pooled, importances)))
-}
-
 #[inline(always)]
-fn boundary<S: Lanes>(simd: S, inputs: &Inputs, node: u32, lane: usize) -> Option<Strip<S>> {
+pub(crate) fn boundary<S: Lanes>(simd: S, inputs: &Inputs, node: u32, lane: usize) -> Option<Strip<S>> {
     match inputs.source {
         Some(source) if source.node == node => Some(simd.load(source.vector, lane)),
         _ => None,
     }
 }
 
-/// `aggregate` is a constant at each call, so the statistics that it does not use are compiled away.
+/// One strip of the statistics of a node's messages so far.
+#[derive(Clone, Copy)]
+struct Statistics<S: Lanes> {
+    sum: Strip<S>,
+    squares: Strip<S>,
+    max: Strip<S>,
+    min: Strip<S>,
+}
+
+impl<S: Lanes> Statistics<S> {
+    #[inline(always)]
+    fn new(first: Strip<S>) -> Self {
+        Self { sum: first, squares: both!(|i| first[i] * first[i]), max: first, min: first }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, message: Strip<S>) {
+        self.sum = both!(|i| self.sum[i] + message[i]);
+        self.squares = both!(|i| message[i].mul_add(message[i], self.squares[i]));
+        self.max = both!(|i| self.max[i].max(message[i]));
+        self.min = both!(|i| self.min[i].min(message[i]));
+    }
+
+    /// `pooled` starts at the strip of the first statistic.
+    #[inline(always)]
+    fn store(self, simd: S, aggregate: Aggregate, width: usize, share: S::Vector, pooled: &mut [f32]) {
+        let mean = both!(|i| self.sum[i] * share);
+        match aggregate {
+            Aggregate::Sum => simd.store(pooled, 0, self.sum),
+            Aggregate::Mean => simd.store(pooled, 0, mean),
+            Aggregate::Max => simd.store(pooled, 0, self.max),
+            Aggregate::Pna => {
+                let variance = both!(|i| self.squares[i].mul_sub(share, mean[i] * mean[i]));
+                simd.store(pooled, 0, mean);
+                simd.store(pooled, width, self.max);
+                simd.store(pooled, 2 * width, self.min);
+                simd.store(pooled, 3 * width, both!(|i| variance[i].max(MIN_VARIANCE).sqrt()));
+            }
+        }
+    }
+}
+
+/// Each pass over a node's edges takes `floats` of the row, or a strip if that is more. That and `aggregate` are
+/// constants at each call, so the loop over strips and the statistics that are not used are compiled away.
 #[inline(always)]
 fn gather<S: Lanes, M: MessageFunction>(
     simd: S,
     aggregate: Aggregate,
+    floats: usize,
     width: usize,
     rows: Rows<false>,
     block: Block<&mut [f32]>,
 ) {
+    let (strips, zero) = ((floats / S::STRIP).max(1), [simd.all(0.0); 2]);
     let outputs = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(aggregate.statistics() * width));
     for ((node, start, degree), (own, pooled)) in rows.spans().zip(outputs) {
         let share = simd.all(1.0 / (degree + 1) as f32);
-        for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
+        for lane in (0..width / (strips * S::STRIP)).map(|pass| pass * strips * S::STRIP) {
             let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
-            simd.store(own, lane, itself.state());
-            let first = boundary(simd, rows.inputs, node, lane).unwrap_or([simd.all(0.0); 2]);
-            let (mut sum, mut squares, mut max, mut min) = (first, both!(|i| first[i] * first[i]), first, first);
-            for edge in edges {
-                let message = M::forward::<S>(edge.state(), edge.vector());
-                sum = both!(|i| sum[i] + message[i]);
-                squares = both!(|i| message[i].mul_add(message[i], squares[i]));
-                max = both!(|i| max[i].max(message[i]));
-                min = both!(|i| min[i].min(message[i]));
-            }
-            let mean = both!(|i| sum[i] * share);
-            match aggregate {
-                Aggregate::Sum => simd.store(pooled, lane, sum),
-                Aggregate::Mean => simd.store(pooled, lane, mean),
-                Aggregate::Max => simd.store(pooled, lane, max),
-                Aggregate::Pna => {
-                    let variance = both!(|i| squares[i].mul_sub(share, mean[i] * mean[i]));
-                    simd.store(pooled, lane, mean);
-                    simd.store(pooled, width + lane, max);
-                    simd.store(pooled, 2 * width + lane, min);
-                    simd.store(pooled, 3 * width + lane, both!(|i| variance[i].max(MIN_VARIANCE).sqrt()));
-                }
-            }
-        }
-    }
-}
-
-/// [`gather`] for a sum, which needs so few registers that one pass over the edges can take several strips.
-#[inline(always)]
-fn sum_wide<S: Lanes, M: MessageFunction>(simd: S, width: usize, rows: Rows<false>, block: Block<&mut [f32]>) {
-    let outputs = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(width));
-    for ((node, start, degree), (own, pooled)) in rows.spans().zip(outputs) {
-        for lane in (0..width / WIDE).map(|pass| pass * WIDE) {
-            let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
-            let mut sums = [[simd.all(0.0); 2]; WIDE / 16];
-            for (strip, sum) in sums[..WIDE / S::STRIP].iter_mut().enumerate() {
+            let mut statistics = [Statistics::<S>::new(zero); MOST_STRIPS];
+            for (strip, statistics) in statistics[..strips].iter_mut().enumerate() {
                 simd.store(own, lane + strip * S::STRIP, itself.moved(strip).state());
-                *sum = boundary(simd, rows.inputs, node, lane + strip * S::STRIP).unwrap_or(*sum);
+                *statistics =
+                    Statistics::new(boundary(simd, rows.inputs, node, lane + strip * S::STRIP).unwrap_or(zero));
             }
             for edge in edges {
-                for (strip, sum) in sums[..WIDE / S::STRIP].iter_mut().enumerate() {
-                    let message = M::forward::<S>(edge.moved(strip).state(), edge.moved(strip).vector());
-                    *sum = both!(|i| sum[i] + message[i]);
+                for (strip, statistics) in statistics[..strips].iter_mut().enumerate() {
+                    statistics.add(M::forward::<S>(edge.moved(strip).state(), edge.moved(strip).vector()));
                 }
             }
-            for (strip, sum) in sums[..WIDE / S::STRIP].iter().enumerate() {
-                simd.store(pooled, lane + strip * S::STRIP, *sum);
-            }
-        }
-    }
-}
-
-/// The gradient of a maximum or minimum. The first message that equals it takes all of it, so ties count once.
-struct Extreme<S: Lanes> {
-    value: Strip<S>,
-    unclaimed: Strip<S>,
-}
-
-impl<S: Lanes> Extreme<S> {
-    #[inline(always)]
-    fn claim(&mut self, simd: S, message: Strip<S>, gradient: Strip<S>) -> Strip<S> {
-        let equal = both!(|i| message[i].simd_eq(self.value[i]));
-        let gradient = both!(|i| gradient[i] + equal[i].select(self.unclaimed[i], simd.all(0.0)));
-        self.unclaimed = both!(|i| equal[i].select(simd.all(0.0), self.unclaimed[i]));
-        gradient
-    }
-}
-
-/// The gradient of any one message of a node: `constant + slope · message`, and the extremes that it holds.
-struct MessageGradient<S: Lanes> {
-    constant: Strip<S>,
-    slope: Strip<S>,
-    max: Extreme<S>,
-    min: Extreme<S>,
-}
-
-impl<S: Lanes> MessageGradient<S> {
-    /// `pooled` and `gradient` start at the strip of the first statistic.
-    #[inline(always)]
-    fn new(simd: S, aggregate: Aggregate, width: usize, share: f32, pooled: &[f32], gradient: &[f32]) -> Self {
-        let zero = [simd.all(0.0); 2];
-        let (first, d_first) = (simd.load(pooled, 0), simd.load(gradient, 0));
-        let (max, min) = (Extreme { value: first, unclaimed: d_first }, Extreme { value: zero, unclaimed: zero });
-        match aggregate {
-            Aggregate::Sum => Self { constant: d_first, slope: zero, max, min },
-            Aggregate::Mean => Self { constant: both!(|i| d_first[i] * share), slope: zero, max, min },
-            Aggregate::Max => Self { constant: zero, slope: zero, max, min },
-            Aggregate::Pna => {
-                let (deviation, d_deviation) = (simd.load(pooled, 3 * width), simd.load(gradient, 3 * width));
-                let unclamped = both!(|i| deviation[i].simd_gt(MIN_VARIANCE.sqrt()));
-                let slope = both!(|i| unclamped[i].select(d_deviation[i] * share / deviation[i], zero[i]));
-                Self {
-                    constant: both!(|i| d_first[i].mul_sub(share, slope[i] * first[i])),
-                    slope,
-                    max: Extreme { value: simd.load(pooled, width), unclaimed: simd.load(gradient, width) },
-                    min: Extreme { value: simd.load(pooled, 2 * width), unclaimed: simd.load(gradient, 2 * width) },
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn of(&mut self, simd: S, aggregate: Aggregate, message: Strip<S>) -> Strip<S> {
-        match aggregate {
-            Aggregate::Sum | Aggregate::Mean => self.constant,
-            Aggregate::Max => self.max.claim(simd, message, self.constant),
-            Aggregate::Pna => {
-                let smooth = both!(|i| self.slope[i].mul_add(message[i], self.constant[i]));
-                let with_max = self.max.claim(simd, message, smooth);
-                self.min.claim(simd, message, with_max)
-            }
-        }
-    }
-}
-
-#[inline(always)]
-#[expect(clippy::too_many_arguments, reason = "the first two only select the compiled variant")]
-fn scatter<S: Lanes, M: MessageFunction>(
-    simd: S,
-    aggregate: Aggregate,
-    width: usize,
-    rows: Rows<true>,
-    pooled: &[f32],
-    gradient: Block<&[f32]>,
-    d_vectors: &mut [f32],
-    d_source: &mut [f32],
-) {
-    for (row, (node, start, degree)) in rows.spans().enumerate() {
-        let share = 1.0 / (degree + 1) as f32;
-        for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
-            let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
-            let (before, d_own) = (itself.d_state(), simd.load(gradient.own, row * width + lane));
-            itself.set_d_state(both!(|i| before[i] + d_own[i]));
-            let at = row * aggregate.statistics() * width + lane;
-            let mut d_message =
-                MessageGradient::new(simd, aggregate, width, share, &pooled[at..], &gradient.pooled[at..]);
-            let first = boundary(simd, rows.inputs, node, lane);
-            let d_first = d_message.of(simd, aggregate, first.unwrap_or([simd.all(0.0); 2]));
-            if first.is_some() {
-                simd.accumulate(d_source, lane, d_first);
-            }
-            for edge in edges {
-                let (state, vector, at) = (edge.state(), edge.vector(), edge.vector_at());
-                let gradient = d_message.of(simd, aggregate, M::forward::<S>(state, vector));
-                edge.set_d_state(M::backward::<S>(gradient, vector, edge.d_state()));
-                simd.store(d_vectors, at, M::backward::<S>(gradient, state, simd.load(d_vectors, at)));
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn weigh<S: Lanes, M: MessageFunction>(
-    simd: S,
-    shape: &Shape,
-    rows: Rows<true>,
-    pooled: &[f32],
-    d_pooled: &[f32],
-    importances: &mut Vec<f32>,
-) {
-    let (aggregate, width) = (shape.aggregate, shape.width());
-    for (row, (node, start, degree)) in rows.spans().enumerate() {
-        let (share, filled) = (1.0 / (degree + 1) as f32, importances.len());
-        importances.resize(filled + degree, 0.0);
-        for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
-            let at = row * aggregate.statistics() * width + lane;
-            let mut d_message = MessageGradient::new(simd, aggregate, width, share, &pooled[at..], &d_pooled[at..]);
-            d_message.of(simd, aggregate, boundary(simd, rows.inputs, node, lane).unwrap_or([simd.all(0.0); 2]));
-            for (edge, importance) in rows.links.of_node(simd, start, degree, lane).1.zip(&mut importances[filled..]) {
-                let message = M::forward::<S>(edge.state(), edge.vector());
-                let gradient = d_message.of(simd, aggregate, message);
-                *importance += gradient[0].mul_add(message[0], gradient[1] * message[1]).reduce_sum();
+            for (strip, statistics) in statistics[..strips].iter().enumerate() {
+                statistics.store(simd, aggregate, width, share, &mut pooled[lane + strip * S::STRIP..]);
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::aggregate::{self, Block, Rows};
 use crate::links::LinkRoom;
 use crate::matmul::{add_product, add_transposed_product, product, transpose};
 use crate::scalers::{Folded, unfold};
-use crate::{Adjacency, Aggregate, Floats, InputGradients, Inputs, Normalised, Shape, add_scaled, norm};
+use crate::{Adjacency, Aggregate, Floats, InputGradients, Inputs, Normalised, Shape, add_scaled, norm, scatter};
 
 /// Nodes per block: a multiple of every register tile's height, and small enough for L1.
 const BLOCK: usize = 24;
@@ -134,6 +134,7 @@ impl Layer {
         let (own_weights, pooled_weights) = self.weights.split_at(width * width);
         let mut factors = [0.0; BLOCK];
         scratch.folded.forget();
+        scratch.links.start(inputs);
         for block in blocks(adjacency, nodes) {
             let nodes = &nodes[block.clone()];
             let links = scratch.links.forward(width, inputs, nodes);
@@ -173,6 +174,7 @@ impl Layer {
         let (d_own_weights, d_pooled_weights) = gradient.weights.split_at_mut(width * width);
         let d_folded = scratch.d_folded.reset(pooled_width * width);
         scratch.folded.forget();
+        scratch.links.start(inputs);
         for block in blocks(adjacency, nodes) {
             let block_nodes = &nodes[block.clone()];
             let links = scratch.links.backward(width, inputs, block_nodes, &mut d_inputs.states);
@@ -203,10 +205,10 @@ impl Layer {
             }
             let rows = Rows { inputs, nodes: block_nodes, links };
             if let Some(importances) = &mut d_inputs.importances {
-                aggregate::importances(shape, rows, pooled, d_pooled, importances);
+                scatter::importances(shape, rows, pooled, d_pooled, importances);
             }
             let d_block = Block { own: &*d_own, pooled: &*d_pooled };
-            aggregate::backward(shape, rows, pooled, d_block, d_inputs.edge_vectors, d_inputs.source);
+            scatter::backward(shape, rows, pooled, d_block, d_inputs.edge_vectors, d_inputs.source);
         }
     }
 }

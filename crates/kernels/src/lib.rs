@@ -25,6 +25,7 @@ mod message;
 mod norm;
 mod readout;
 mod scalers;
+mod scatter;
 mod shape;
 mod states;
 

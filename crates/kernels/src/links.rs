@@ -23,7 +23,11 @@ struct Addresses {
 
 /// Memory that successive [`Links`] reuse.
 #[derive(Default)]
-pub(crate) struct LinkRoom(Vec<Addresses>);
+pub(crate) struct LinkRoom {
+    list: Vec<Addresses>,
+    /// Looking up slots is much of the work of listing, and a table that has every node in order needs none.
+    whole_table: Option<usize>,
+}
 
 // SAFETY: the addresses are only used by the `Links` that wrote them, while it borrows what they point into.
 unsafe impl Send for LinkRoom {}
@@ -51,18 +55,23 @@ pub(crate) struct Link<'a, S, const BACKWARD: bool> {
 }
 
 #[inline(always)]
-fn prefetch(row: *const f32, floats: std::ops::Range<usize>) {
+fn prefetch(row: *const f32, floats: usize) {
     #[cfg(target_arch = "x86_64")]
-    for at in floats.step_by(LINE_FLOATS) {
+    for line in 0..floats / LINE_FLOATS {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: a prefetch never faults, and every x86-64 has SSE.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.wrapping_add(at).cast()) }
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(row.wrapping_add(line * LINE_FLOATS).cast()) }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = (row, floats, LINE_FLOATS);
 }
 
 impl LinkRoom {
+    /// Must be called whenever the states' slots may have changed.
+    pub fn start(&mut self, inputs: &Inputs) {
+        self.whole_table = inputs.states.whole_table();
+    }
+
     pub fn forward<'a>(&'a mut self, width: usize, inputs: &Inputs<'a>, nodes: &[u32]) -> Links<'a, false> {
         self.list(width, inputs, nodes, [std::ptr::null_mut(); 2])
     }
@@ -89,29 +98,36 @@ impl LinkRoom {
         assert!(inputs.adjacency.kinds().max(1) * width <= vectors.len());
         let tables = inputs.states.tables.map(<[f32]>::as_ptr);
         let ends = inputs.states.tables.map(|table| (table.len() + 1).saturating_sub(width));
-        let locate = |node: u32, kind: u32| {
-            let (table, at) = slots[node as usize].locate(width);
+        let set = |link: &mut Addresses, (table, at): (usize, usize), kind: u32| {
             assert!(at < ends[table]);
-            let d_state = if BACKWARD { d_tables[table].wrapping_add(at) } else { std::ptr::null_mut() };
-            Addresses { state: tables[table].wrapping_add(at), d_state, vector: kind as usize * width }
+            (link.state, link.vector) = (tables[table].wrapping_add(at), kind as usize * width);
+            if BACKWARD {
+                link.d_state = d_tables[table].wrapping_add(at);
+            }
         };
+        let locate = |node: u32| slots[node as usize].locate(width);
         let len = nodes.iter().map(|&node| 1 + inputs.adjacency.degree(node)).sum();
-        if self.0.len() < len + AHEAD {
-            self.0.resize(len + AHEAD, locate(nodes[0], 0));
+        if self.list.len() < len + AHEAD {
+            self.list
+                .resize(len + AHEAD, Addresses { state: std::ptr::null(), d_state: std::ptr::null_mut(), vector: 0 });
         }
-        let mut rest = &mut self.0[..len];
+        let mut rest = &mut self.list[..len];
         for &node in nodes {
             let edges = inputs.adjacency.row(node);
             let row = rest.split_off_mut(..=edges.len()).expect("the rows were counted");
             // Long rows lie one after another, and where one is wanted the next ones usually are too.
-            prefetch(edges.as_ptr().wrapping_add(EDGES_AHEAD).cast(), 0..edges.len() / 8 * LINE_FLOATS);
-            row[0] = locate(node, 0);
-            for (link, edge) in row[1..].iter_mut().zip(edges) {
-                *link = locate(edge.source, edge.kind);
+            prefetch(edges.as_ptr().wrapping_add(EDGES_AHEAD).cast(), 2 * edges.len());
+            set(&mut row[0], locate(node), 0);
+            let links = row[1..].iter_mut().zip(edges);
+            match self.whole_table {
+                Some(table) => {
+                    links.for_each(|(link, edge)| set(link, (table, edge.source as usize * width), edge.kind))
+                }
+                None => links.for_each(|(link, edge)| set(link, locate(edge.source), edge.kind)),
             }
         }
-        self.0[..AHEAD.min(len)].iter().for_each(|link| prefetch(link.state, 0..width));
-        Links { list: &self.0[..len + AHEAD], vectors, width }
+        self.list[..AHEAD.min(len)].iter().for_each(|link| prefetch(link.state, width));
+        Links { list: &self.list[..len + AHEAD], vectors, width }
     }
 }
 
@@ -147,7 +163,7 @@ impl<S: Lanes, const BACKWARD: bool> Link<'_, S, BACKWARD> {
     /// The sender's state. It also starts to fetch a later link's.
     #[inline(always)]
     pub fn state(self) -> Strip<S> {
-        prefetch(self.ahead.state, self.lane..self.lane + S::STRIP);
+        prefetch(self.ahead.state.wrapping_add(self.lane), S::STRIP);
         // SAFETY: `list` checked that the row lies in a table that is borrowed, and `of_node` that the strip lies in it.
         self.simd.load(unsafe { std::slice::from_raw_parts(self.at.state.add(self.lane), S::STRIP) }, 0)
     }
@@ -169,7 +185,7 @@ impl<S: Lanes> Link<'_, S, true> {
     /// The gradient of the sender's state so far. It also starts to fetch a later link's.
     #[inline(always)]
     pub fn d_state(self) -> Strip<S> {
-        prefetch(self.ahead.d_state, self.lane..self.lane + S::STRIP);
+        prefetch(self.ahead.d_state.wrapping_add(self.lane), S::STRIP);
         // SAFETY: the gradients' tables are as long as the states', and are borrowed exclusively by these links.
         self.simd.load(unsafe { std::slice::from_raw_parts(self.at.d_state.add(self.lane), S::STRIP) }, 0)
     }

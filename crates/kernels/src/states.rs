@@ -34,6 +34,12 @@ pub struct States<'a> {
 }
 
 impl<'a> States<'a> {
+    /// The table whose rows are all the nodes' in order, if there is one.
+    pub(crate) fn whole_table(&self) -> Option<usize> {
+        let table = self.slots.first()?.0 & 1;
+        self.slots.iter().zip(0..).all(|(slot, row)| slot.0 == row << 1 | table).then_some(table as usize)
+    }
+
     /// A node's padded row.
     #[inline]
     pub fn row(&self, node: u32, width: usize) -> &'a [f32] {

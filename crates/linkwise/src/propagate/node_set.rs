@@ -33,6 +33,10 @@ impl NodeSet {
         Self { volume: ones(&words).map(|node| 1 + adjacency.degree(node)).sum(), words }
     }
 
+    pub fn len(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     pub fn volume(&self) -> usize {
         self.volume
     }

@@ -7,6 +7,8 @@ use super::node_set::NodeSet;
 
 /// A node's matrix products take about as long as this many of its edges.
 pub(super) const NODE_COST: usize = 40;
+/// Reading a table that has all nodes in order saves one part in this many of each edge's time.
+const EDGES_PER_SPARED_EDGE: usize = 5;
 
 /// The nodes to update in each layer, from the first to the last.
 #[derive(Default)]
@@ -64,9 +66,17 @@ impl Plan {
         Self::new(&sets, sets.par_iter().map(|set| set.list(adjacency)).collect())
     }
 
-    /// Every node that `source` can change.
+    /// At least every node that `source` can change.
     pub fn reach(adjacency: &Adjacency, depth: usize, source: u32) -> Self {
-        Self::listed(adjacency, &Balls::new(adjacency, [source].into_iter()).up_to(adjacency, depth)[1..])
+        let mut balls = Balls::new(adjacency, [source].into_iter()).up_to(adjacency, depth);
+        // The next layer reads a table of all nodes faster than a part, which pays for updating a few needlessly.
+        for ball in &mut balls[1..depth] {
+            let rest = ball.complement(adjacency);
+            if rest.volume() + NODE_COST * rest.len() < adjacency.whole_edges() / EDGES_PER_SPARED_EDGE {
+                *ball = ball.joined(&rest);
+            }
+        }
+        Self::listed(adjacency, &balls[1..])
     }
 
     /// The nodes that `source` can change and that `candidates` depend on. The searches from the two ends only go far
