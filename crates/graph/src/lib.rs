@@ -26,6 +26,7 @@ pub mod split;
 mod table_writer;
 mod text;
 mod twins;
+mod vector_writer;
 mod vocabulary;
 
 pub use dataset::{Dataset, FileReport, Inference, Reading, WeightedRow};
@@ -42,4 +43,5 @@ pub use read::{
 pub use split::{HeldOut, HoldOut, Split, SplitOptions};
 pub use table_writer::{Cell, TableFormat, TableWriter};
 pub use text::printable;
+pub use vector_writer::VectorFile;
 pub use vocabulary::Vocabulary;

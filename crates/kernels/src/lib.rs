@@ -3,6 +3,7 @@
 //! An [`Isa`] picks the instruction set at run time, and a [`Shape`] lays vectors out for it. A [`Layer`] updates a
 //! list of nodes from their neighbours' [`States`] over an [`Adjacency`]; a [`Readout`] turns states into scores, and
 //! a [`Loss`] turns scores into their gradients. [`Adam`] applies the result. Nothing here starts a thread.
+//! Models with a vector per entity compare them by a [`Metric`] or a [`Matrix`] product.
 //!
 //! ```
 //! use linkwise_kernels::Loss;
@@ -16,14 +17,17 @@ mod adam;
 mod adjacency;
 mod aggregate;
 mod floats;
+mod gemm;
 mod isa;
 mod layer;
 mod links;
 mod loss;
 mod matmul;
 mod message;
+mod metric;
 mod norm;
 mod readout;
+mod rows;
 mod scalers;
 mod shape;
 mod states;
@@ -32,11 +36,14 @@ pub use adam::Adam;
 pub use adjacency::{Adjacency, InEdge};
 pub use aggregate::{Aggregate, InputGradients, Inputs, Source};
 pub use floats::{Floats, add_scaled, dot};
+pub use gemm::Matrix;
 pub use isa::Isa;
 pub use layer::{Layer, LayerGradient, LayerScratch, LayerTensors};
-pub use loss::Loss;
+pub use loss::{Loss, softmax};
 pub use message::Message;
+pub use metric::{Metric, Pulls, products_to_euclidean, tally_pulls};
 pub use norm::Normalised;
 pub use readout::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors};
+pub use rows::{Dropout, RowAdam, add, add_rows, blend};
 pub use shape::Shape;
 pub use states::{Slot, StateGradients, States};

@@ -1,0 +1,122 @@
+//! Vectors with their ids, written a block at a time.
+
+use std::io::{self, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parquet::data_type::{ByteArray, ByteArrayType, FloatType};
+use parquet::file::properties::WriterProperties;
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+
+use crate::text::quoted;
+use crate::{Cell, Error, Result, TableFormat, TableWriter, write_atomically};
+
+/// The floats that are held at a time.
+const BLOCK_FLOATS: usize = 1 << 22;
+const PARQUET_SCHEMA: &str = "message vectors {
+    required binary id (UTF8);
+    required group vector (LIST) { repeated group list { required float element; } }
+}";
+
+#[derive(Clone, Copy)]
+enum Format {
+    Npy,
+    Parquet,
+    Table(TableFormat),
+}
+
+/// A file for vectors, in the format that its extension stands for.
+///
+/// A table has the columns `id`, `v0`, `v1` and so on. Parquet has `id` and a list, `vector`. An `.npy` file holds the
+/// matrix alone, and the ids of its rows go to a table beside it.
+pub struct VectorFile {
+    path: PathBuf,
+    format: Format,
+}
+
+impl VectorFile {
+    /// Fails if the extension is not that of a format for vectors. Nothing is written yet.
+    pub fn new(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let unknown = |_| {
+            Error::Invalid(format!("cannot write vectors as {}; choose npy, parquet, tsv or csv", quoted(&extension)))
+        };
+        let format = match extension.as_str() {
+            "npy" => Format::Npy,
+            "parquet" => Format::Parquet,
+            _ => Format::Table(TableFormat::of_path(&path).map_err(unknown)?),
+        };
+        Ok(Self { path, format })
+    }
+
+    /// The second file, which only `.npy` needs: `vectors.ids.tsv` for `vectors.npy`.
+    pub fn ids_path(&self) -> Option<PathBuf> {
+        matches!(self.format, Format::Npy).then(|| self.path.with_extension("ids.tsv"))
+    }
+
+    /// Writes a vector of `dim` numbers for each id. `vectors` gives those of a stretch of the ids.
+    pub fn write(&self, ids: &[&str], dim: usize, vectors: &mut dyn FnMut(Range<usize>) -> Vec<f32>) -> Result<()> {
+        let rows = (BLOCK_FLOATS / dim).max(1);
+        let mut blocks =
+            ids.chunks(rows).enumerate().map(|(block, ids)| (ids, vectors(block * rows..block * rows + ids.len())));
+        write_atomically(&self.path, |out| match self.format {
+            Format::Npy => write_npy(out, [ids.len(), dim], &mut blocks),
+            Format::Parquet => write_parquet(out, dim, &mut blocks),
+            Format::Table(format) => write_table(out, format, dim, &mut blocks),
+        })?;
+        let Some(path) = self.ids_path() else { return Ok(()) };
+        write_atomically(path, |out| {
+            let mut table = TableWriter::new(out, TableFormat::Tsv, &["id"])?;
+            ids.iter().try_for_each(|id| table.write_row(&[Cell::Text(id)]))?;
+            table.finish().map(drop)
+        })
+    }
+}
+
+type Blocks<'a, 'b> = &'a mut dyn Iterator<Item = (&'b [&'b str], Vec<f32>)>;
+
+fn write_npy(out: &mut dyn Write, [rows, dim]: [usize; 2], blocks: Blocks) -> io::Result<()> {
+    // With the ten bytes before it, the header fills 128, which aligns the data as the format asks.
+    let header = format!("{:117}\n", format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {dim}), }}"));
+    out.write_all(&[b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()].concat())?;
+    for (_, values) in blocks {
+        out.write_all(values.into_iter().map(f32::to_le_bytes).collect::<Vec<_>>().as_flattened())?;
+    }
+    Ok(())
+}
+
+fn write_table(out: &mut dyn Write, format: TableFormat, dim: usize, blocks: Blocks) -> io::Result<()> {
+    let names: Vec<String> = (0..dim).map(|index| format!("v{index}")).collect();
+    let columns: Vec<&str> = ["id"].into_iter().chain(names.iter().map(String::as_str)).collect();
+    let mut table = TableWriter::new(out, format, &columns)?;
+    for (ids, values) in blocks {
+        for (id, vector) in ids.iter().zip(values.chunks_exact(dim)) {
+            let cells = [Cell::Text(id)].into_iter().chain(vector.iter().copied().map(Cell::Single));
+            table.write_row(&cells.collect::<Vec<_>>())?;
+        }
+    }
+    table.finish().map(drop)
+}
+
+fn write_parquet(out: &mut dyn Write, dim: usize, blocks: Blocks) -> io::Result<()> {
+    let properties = Arc::new(WriterProperties::builder().set_dictionary_enabled(false).build());
+    // The writer needs a sink that it could send to another thread, so it fills a buffer that each block empties.
+    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(PARQUET_SCHEMA)?), properties)?;
+    for (ids, values) in blocks {
+        let mut group = file.next_row_group()?;
+        let mut column = group.next_column()?.expect("the schema has ids");
+        let texts: Vec<ByteArray> = ids.iter().map(|&id| id.into()).collect();
+        column.typed::<ByteArrayType>().write_batch(&texts, None, None)?;
+        column.close()?;
+        let mut column = group.next_column()?.expect("the schema has vectors");
+        let continues: Vec<i16> = (0..values.len()).map(|index| i16::from(index % dim > 0)).collect();
+        column.typed::<FloatType>().write_batch(&values, Some(&vec![1; values.len()]), Some(&continues))?;
+        column.close()?;
+        group.close()?;
+        out.write_all(&std::mem::take(file.inner_mut()))?;
+    }
+    out.write_all(&file.into_inner()?)
+}

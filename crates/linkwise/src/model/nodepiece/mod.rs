@@ -1,0 +1,120 @@
+//! NodePiece (Galkin, Denis, Wu and Hamilton, 2022): each entity is spelled with its nearest anchors and its kinds of
+//! edge, and an encoder makes its vector from theirs. The parameters follow the vocabulary, not the graph.
+
+mod anchors;
+mod attention;
+mod layers;
+mod mlp;
+mod nearest;
+mod pieces;
+mod tokenizer;
+mod tokens;
+mod transformer;
+
+use linkwise_graph::Graph;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, VariantNames};
+
+use mlp::{Mlp, MlpSpans};
+use pieces::Pieces;
+pub use tokenizer::{Spelling, Summary, Tokenizer};
+pub(crate) use tokens::Tokens;
+use transformer::{Transformer, TransformerSpans};
+
+use super::vectors::{Decoder, Norm, Parts, Scoring};
+use super::{Entities, Family, Learner, Model, Scorer};
+use crate::error::check_range;
+use crate::parameters::{Init, Layout};
+use crate::{Error, Result};
+
+const INIT: Init = Init::Normal(0.5);
+
+/// What makes one vector of an entity's tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum EncoderKind {
+    /// Two affine maps of the joined tokens.
+    #[default]
+    Mlp,
+    /// Self-attention among the tokens, and then their mean.
+    Transformer,
+}
+
+/// The shape of a NodePiece model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct NodePiece {
+    /// The real numbers in a vector.
+    pub dim: usize,
+    /// How entities are spelled.
+    #[serde(flatten)]
+    pub tokenizer: Tokenizer,
+    /// What makes one vector of the tokens.
+    pub encoder: EncoderKind,
+    /// The units of the MLP's hidden layer, or of the Transformer's feed-forward layers.
+    pub hidden: usize,
+    /// The Transformer's layers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layers: Option<usize>,
+    /// The Transformer's attention heads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heads: Option<usize>,
+    /// The scoring function.
+    pub decoder: Scoring,
+    /// How TransE and RotatE measure a distance.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub norm: Option<Norm>,
+}
+
+impl NodePiece {
+    fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
+        self.decoder.check(self.dim)?;
+        self.tokenizer.check()?;
+        check_range("hidden", self.hidden, 1..=8192)?;
+        let tokens = Entities::of(model)?.tokens.as_ref().filter(|tokens| tokens.fit(&self.tokenizer, model));
+        let tokens = tokens.ok_or_else(|| Error::Unsuitable("its tokens do not fit its shape".into()))?;
+        let vocabulary = |layout: &mut Layout| -> Result<_> {
+            let pieces = Pieces::declare(model, tokens, layout, self.dim, INIT);
+            Ok((pieces, Decoder::declare(model, layout, (self.decoder, self.norm), self.dim, INIT)?))
+        };
+        Ok(match self.encoder {
+            EncoderKind::Mlp => {
+                let spans = MlpSpans::declare(layout, tokens.width(), self.dim, self.hidden);
+                let (pieces, decoder) = vocabulary(layout)?;
+                Parts { encoder: Box::new(Mlp::new(spans, pieces)), decoder }
+            }
+            EncoderKind::Transformer => {
+                let spans = TransformerSpans::declare(layout, self)?;
+                let (pieces, decoder) = vocabulary(layout)?;
+                Parts { encoder: Box::new(Transformer::new(spans, pieces)), decoder }
+            }
+        })
+    }
+}
+
+impl Family for NodePiece {
+    fn entities(&self, graph: &Graph, seed: u64) -> Result<Option<Entities>> {
+        Ok(Some(self.tokenizer.tokenize(graph, seed)?.into_entities()))
+    }
+
+    fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
+        self.lay_out(model, layout).map(drop)
+    }
+
+    fn parts(&self, model: &Model) -> Result<Option<Parts>> {
+        self.lay_out(model, &mut Layout::default()).map(Some)
+    }
+
+    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
+        Parts::of(model)?.scorer(model, graph)
+    }
+
+    fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
+        Parts::of(model)?.learner(model, graph).map(Some)
+    }
+
+    fn is_tied_to_relations(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,70 @@
+//! From tokens to the rows of the parameters that hold their vectors. An anchor's token is the sum of two such
+//! pieces, the anchor's and its distance's; a kind of edge is one, which the decoder shares.
+
+use std::sync::Arc;
+
+use linkwise_kernels::Isa;
+
+use super::tokens::{EMPTY, Tokens, split_token};
+use crate::model::{Entities, Model};
+use crate::parameters::{Init, Layout};
+
+/// Longer distances share this one's vector.
+const LONGEST_LEARNED: u32 = 31;
+
+/// The pieces of one slot. Any may be missing.
+#[derive(Clone, Copy)]
+pub(super) struct Slot([u32; 2]);
+
+impl Slot {
+    pub fn pieces(self) -> impl Iterator<Item = u32> {
+        self.0.into_iter().filter(|&piece| piece != EMPTY)
+    }
+}
+
+pub(super) struct Pieces {
+    entities: Arc<Entities>,
+    first_distance: u32,
+    first_kind: u32,
+    /// How many there are.
+    pub count: usize,
+    /// The slots of an entity.
+    pub width: usize,
+    pub dim: usize,
+    pub isa: Isa,
+}
+
+impl Pieces {
+    /// The relation vectors must be declared next.
+    pub fn declare(model: &Model, tokens: &Tokens, layout: &mut Layout, dim: usize, init: Init) -> Self {
+        let distances = tokens.longest_distance().min(LONGEST_LEARNED) + 1;
+        layout.add_rows("anchors.weight", tokens.anchors.len() + 1, dim, init);
+        // They start at zero because most entities share them, so random ones would only drown the anchors.
+        let first_distance = layout.add_rows("distances.weight", distances as usize, dim, Init::Constant(0.0));
+        let first_kind = first_distance + distances;
+        Self {
+            entities: model.entities.clone().expect("tokens come with entities"),
+            first_distance,
+            first_kind,
+            count: first_kind as usize + 2 * model.relations.len(),
+            width: tokens.width(),
+            dim,
+            isa: model.device.isa(),
+        }
+    }
+
+    /// [entity, slot]
+    pub fn spell(&self, entities: &[u32], slots: &mut Vec<Slot>) {
+        let tokens = self.entities.tokens.as_ref().expect("a NodePiece model has tokens");
+        let anchor = |&token: &u32| {
+            let (anchor, hops) = split_token(token);
+            let distance = (self.first_distance + hops).min(self.first_kind - 1);
+            Slot(if token == EMPTY { [EMPTY; 2] } else { [anchor, distance] })
+        };
+        let kind = |&token: &u32| Slot([if token == EMPTY { EMPTY } else { self.first_kind + token }, EMPTY]);
+        slots.clear();
+        for [nearest, kinds] in entities.iter().map(|&entity| tokens.of(entity as usize)) {
+            slots.extend(nearest.iter().map(anchor).chain(kinds.iter().map(kind)));
+        }
+    }
+}

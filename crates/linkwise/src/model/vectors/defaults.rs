@@ -1,0 +1,70 @@
+//! Recipes that suit the scoring function and the graph. Where scores are a matrix product, a softmax over negatives
+//! that the batch shares learns soonest; elsewhere every pair costs the same, so each triple draws its own.
+
+use linkwise_graph::Graph;
+
+use super::{Norm, Scoring};
+use crate::Settings;
+use crate::model::nodepiece::{EncoderKind, Tokenizer};
+use crate::train::{LossKind, Pool};
+
+/// The least number of steps to an epoch, which keeps the batches of a small graph small.
+const STEPS_PER_EPOCH: usize = 32;
+
+fn recipe(scoring: Scoring, norm: Norm, graph: &Graph, chosen: &Settings) -> Settings {
+    let norm = scoring.has_norm().then_some(chosen.norm.unwrap_or(norm));
+    let loss = chosen.loss.unwrap_or(LossKind::Softmax);
+    let (negatives, shared_negatives) = match (chosen.negatives, chosen.shared_negatives) {
+        (None, None) if scoring.is_bilinear() || norm == Some(Norm::L2) => (None, Some(Pool::Drawn(2048))),
+        (None, None) => (Some(128), None),
+        given => given,
+    };
+    Settings {
+        norm,
+        loss: Some(loss),
+        negatives,
+        shared_negatives,
+        // A distance is never positive, so a loss that judges each score by its sign needs a margin.
+        margin: Some(if loss == LossKind::Softmax || scoring.is_bilinear() { 0.0 } else { 9.0 }),
+        scale: Some(1.0),
+        smoothing: Some(0.0),
+        n3: scoring.is_bilinear().then_some(0.0),
+        batch_size: Some((graph.triples().len() / STEPS_PER_EPOCH).clamp(1, 1024)),
+        epochs: Some(100.0),
+        ..Settings::default()
+    }
+}
+
+pub(crate) fn table_defaults(scoring: Scoring, graph: &Graph, chosen: &Settings) -> (Settings, String) {
+    let own = Settings {
+        dim: Some(200),
+        learning_rate: Some(if scoring.is_bilinear() { 0.02 } else { 0.005 }),
+        n3: scoring.is_bilinear().then_some(0.03),
+        ..Settings::default()
+    };
+    (own.or(&recipe(scoring, Norm::L1, graph, chosen)), "each entity with an edge gets a vector".into())
+}
+
+pub(crate) fn nodepiece_defaults(graph: &Graph, chosen: &Settings) -> (Settings, String) {
+    let (tokenizer, dim) = (Tokenizer::suited(graph, chosen), chosen.dim.unwrap_or(128));
+    let (decoder, encoder) = (chosen.decoder.unwrap_or(Scoring::Rotate), chosen.encoder.unwrap_or_default());
+    let is_transformer = encoder == EncoderKind::Transformer;
+    let reason = format!("{} anchors and the relations spell every entity", tokenizer.anchors);
+    let own = Settings {
+        dim: Some(dim),
+        decoder: Some(decoder),
+        encoder: Some(encoder),
+        hidden: Some(if is_transformer { 512 } else { dim.saturating_mul(2) }),
+        layers: is_transformer.then_some(2),
+        heads: is_transformer.then_some(4),
+        anchors: Some(tokenizer.anchors),
+        anchors_per_node: Some(tokenizer.anchors_per_node),
+        relations_per_node: Some(tokenizer.relations_per_node),
+        anchor_shares: Some(tokenizer.anchor_shares),
+        dropout: Some(0.1),
+        learning_rate: Some(0.03),
+        encoder_learning_rate: Some(1e-3),
+        ..Settings::default()
+    };
+    (own.or(&recipe(decoder, Norm::L2, graph, chosen)), reason)
+}

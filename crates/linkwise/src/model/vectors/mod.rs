@@ -1,0 +1,112 @@
+//! What all models with a vector per entity share. An `Encoder` makes the vectors, from a table or from NodePiece's
+//! tokens; a `Decoder` turns a source's vector and a relation into a query, and compares that with the candidates.
+//!
+//! # Adding a scoring function
+//!
+//! Add a variant to [`Scoring`] with its query and that query's backward pass, and its formula to
+//! `scripts/vector_fixtures.py`. NodePiece's `--decoder` then has it; a line in each list of `architecture.rs` makes it
+//! a table model too.
+
+mod decoder;
+mod defaults;
+mod distinct;
+mod embed;
+mod judge;
+mod learn;
+mod pairs;
+mod score;
+mod scoring;
+
+use linkwise_graph::Graph;
+use linkwise_kernels::Dropout;
+
+pub(crate) use decoder::Decoder;
+pub(crate) use defaults::{nodepiece_defaults, table_defaults};
+pub(crate) use distinct::Distinct;
+pub use embed::Embedder;
+pub use scoring::{Norm, Scoring};
+
+use super::{Learner, Model, Scorer};
+use crate::parameters::{Gradient, Parameters};
+use crate::{Error, Result};
+
+/// What an encoder is given outside training.
+const NO_DROPOUT: Dropout = Dropout { rate: 0.0, key: 0 };
+/// The most entities that are encoded at a time outside training, which bounds an encoder's buffers.
+const ENCODED_TOGETHER: usize = 1 << 14;
+
+/// Makes the vectors of entities, which are given by their positions in the model.
+pub(crate) trait Encoder: Send {
+    /// An entity's vector does not depend on which others are encoded with it.
+    fn encode(&mut self, parameters: &Parameters, entities: &[u32], dropout: Dropout, vectors: &mut [f32]);
+
+    /// Adds the gradient of the last call to `encode`, whose entities were sorted and distinct. It may take the
+    /// contents of `d_vectors`.
+    fn backward(
+        &mut self,
+        parameters: &Parameters,
+        entities: &[u32],
+        dropout: Dropout,
+        d_vectors: &mut Vec<f32>,
+        gradient: &mut Gradient,
+    );
+}
+
+/// The two halves of a model.
+pub(crate) struct Parts {
+    pub encoder: Box<dyn Encoder>,
+    pub decoder: Decoder,
+}
+
+impl Parts {
+    pub fn of(model: &Model) -> Result<Self> {
+        model.family().parts(model)?.ok_or_else(|| {
+            let name = model.architecture.name();
+            Error::Unsuitable(format!("{name} has no vector per entity: train nodepiece, or a table such as complex"))
+        })
+    }
+
+    pub fn scorer(self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
+        Ok(Box::new(score::VectorScorer::new(self, model, graph)?))
+    }
+
+    pub fn learner(self, model: &Model, graph: &Graph) -> Result<Box<dyn Learner>> {
+        Ok(Box::new(learn::VectorLearner::new(self, model, graph)?))
+    }
+
+    /// The vectors that are scored.
+    fn vectors(&mut self, parameters: &Parameters, entities: &[u32]) -> Vec<f32> {
+        let dim = self.decoder.dim;
+        let mut vectors = vec![0.0; entities.len() * dim];
+        for (entities, vectors) in entities.chunks(ENCODED_TOGETHER).zip(vectors.chunks_mut(ENCODED_TOGETHER * dim)) {
+            self.encoder.encode(parameters, entities, NO_DROPOUT, vectors);
+        }
+        self.decoder.normalise(&mut vectors);
+        vectors
+    }
+}
+
+/// Sets a buffer's length, for a caller that will overwrite every value.
+pub(crate) fn reuse(buffer: &mut Vec<f32>, len: usize) -> &mut [f32] {
+    buffer.resize(len, 0.0);
+    buffer
+}
+
+/// Sets a buffer's length, and makes every value zero.
+pub(crate) fn zeroed(buffer: &mut Vec<f32>, len: usize) -> &mut [f32] {
+    buffer.clear();
+    reuse(buffer, len)
+}
+
+pub(crate) fn row(table: &[f32], index: u32, width: usize) -> &[f32] {
+    &table[index as usize * width..][..width]
+}
+
+pub(crate) fn row_mut(table: &mut [f32], index: u32, width: usize) -> &mut [f32] {
+    &mut table[index as usize * width..][..width]
+}
+
+/// How many items each thread takes. A fixed division keeps sums in a fixed order.
+pub(crate) fn per_thread(items: usize) -> usize {
+    items.div_ceil(rayon::current_num_threads()).max(1)
+}
