@@ -47,12 +47,16 @@ impl RowArgs {
         let asked = self.format.map(Style::Table).or(global.json.then_some(Style::Json));
         match &self.output {
             Some(path) => Destination::file(path, asked, inputs),
-            None => Ok(Destination { style: asked.unwrap_or(usual), file: None }),
+            None => Ok(Destination::standard_output(asked.unwrap_or(usual))),
         }
     }
 }
 
 impl Destination {
+    pub fn standard_output(style: Style) -> Self {
+        Self { style, file: None }
+    }
+
     /// A file, in the style that its extension stands for unless one is given.
     pub fn file<'a>(path: &Path, style: Option<Style>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
         let style = match style {

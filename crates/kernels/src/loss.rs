@@ -133,7 +133,8 @@ fn decay(x: f32) -> f32 {
     const LN_2: (f32, f32) = (355.0 / 512.0, -2.121_944_4e-4);
     let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
     let r = x - (rounded - ROUNDER) * LN_2.0 - (rounded - ROUNDER) * LN_2.1;
-    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0))))));
+    let series =
+        1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * (1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0))))));
     let power = f32::from_bits((rounded.to_bits() << 23).wrapping_add(1f32.to_bits()));
     if x < -60.0 { 0.0 } else { series * power }
 }

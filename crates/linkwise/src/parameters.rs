@@ -1,10 +1,15 @@
 //! The parameter store: named tensors over flat storage, and their gradient.
+//!
+//! The dense tensors come first. After them may come tables of vectors, whose rows are numbered through. A batch
+//! touches few of those, so a gradient holds the dense part whole and only the touched rows.
 
 use std::ops::{Index, IndexMut, Range};
 use std::sync::Arc;
 
+use linkwise_kernels::add_scaled;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
+use rayon::prelude::*;
 
 /// Where a tensor lies in the flat storage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +51,8 @@ pub struct Tensor {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Layout {
     pub tensors: Vec<Tensor>,
+    /// How many rows the tables have, and their length.
+    rows: (usize, usize),
 }
 
 impl Layout {
@@ -54,9 +61,19 @@ impl Layout {
     }
 
     pub fn add(&mut self, name: impl Into<String>, shape: &[usize], init: Init) -> Span {
+        assert_eq!(self.rows.0, 0, "dense tensors come before the tables");
         let span = Span { start: self.len(), end: self.len() + shape.iter().product::<usize>() };
         self.tensors.push(Tensor { name: name.into(), shape: shape.to_vec(), span, init });
         span
+    }
+
+    /// Adds a table, and returns the number of its first row.
+    pub fn add_rows(&mut self, name: &str, count: usize, width: usize, init: Init) -> u32 {
+        let (first, before) = std::mem::take(&mut self.rows);
+        assert!(first == 0 || before == width, "all tables have one width");
+        self.add(name, &[count, width], init);
+        self.rows = (first + count, width);
+        first as u32
     }
 
     /// The weight and bias of an affine map, named and started as in PyTorch.
@@ -113,6 +130,27 @@ impl Parameters {
     pub fn values_mut(&mut self) -> &mut [f32] {
         Arc::make_mut(&mut self.values).as_mut_slice()
     }
+
+    /// How many values come before the tables.
+    pub fn dense_len(&self) -> usize {
+        self.values.len() - self.row_count() * self.row_width()
+    }
+
+    /// The rows of all tables.
+    pub fn row_count(&self) -> usize {
+        self.layout.rows.0
+    }
+
+    /// The values in a row, or one if there are no tables.
+    pub fn row_width(&self) -> usize {
+        self.layout.rows.1.max(1)
+    }
+
+    /// A row of the tables.
+    #[inline]
+    pub fn row(&self, row: u32) -> &[f32] {
+        &self.values[self.dense_len() + row as usize * self.row_width()..][..self.row_width()]
+    }
 }
 
 impl Index<Span> for Parameters {
@@ -123,35 +161,91 @@ impl Index<Span> for Parameters {
     }
 }
 
-/// The gradient of a loss with respect to [`Parameters`], laid out like them.
-#[derive(Clone, Debug, PartialEq)]
+/// The gradient of a loss with respect to [`Parameters`]: a dense part laid out like theirs, and touched rows.
+#[derive(Clone, Debug)]
 pub struct Gradient {
     values: Vec<f32>,
+    rows: Vec<u32>,
+    /// Those of the touched rows. It keeps its length when cleared, so that refilling it costs no clearing.
+    row_values: Vec<f32>,
+    row_width: usize,
 }
 
 impl Gradient {
     /// A gradient of zeros.
     pub fn zeros(parameters: &Parameters) -> Self {
-        Self { values: vec![0.0; parameters.values.len()] }
+        let values = vec![0.0; parameters.dense_len()];
+        Self { values, rows: vec![], row_values: vec![], row_width: parameters.row_width() }
     }
 
     /// Makes every value zero.
     pub fn clear(&mut self) {
         self.values.fill(0.0);
+        self.rows.clear();
     }
 
-    /// Every value.
+    /// The touched rows in rising order, and their values.
+    pub fn rows(&self) -> (&[u32], &[f32]) {
+        (&self.rows, &self.row_values[..self.rows.len() * self.row_width])
+    }
+
+    /// Adds to these rows, which are distinct and in rising order. `values` may be left holding anything, which
+    /// spares a copy.
+    pub fn add_rows(&mut self, rows: &[u32], values: &mut Vec<f32>) {
+        let width = self.row_width;
+        assert!(rows.len() * width == values.len() && rows.is_sorted_by(|a, b| a < b));
+        if self.rows.is_empty() {
+            self.rows.extend(rows);
+            return std::mem::swap(&mut self.row_values, values);
+        }
+        // Only the rows from the first new one on have to move.
+        let staying = self.rows.partition_point(|row| rows.first().is_none_or(|first| row < first));
+        let (moved, moved_values) = (self.rows.split_off(staying), self.row_values.split_off(staying * width));
+        let added = rows.iter().zip(values.chunks_exact(width));
+        let mut merged: Vec<_> = moved.iter().zip(moved_values.chunks_exact(width)).chain(added).collect();
+        merged.sort_by_key(|(row, _)| **row);
+        for (row, values) in merged {
+            if self.rows.last() == Some(row) {
+                add_scaled(&mut self.row_values[(self.rows.len() - 1) * width..], 1.0, values);
+            } else {
+                self.rows.push(*row);
+                self.row_values.extend_from_slice(values);
+            }
+        }
+    }
+
+    /// A value for each of the parameters, with zeros in the rows that were not touched.
+    pub fn to_dense(&self, parameters: &Parameters) -> Vec<f32> {
+        let mut all = self.values.clone();
+        all.resize(parameters.values.len(), 0.0);
+        for (&row, values) in self.rows.iter().zip(self.row_values.chunks_exact(self.row_width)) {
+            all[self.values.len() + row as usize * self.row_width..][..self.row_width].copy_from_slice(values);
+        }
+        all
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        [&self.values, self.rows().1].into_iter().all(|values| values.par_chunks(1 << 17).all(crate::all_finite))
+    }
+
+    /// Every value of the dense part.
     pub fn values(&self) -> &[f32] {
         &self.values
     }
 
-    /// Every value, to be changed.
+    /// Every value of the dense part, to be changed.
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
     }
 
     pub(crate) fn disjoint<const N: usize>(&mut self, spans: [Span; N]) -> [&mut [f32]; N] {
         self.values.get_disjoint_mut(spans.map(Span::range)).expect("tensors do not overlap")
+    }
+}
+
+impl PartialEq for Gradient {
+    fn eq(&self, other: &Self) -> bool {
+        self.values == other.values && self.rows() == other.rows()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, OnceLock};
 use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple, printable};
 
 use crate::known::Known;
-use crate::model::{Question, Scorer, Visit};
+use crate::model::{EntityRows, Question, Scorer, Visit};
 use crate::{Error, Model, Result, all_finite};
 
 /// The fewest answers that an undirected model scores again from both ends.
@@ -46,6 +46,8 @@ pub struct Predictor {
     pub(crate) stated: Known,
     /// Per relation of the graph, whether the model can be asked about it.
     answerable: Vec<bool>,
+    /// None if the model answers for any entity.
+    entities: Option<EntityRows>,
 }
 
 /// The `k` best, best first. Equal scores stand in order of their keys.
@@ -72,6 +74,7 @@ impl Predictor {
             scorer: family.scorer(model, graph)?,
             stated: Known::new(graph, vec![], model.is_undirected()),
             answerable: graph.relations().iter().map(is_answerable).collect(),
+            entities: model.entities().map(|_| EntityRows::new(model, graph)).transpose()?,
             model: model.clone(),
         })
     }
@@ -101,6 +104,17 @@ impl Predictor {
         Err(Error::Unsuitable(format!("the model has not learned to predict '{name}': {why}")))
     }
 
+    /// Whether the model can score this entity. One with a vector per entity knows only those that it trained on.
+    pub fn knows(&self, entity: EntityId) -> bool {
+        self.entities.as_ref().is_none_or(|rows| rows.get(entity).is_some())
+    }
+
+    /// Fails, with the reason, unless the model can score all these entities.
+    pub fn check_entities(&self, entities: impl IntoIterator<Item = EntityId>) -> Result<()> {
+        let Some(rows) = &self.entities else { return Ok(()) };
+        entities.into_iter().try_for_each(|entity| rows.check(self.graph(), entity))
+    }
+
     fn not_finite(&self, query: Query) -> Error {
         let (source, relation) =
             (self.graph().entities().text(query.source), self.graph().relations().text(query.kind.relation()));
@@ -111,9 +125,11 @@ impl Predictor {
     }
 
     /// Calls `visit` with each query's position and a score for every entity, from any thread and in any order.
-    /// An undirected model scores from the query's end alone.
+    /// An undirected model scores from the query's end alone. An entity that the model does not [know](Self::knows)
+    /// gets `f32::MIN`, and cannot be a query's source.
     pub fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
         queries.iter().try_for_each(|query| self.check(query.kind.relation()))?;
+        self.check_entities(queries.iter().map(|query| query.source))?;
         let failed = OnceLock::new();
         self.scorer.rank(queries, &|index, scores| {
             if all_finite(scores) { visit(index, scores) } else { _ = failed.set(index) }
@@ -124,6 +140,7 @@ impl Predictor {
     /// The scores of each question's candidates.
     pub fn answer(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
         questions.iter().try_for_each(|question| self.check(question.query.kind.relation()))?;
+        self.check_entities(questions.iter().flat_map(|one| one.candidates.iter().copied().chain([one.query.source])))?;
         let scores = self.scorer.score(questions)?;
         scores
             .iter()
@@ -148,11 +165,12 @@ impl Predictor {
         Ok(scores)
     }
 
-    /// The best answers to each query, best first.
+    /// The best answers to each query, best first, among the entities that the model knows.
     pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
         let undirected = self.model.is_undirected();
         let mut candidates =
             options.candidates.clone().unwrap_or_else(|| self.graph().entities().iter().map(|entry| entry.0).collect());
+        candidates.retain(|&entity| self.knows(entity));
         candidates.sort();
         candidates.dedup();
         let (stated, lists) =

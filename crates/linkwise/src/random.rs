@@ -13,6 +13,9 @@ pub(crate) enum Purpose {
     Sample = 4,
     FalseTriples = 5,
     Families = 6,
+    Anchors = 16,
+    Context = 17,
+    SharedNegatives = 18,
 }
 
 /// An independent generator for each seed, purpose and position.

@@ -1,17 +1,20 @@
 //! The model file: safetensors, with the architecture, the relations and a format version in its header.
 //!
+//! A model with a vector per entity keeps their ids and tokens as tensors, since a header's size is limited.
 //! A checkpoint is a model file with more in it, so whatever opens a model opens a checkpoint.
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use linkwise_graph::{printable, write_atomically};
+use linkwise_graph::{EntityId, Vocabulary, printable, write_atomically};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::model::{Architecture, History};
+use crate::model::nodepiece::Tokens;
+use crate::model::{Architecture, Entities, History};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
 
@@ -19,6 +22,9 @@ use crate::{Error, Model, Result};
 pub const FORMAT_VERSION: u64 = 1;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
 const KEY: &str = "linkwise";
+/// The entities' ids, joined, and the length of each in bytes.
+const ID_TENSORS: [&str; 2] = ["entities.ids", "entities.id_lengths"];
+const TOKEN_TENSORS: [&str; 3] = ["tokens.anchors", "tokens.nearest", "tokens.kinds"];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -50,7 +56,21 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
     let all = own.chain(extras.iter().map(|&(name, values)| (name, vec![values.len()], values)));
     let view =
         |shape, values| TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).expect("the shape fits");
-    let tensors: Vec<_> = all.map(|(name, shape, values)| (name.to_owned(), view(shape, values))).collect();
+    let mut tensors: Vec<_> = all.map(|(name, shape, values)| (name.to_owned(), view(shape, values))).collect();
+    let ids = || model.entities().into_iter().flat_map(|names| names.iter().map(|entry| entry.1));
+    let (text, lengths): (String, Vec<u32>) = (ids().collect(), ids().map(|id| id.len() as u32).collect());
+    if let Some(Entities { tokens, .. }) = model.entities.as_deref() {
+        let mut add = |name: &str, dtype, shape, bytes| {
+            tensors.push((name.to_owned(), TensorView::new(dtype, shape, bytes).expect("the shape fits")));
+        };
+        add(ID_TENSORS[0], Dtype::U8, vec![text.len()], text.as_bytes());
+        add(ID_TENSORS[1], Dtype::U32, vec![lengths.len()], bytemuck::cast_slice(&lengths));
+        if let Some(Tokens { anchors, nearest, kinds, slots }) = tokens {
+            add(TOKEN_TENSORS[0], Dtype::U32, vec![anchors.len()], bytemuck::cast_slice(anchors));
+            add(TOKEN_TENSORS[1], Dtype::U32, vec![lengths.len(), slots[0]], bytemuck::cast_slice(nearest));
+            add(TOKEN_TENSORS[2], Dtype::U32, vec![lengths.len(), slots[1]], bytemuck::cast_slice(kinds));
+        }
+    }
     let header = Header {
         format_version: FORMAT_VERSION,
         architecture: model.architecture.clone(),
@@ -113,9 +133,30 @@ impl<'a> Opened<'a> {
         Ok(bytemuck::pod_collect_to_vec(tensor.data()))
     }
 
+    /// The values of a tensor of whole numbers, and the size of its last axis.
+    fn integers(&self, name: &str) -> Option<(Vec<u32>, usize)> {
+        let tensor = self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::U32)?;
+        Some((bytemuck::pod_collect_to_vec(tensor.data()), *tensor.shape().last()?))
+    }
+
+    /// None if they are absent or malformed, which a model that needs them reports.
+    fn entities(&self) -> Option<Entities> {
+        let (mut text, (lengths, _)) = (self.tensors.tensor(ID_TENSORS[0]).ok()?.data(), self.integers(ID_TENSORS[1])?);
+        let ids = lengths.iter().map(|&length| str::from_utf8(text.split_off(..length as usize)?).ok());
+        let names: Vocabulary<EntityId> = ids.collect::<Option<_>>()?;
+        let tokens = match TOKEN_TENSORS.map(|name| self.integers(name)) {
+            [Some((anchors, _)), Some(nearest), Some(kinds)] => {
+                Some(Tokens { anchors, slots: [nearest.1, kinds.1], nearest: nearest.0, kinds: kinds.0 })
+            }
+            _ => None,
+        };
+        (names.len() == lengths.len()).then_some(Entities { names, tokens })
+    }
+
     pub fn model(&self) -> Result<Model, String> {
         let mut model =
             Model::without_weights(self.header.architecture.clone(), self.header.relations.iter().collect());
+        model.entities = self.entities().map(Arc::new);
         let layout = model.layout().map_err(damaged)?;
         let mut values = Vec::new();
         for tensor in &layout.tensors {

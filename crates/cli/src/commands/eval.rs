@@ -134,6 +134,10 @@ fn remark_on(counts: &Counts, seen_only: bool) {
             counts.unlearned_relation,
             "queries ranked as ties because the model has not learned their relation".to_owned(),
         ),
+        (
+            counts.unlearned_entity,
+            "queries ranked last or as ties because the model has no vector for an entity".to_owned(),
+        ),
     ];
     remarks
         .iter()

@@ -34,6 +34,8 @@ impl Info {
                 "format_version": FORMAT_VERSION,
                 "shape": shape,
                 "parts": parts,
+                "table_parameters": model.table_parameters(),
+                "entities": model.entities().map(|entities| entities.len()),
                 "relations": model.relations().iter().map(|entry| entry.1).collect::<Vec<_>>(),
                 "trained_on": history.trained_on,
                 "steps": history.steps,
@@ -44,9 +46,14 @@ impl Info {
         }
         let mut lines = vec![("parameters".to_owned(), count(parameters).to_string())];
         lines.extend(parts.iter().map(|(part, size)| (format!("  {part}"), count(*size).to_string())));
+        if let Some(table) = model.table_parameters().filter(|&table| table != parameters) {
+            let ratio = table as f64 / parameters as f64;
+            lines.push(("a table would need".to_owned(), format!("{} ({ratio:.2} times as many)", count(table))));
+        }
         lines.extend(shape.iter().map(|(name, value)| (name.clone(), value.to_string().trim_matches('"').to_owned())));
         let above_zero = |number: u64| if number > 0 { count(number).to_string() } else { String::new() };
         let learned = [
+            ("entities", above_zero(model.entities().map_or(0, |entities| entities.len() as u64))),
             ("relations", above_zero(model.relations().len() as u64)),
             ("trained on", history.trained_on.join(", ")),
             ("targets", history.targets.join(", ")),

@@ -1,6 +1,7 @@
 //! A file for each command.
 
 mod demo;
+mod embed;
 mod eval;
 mod explain;
 mod info;
@@ -8,6 +9,7 @@ mod inspect;
 mod predict;
 mod score;
 mod split;
+mod tokenize;
 mod train;
 
 use std::io::Write;
@@ -28,6 +30,8 @@ pub enum Command {
     Predict(predict::Predict),
     Score(score::Score),
     Explain(explain::Explain),
+    Tokenize(tokenize::Tokenize),
+    Embed(embed::Embed),
     Info(info::Info),
     /// Print a script that completes linkwise's commands in a shell
     #[command(
@@ -50,6 +54,8 @@ impl Command {
             Self::Predict(command) => command.run(global),
             Self::Score(command) => command.run(global),
             Self::Explain(command) => command.run(global),
+            Self::Tokenize(command) => command.run(global),
+            Self::Embed(command) => command.run(global),
             Self::Info(command) => command.run(global),
             Self::Completions { shell } => {
                 // The generator panics if it cannot write, so it writes to memory.

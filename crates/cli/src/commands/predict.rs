@@ -72,12 +72,18 @@ fn held_out(data: &Dataset) -> HashMap<Triple, &'static str> {
 }
 
 impl Answerer<'_> {
+    fn entity(&self, text: &str) -> Result<EntityId> {
+        let entity = self.names.entity(text)?;
+        self.predictor.check_entities([entity])?;
+        Ok(entity)
+    }
+
     fn find(&self, head: Option<&str>, relation: Option<&str>, tail: Option<&str>) -> Result<Asked> {
         let relations = self.names.graph.relations();
         let only_relation = relations.iter().next().filter(|_| relations.len() == 1).map(|entry| entry.1);
         let (source, toward) = match (head, relation, tail) {
             (Some(head), None, Some(tail)) => {
-                return Ok(Asked::Relation(self.names.entity(head)?, self.names.entity(tail)?));
+                return Ok(Asked::Relation(self.entity(head)?, self.entity(tail)?));
             }
             (Some(head), _, None) => (head, Side::Tail),
             (None, _, Some(tail)) => (tail, Side::Head),
@@ -85,7 +91,7 @@ impl Answerer<'_> {
         };
         let relation = self.names.relation(relation.or(only_relation).ok_or_else(|| usage(TWO_PARTS))?)?;
         self.predictor.check(relation)?;
-        Ok(Asked::End(Query { source: self.names.entity(source)?, kind: Kind::new(relation, toward) }))
+        Ok(Asked::End(Query { source: self.entity(source)?, kind: Kind::new(relation, toward) }))
     }
 
     /// Writes the answers, each after its query's line if it has one.
@@ -157,6 +163,13 @@ impl Predict {
         let candidates = self.candidates.find(names, &self.data.reading)?;
         let options = PredictOptions { k: self.k as usize, include_known: self.include_known, candidates };
         let predictor = model.prepare(names.graph)?;
+        let lacking = names.graph.entities().iter().filter(|(entity, _)| !predictor.knows(*entity)).count();
+        if lacking > 0 {
+            note(format_args!(
+                "entities that cannot be answers because the model was not trained on them: {}",
+                count(lacking)
+            ));
+        }
         let mut answerer = Answerer { predictor, names, options, held_out: held_out(&data), explains: self.explain };
         let mut columns: Vec<&str> = self.queries.iter().map(|_| "line").collect();
         columns.extend(["rank", "head", "relation", "tail", "score", "known"].iter().chain(names.name_columns()));

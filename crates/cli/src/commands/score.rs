@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::Side;
 use linkwise::graph::{Cell, TableFormat, read_triples};
+use linkwise::{Side, Triple};
 
 use crate::args::{DataArg, Global, ModelArg, side};
 use crate::names::{Names, resolve_all};
@@ -37,10 +37,15 @@ impl Score {
         let (names, mut predictor) = (Names::of(&data), model.prepare(data.answering_graph())?);
         let triples = resolve_all(read_triples(&self.triples, &self.data.reading.other_file())?, |row| {
             let (line, triple) = names.row(row);
-            (line, triple.and_then(|triple| predictor.check(triple.relation).map(|()| triple)))
+            let check = |triple: Triple| {
+                predictor.check(triple.relation)?;
+                predictor.check_entities([triple.head, triple.tail]).map(|()| triple)
+            };
+            (line, triple.and_then(check))
         })?;
         let stated = triples.iter().filter(|triple| names.graph.contains(**triple)).count();
-        if stated > 0 {
+        // A model with vectors does not look at the graph, so there is nothing to hide from it.
+        if stated > 0 && model.entities().is_none() {
             note(format_args!(
                 "the graph states {} of these triples, and the model sees them; `linkwise explain` hides one first",
                 count(stated)

@@ -12,7 +12,10 @@ fn predict_score_and_explain_agree_and_known_facts_are_left_out() {
     assert!(answers[0]["path"].as_str().unwrap().starts_with("p0 -[born]-> c0"));
     desk.write("asked.csv", "tail,relation,head\nk1,citizen,p0\nk0,citizen,p0\nk1,citizen,p0\n");
     let scores = desk.json("score facts.model facts.tsv asked.csv");
-    assert_eq!((column(&scores, "tail"), &scores[1]["score"]), (vec![json!("k1"), json!("k0"), json!("k1")], &answers[0]["score"]));
+    assert_eq!(
+        (column(&scores, "tail"), &scores[1]["score"]),
+        (vec![json!("k1"), json!("k0"), json!("k1")], &answers[0]["score"])
+    );
     let explanation = desk.json("explain facts.model facts.tsv p0 citizen k0");
     assert!((explanation["score"].as_f64().unwrap() - answers[0]["score"].as_f64().unwrap()).abs() < 1e-6);
     assert_eq!(column(&explanation["paths"][0]["edges"], "relation"), ["born", "in"]);
@@ -35,11 +38,17 @@ fn a_model_answers_about_entities_that_it_never_saw() {
 #[test]
 fn names_and_types_are_used_and_never_guessed() {
     let desk = Desk::with_model();
-    desk.write("nodes.tsv", "id\tname\ttype\np0\tAda\tPerson\np1\tKim\tPerson\np2\tKim\tPerson\nk0\t=1+1\u{1b}[2J\tLand\nk1\tPeru\tLand\n");
+    desk.write(
+        "nodes.tsv",
+        "id\tname\ttype\np0\tAda\tPerson\np1\tKim\tPerson\np2\tKim\tPerson\nk0\t=1+1\u{1b}[2J\tLand\nk1\tPeru\tLand\n",
+    );
     let ask = "predict facts.model facts.tsv --nodes nodes.tsv --relation citizen";
     assert_eq!(column(&desk.json(&format!("{ask} --head Ada --type Land")), "tail"), ["k0", "k1"]);
     desk.write("some.txt", "Peru\nk7\n");
-    assert_eq!(column(&desk.json(&format!("{ask} --head Ada --type Land --candidates some.txt")), "tail_name"), ["Peru"]);
+    assert_eq!(
+        column(&desk.json(&format!("{ask} --head Ada --type Land --candidates some.txt")), "tail_name"),
+        ["Peru"]
+    );
     let table = desk.text(&format!("{ask} --head Ada"));
     assert!(table.contains("Ada (p0)") && !table.contains('\u{1b}'));
     assert!(desk.text(&format!("{ask} --head Ada --format csv")).contains("\"'=1+1"));
@@ -52,7 +61,8 @@ fn bulk_prediction_reports_unknown_ids_by_line_and_answers_the_rest() {
     let desk = Desk::with_model();
     desk.write("queries.tsv", "p0\tcitizen\t?\nnobody\tcitizen\t?\n?\tcitizen\tk0\n");
     desk.fails("predict facts.model facts.tsv --queries queries.tsv -k 1 -o answers.jsonl", 1, "queries.tsv, line 2");
-    let rows: serde_json::Value = desk.read("answers.jsonl").lines().map(|line| line.parse::<serde_json::Value>().unwrap()).collect();
+    let rows: serde_json::Value =
+        desk.read("answers.jsonl").lines().map(|line| line.parse::<serde_json::Value>().unwrap()).collect();
     assert_eq!((column(&rows, "line"), column(&rows, "head")), (vec![json!(1), json!(3)], vec![json!("p0"); 2]));
     desk.fails("predict facts.model facts.tsv --queries queries.tsv -o queries.tsv", 1, "is an input");
 }
@@ -63,9 +73,15 @@ fn split_train_and_eval_beat_popularity() {
     let held_out = desk.json("split facts.tsv -o parts --target citizen")["test"].as_u64().unwrap();
     desk.text(&format!("train parts -o parts.model --target citizen {QUICK}"));
     let report = desk.json("eval parts.model parts --by relation,side --ranks ranks.tsv --false-triples sample");
-    assert_eq!((&report["queries"], desk.read("ranks.tsv").lines().count() as u64), (&json!(2 * held_out), 2 * held_out + 1));
+    assert_eq!(
+        (&report["queries"], desk.read("ranks.tsv").lines().count() as u64),
+        (&json!(2 * held_out), 2 * held_out + 1)
+    );
     for metric in ["mrr", "hits@1", "hits@3", "auroc"] {
-        assert!(report[metric].as_f64().unwrap() > report["baseline"][metric].as_f64().unwrap().max(0.7), "{metric}: {report}");
+        assert!(
+            report[metric].as_f64().unwrap() > report["baseline"][metric].as_f64().unwrap().max(0.7),
+            "{metric}: {report}"
+        );
     }
     assert_eq!(column(&report["by"]["side"], "group"), ["head", "tail"]);
     assert!(desk.text("eval parts.model parts --split valid --by degree").contains("95% interval"));

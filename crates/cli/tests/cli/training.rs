@@ -34,7 +34,8 @@ fn flags_override_the_file_which_overrides_the_preset() {
     let desk = Desk::with_facts();
     desk.write("run.toml", "preset = \"published\"\nlayers = 2\nbatch_size = 8\ndim = 4\nepochs = 50\n");
     let report = desk.json("train facts.tsv -o m --config run.toml --dim 6 --max-steps 3 --valid none --seed 7");
-    let chosen = ["dim", "layers", "batch-size", "negatives", "seed"].map(|name| report["settings"][name].as_u64().unwrap());
+    let chosen =
+        ["dim", "layers", "batch-size", "negatives", "seed"].map(|name| report["settings"][name].as_u64().unwrap());
     assert_eq!((chosen, report["steps"].as_u64(), report["validation"].is_null()), ([6, 2, 8, 32, 7], Some(3), true));
     let info = desk.json("info m");
     assert!(info["model"] == "nbfnet" && info["parameters"] == report["parameters"] && info["format_version"] == 1);
@@ -67,7 +68,9 @@ fn the_smallest_graphs_train() {
         desk.write("tiny.tsv", facts);
         for options in ["", "--undirected"] {
             desk.text(&format!("train tiny.tsv -o m --max-steps 3 {options}"));
-            assert!(!column(&desk.json("predict m tiny.tsv --head a --relation r --include-known"), "score").is_empty());
+            assert!(
+                !column(&desk.json("predict m tiny.tsv --head a --relation r --include-known"), "score").is_empty()
+            );
         }
     }
 }

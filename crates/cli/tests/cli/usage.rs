@@ -17,10 +17,14 @@ fn every_command_has_help_with_an_example_and_completions() {
     let desk = Desk::new();
     let (help, script) = (desk.text("--help"), desk.text("completions bash"));
     let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().lines();
-    let commands: Vec<_> = listed.filter_map(|line| line[2..].split(' ').next()).filter(|name| !["", "help"].contains(name)).collect();
+    let commands: Vec<_> =
+        listed.filter_map(|line| line[2..].split(' ').next()).filter(|name| !["", "help"].contains(name)).collect();
     assert!(commands.contains(&"train"));
     for command in commands {
-        assert!(desk.text(&format!("{command} --help")).contains(&format!("\n  linkwise {command}")) && script.contains(command));
+        assert!(
+            desk.text(&format!("{command} --help")).contains(&format!("\n  linkwise {command}"))
+                && script.contains(command)
+        );
     }
 }
 

@@ -6,7 +6,10 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
-use super::{Learner, Model, Scorer};
+use super::nodepiece::NodePiece;
+use super::table::Table;
+use super::vectors::{Parts, Scoring, nodepiece_defaults, table_defaults};
+use super::{Entities, Learner, Model, Scorer};
 use crate::parameters::Layout;
 use crate::{Result, Settings};
 
@@ -18,6 +21,20 @@ use crate::{Result, Settings};
 pub enum Architecture {
     /// Learned Bellman-Ford.
     Nbfnet(Nbfnet),
+    /// Entities spelled with a fixed vocabulary.
+    Nodepiece(NodePiece),
+    /// A table under TransE.
+    Transe(Table),
+    /// A table under DistMult.
+    Distmult(Table),
+    /// A table under ComplEx.
+    Complex(Table),
+    /// A table under RotatE.
+    Rotate(Table),
+    /// A table under PairRE.
+    Pairre(Table),
+    /// A table under AutoSF.
+    Autosf(Table),
     /// The popularity baseline.
     Degree(Degree),
 }
@@ -35,6 +52,13 @@ impl Architecture {
     pub(super) fn family(&self) -> &dyn Family {
         match self {
             Self::Nbfnet(family) => family,
+            Self::Nodepiece(family) => family,
+            Self::Transe(family)
+            | Self::Distmult(family)
+            | Self::Complex(family)
+            | Self::Rotate(family)
+            | Self::Pairre(family)
+            | Self::Autosf(family) => family,
             Self::Degree(family) => family,
         }
     }
@@ -49,6 +73,20 @@ pub enum ModelKind {
     /// Learned Bellman-Ford.
     #[default]
     Nbfnet,
+    /// Entities spelled with a fixed vocabulary.
+    Nodepiece,
+    /// A table under TransE.
+    Transe,
+    /// A table under DistMult.
+    Distmult,
+    /// A table under ComplEx.
+    Complex,
+    /// A table under RotatE.
+    Rotate,
+    /// A table under PairRE.
+    Pairre,
+    /// A table under AutoSF.
+    Autosf,
 }
 
 impl ModelKind {
@@ -57,12 +95,34 @@ impl ModelKind {
     pub(crate) fn defaults(self, graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
         match self {
             Self::Nbfnet => nbfnet::defaults(graph, chosen, is_trained),
+            Self::Nodepiece => nodepiece_defaults(graph, chosen),
+            Self::Transe => table_defaults(Scoring::Transe, graph, chosen),
+            Self::Distmult => table_defaults(Scoring::Distmult, graph, chosen),
+            Self::Complex => table_defaults(Scoring::Complex, graph, chosen),
+            Self::Rotate => table_defaults(Scoring::Rotate, graph, chosen),
+            Self::Pairre => table_defaults(Scoring::Pairre, graph, chosen),
+            Self::Autosf => table_defaults(Scoring::Autosf, graph, chosen),
         }
+    }
+
+    /// Whether it scores a vector per entity, and so follows no edges and knows only the entities that it trained on.
+    pub(crate) fn has_vectors(self) -> bool {
+        self == Self::Nodepiece || self.to_string().parse::<Scoring>().is_ok()
     }
 }
 
 /// What each architecture provides.
 pub(crate) trait Family {
+    /// What a new model keeps of the graph's entities. None if it has no vector per entity.
+    fn entities(&self, _graph: &Graph, _seed: u64) -> Result<Option<Entities>> {
+        Ok(None)
+    }
+
+    /// Its encoder and decoder, if it has a vector per entity.
+    fn parts(&self, _model: &Model) -> Result<Option<Parts>> {
+        Ok(None)
+    }
+
     /// Checks the shape, which may come from a file, and declares the tensors.
     fn declare(&self, _model: &Model, _layout: &mut Layout) -> Result<()> {
         Ok(())

@@ -2,19 +2,26 @@
 
 mod architecture;
 pub mod degree;
+mod entities;
 pub mod nbfnet;
 mod network;
+pub mod nodepiece;
 mod relations;
 mod seam;
+pub mod table;
+pub mod vectors;
 
-use linkwise_graph::{Graph, Id, RelationId, Vocabulary};
+use std::sync::Arc;
+
+use linkwise_graph::{EntityId, Graph, Id, RelationId, Vocabulary};
 use linkwise_kernels::Isa;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use architecture::Family;
 pub use architecture::{Architecture, ModelKind};
+pub(crate) use entities::{Entities, EntityRows};
 pub(crate) use relations::RelationRows;
-pub use seam::{Batch, Learner, Question, WeighedEdge};
+pub use seam::{Batch, Learner, Question, Shaping, Shared, WeighedEdge};
 pub(crate) use seam::{Scorer, Tracer, Visit};
 
 use crate::parameters::{Layout, Parameters};
@@ -28,6 +35,14 @@ use crate::{Error, Predictor, Result};
 pub enum Device {
     /// The threads of the current `rayon` pool, with this instruction set.
     Cpu(Isa),
+}
+
+impl Device {
+    /// The instruction set for the work that is done on the CPU.
+    pub(crate) fn isa(self) -> Isa {
+        let Self::Cpu(isa) = self;
+        isa
+    }
 }
 
 impl Default for Device {
@@ -57,21 +72,28 @@ pub struct History {
 pub struct Model {
     pub(crate) architecture: Architecture,
     pub(crate) relations: Vocabulary<RelationId>,
+    pub(crate) entities: Option<Arc<Entities>>,
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
     pub(crate) device: Device,
 }
 
+/// The relations that have edges. They are sorted, so that the order of a file's rows does not decide which weights a
+/// relation starts with.
+fn used_relations(graph: &Graph) -> Vec<RelationId> {
+    let mut used = vec![false; graph.relations().len()];
+    graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
+    let mut relations: Vec<_> = graph.relations().iter().map(|(id, _)| id).filter(|id| used[id.index()]).collect();
+    relations.sort_unstable_by_key(|&id| graph.relations().text(id));
+    relations
+}
+
 impl Model {
     /// An untrained model for the relations that have edges in `graph`.
     pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
-        let mut used = vec![false; graph.relations().len()];
-        graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
-        let mut relations: Vec<&str> =
-            graph.relations().iter().filter(|(id, _)| used[id.index()]).map(|(_, text)| text).collect();
-        // Sorted, so that the order of a file's rows does not decide which weights a relation starts with.
-        relations.sort_unstable();
-        let mut model = Self::without_weights(architecture, relations.into_iter().collect());
+        let relations = used_relations(graph).into_iter().map(|id| graph.relations().text(id)).collect();
+        let mut model = Self::without_weights(architecture, relations);
+        model.entities = model.family().entities(graph, seed)?.map(Arc::new);
         model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));
         Ok(model)
     }
@@ -85,6 +107,7 @@ impl Model {
         Self {
             architecture,
             relations,
+            entities: None,
             parameters: Parameters::default(),
             history: History::default(),
             device: Device::default(),
@@ -115,6 +138,11 @@ impl Model {
     /// The relations of the graph that it was trained on.
     pub fn relations(&self) -> &Vocabulary<RelationId> {
         &self.relations
+    }
+
+    /// The entities that it has a vector for, or none if it needs no vectors and answers for any entity.
+    pub fn entities(&self) -> Option<&Vocabulary<EntityId>> {
+        self.entities.as_deref().map(|entities| &entities.names)
     }
 
     /// The weights.

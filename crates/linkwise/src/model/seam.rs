@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use linkwise_graph::{EntityId, Id, Kind, Query, Triple};
 use linkwise_kernels::Loss;
+use serde::Deserialize;
 
 use crate::Result;
 use crate::parameters::{Gradient, Parameters};
@@ -20,7 +21,7 @@ pub struct Question {
 /// Receives a query's position and a score for every entity. It is called from any thread, in any order.
 pub(crate) type Visit<'a> = &'a (dyn Fn(usize, &[f32]) + Sync);
 
-/// Scores answers. It is only asked about relations that its model knows.
+/// Scores answers. It is only asked about relations and entities that its model knows.
 pub(crate) trait Scorer: Send {
     /// Scores every entity for each query. Queries of one relation are cheapest when they come together.
     fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()>;
@@ -65,7 +66,7 @@ pub(crate) trait Tracer {
 }
 
 /// One optimiser step's questions, or one worker's share of them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Batch {
     /// The questions, each with its answer first.
     pub questions: Vec<Question>,
@@ -75,6 +76,47 @@ pub struct Batch {
     pub loss: Loss,
     /// Each question's part in the step's loss.
     pub weight: f32,
+    /// Further negatives for every question. Only models with a vector per entity take them.
+    pub shared: Shared,
+    /// What such a model does to its scores and vectors in training.
+    pub shaping: Shaping,
+    /// What decides the masks of dropout. All shares of a step have the same.
+    pub seed: u32,
+}
+
+/// The negatives that the questions of a batch share.
+#[derive(Clone, Debug, Default)]
+pub struct Shared {
+    /// The negatives.
+    pub entities: Vec<EntityId>,
+    /// For each question, the positions among them that do not count against it, in rising order.
+    pub excluded: Vec<Vec<u32>>,
+}
+
+impl Shared {
+    pub(crate) fn excluded(&self, question: usize) -> &[u32] {
+        self.excluded.get(question).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// What a model with a vector per entity adds to the plain loss. The default adds nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Shaping {
+    /// The loss sees each score times this,
+    pub scale: f32,
+    /// and plus this.
+    pub margin: f32,
+    /// The weight of the N3 penalty on the three vectors of each triple.
+    pub n3: f32,
+    /// The share of an encoder's units that are dropped.
+    pub dropout: f32,
+}
+
+impl Default for Shaping {
+    fn default() -> Self {
+        Self { scale: 1.0, margin: 0.0, n3: 0.0, dropout: 0.0 }
+    }
 }
 
 /// Computes gradients on one graph.

@@ -63,7 +63,7 @@ pub(crate) fn sample_false(known: &Known, triples: &[Triple], seed: u64) -> Resu
     Ok(drawn.into_iter().collect())
 }
 
-/// Scores each triple with its tail predicted. One whose relation the model has not learned scores lowest.
+/// Scores each triple with its tail predicted. One whose relation or entity the model has not learned scores lowest.
 pub(crate) fn classify(
     predictor: &mut Predictor,
     true_triples: &[Triple],
@@ -71,8 +71,10 @@ pub(crate) fn classify(
     watch: Watch,
 ) -> Result<Separation> {
     let triples = [true_triples, false_triples].concat();
-    let learned: Vec<usize> =
-        (0..triples.len()).filter(|&index| predictor.can_answer(triples[index].relation)).collect();
+    let is_learned = |Triple { head, relation, tail }| {
+        predictor.can_answer(relation) && predictor.knows(head) && predictor.knows(tail)
+    };
+    let learned: Vec<usize> = (0..triples.len()).filter(|&index| is_learned(triples[index])).collect();
     let mut scores = vec![f32::MIN; triples.len()];
     for (number, chunk) in learned.chunks(CHUNK).enumerate() {
         report(watch, number * CHUNK, learned.len())?;

@@ -120,7 +120,11 @@ pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, wa
     };
     let (figures, ranks) = measure(model.prepare(known.graph())?)?;
     let (baseline, _) = measure(Model::method("degree").expect("degree is a method").prepare(known.graph())?)?;
-    counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count();
+    let is_lacking =
+        |entity| model.entities().is_some_and(|own| own.get(known.graph().entities().text(entity)).is_none());
+    counts.unlearned_entity =
+        ranks.iter().filter(|rank| is_lacking(rank.triple.head) || is_lacking(rank.triple.tail)).count();
+    counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
     let by = options.by.iter().map(|&by| (by, by.groups(known.graph(), &ranks, options.ties))).collect();
     Ok(Evaluation { figures, baseline, split: options.split, ties: options.ties, counts, by, ranks })
 }

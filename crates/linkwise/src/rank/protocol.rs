@@ -35,6 +35,9 @@ pub struct Counts {
     pub unseen_entity: usize,
     /// Queries whose relation the model has not learned. Each ties with all its rivals.
     pub unlearned_relation: usize,
+    /// Queries with an entity that the model has no vector for. As the source it makes all rivals tie, and as the
+    /// answer it comes last.
+    pub unlearned_entity: usize,
 }
 
 pub(super) struct Protocol {

@@ -34,7 +34,8 @@ pub struct Rank {
     pub triple: Triple,
     /// The end that was asked for.
     pub side: Side,
-    /// The answer's score, or none if the model has not learned the relation. All rivals then tie.
+    /// The answer's score. There is none if the model has not learned the relation or the source, and all rivals then
+    /// tie; or if it has no vector for the answer, which then comes last.
     pub score: Option<f32>,
     /// The entities that it was ranked against: all but itself and the other known answers.
     pub rivals: u32,
@@ -105,13 +106,14 @@ pub(crate) fn rank_all(
     order.sort_by_key(|&index| (query(index).kind, query(index).source));
     let (runs, unlearned): (Vec<_>, Vec<_>) = order
         .chunk_by(|&a, &b| query(a) == query(b))
-        .partition(|run| predictor.can_answer(query(run[0]).kind.relation()));
+        .partition(|run| predictor.can_answer(query(run[0]).kind.relation()) && predictor.knows(query(run[0]).source));
+    let has_vector: Vec<bool> = asked.iter().map(|(triple, side)| predictor.knows(triple.query(*side).1)).collect();
     let ranks: Vec<OnceLock<Rank>> = vec![OnceLock::new(); asked.len()];
     let record = |run: &[usize], scores: &[f32], is_learned: bool| {
         let left_out = known.answers(query(run[0]));
         for &index in run {
             let rank = rank_one(asked[index], scores, &left_out, candidates);
-            _ = ranks[index].set(Rank { score: rank.score.filter(|_| is_learned), ..rank });
+            _ = ranks[index].set(Rank { score: rank.score.filter(|_| is_learned && has_vector[index]), ..rank });
         }
     };
     let constant = vec![0.0; known.graph().entities().len()];

@@ -11,6 +11,8 @@ use crate::{Error, Model, Result, store};
 
 const TENSORS: [&str; 4] =
     ["checkpoint.weights", "checkpoint.average", "checkpoint.adam.mean", "checkpoint.adam.square"];
+/// Only a model with tables has it.
+const AVERAGED_AT: &str = "checkpoint.averaged_at";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct State {
@@ -26,6 +28,7 @@ pub(super) struct Checkpoint {
     pub model: Model,
     pub state: State,
     tensors: [Vec<f32>; 4],
+    averaged_at: Vec<f32>,
     path: PathBuf,
 }
 
@@ -45,7 +48,9 @@ impl Checkpoint {
                 .map_err(|error| format!("not a checkpoint that this linkwise can resume ({error})"))?;
             let model = file.model()?;
             let [a, b, c, d] = TENSORS.map(|name| file.floats(name, &[model.parameters.values().len()]));
-            Ok(Self { model, state, tensors: [a?, b?, c?, d?], path: path.to_owned() })
+            let rows = model.parameters.row_count();
+            let averaged_at = if rows > 0 { file.floats(AVERAGED_AT, &[rows])? } else { vec![] };
+            Ok(Self { model, state, tensors: [a?, b?, c?, d?], averaged_at, path: path.to_owned() })
         })
     }
 
@@ -70,7 +75,7 @@ impl Trainer {
         hasher.finalize()
     }
 
-    pub(super) fn restore(&mut self, Checkpoint { state, tensors, path, .. }: Checkpoint) -> Result<()> {
+    pub(super) fn restore(&mut self, Checkpoint { state, tensors, averaged_at, path, .. }: Checkpoint) -> Result<()> {
         if state.data != self.fingerprint() {
             let problem =
                 "this run was started on other data: resume it on the same files, or start anew with --from".to_owned();
@@ -78,7 +83,7 @@ impl Trainer {
         }
         let [weights, average, mean, square] = tensors;
         (self.weights, self.average, self.adam) = (self.weights.with_values(weights), average, Adam { mean, square });
-        self.position = state.position;
+        (self.position, self.averaged_at) = (state.position, averaged_at);
         Ok(())
     }
 
@@ -105,6 +110,7 @@ impl Trainer {
         let tensors: Vec<_> = TENSORS
             .into_iter()
             .zip([self.weights.values(), &self.average, &self.adam.mean, &self.adam.square])
+            .chain((!self.averaged_at.is_empty()).then_some((AVERAGED_AT, &self.averaged_at[..])))
             .collect();
         store::write(path, &store::encode(&self.best(), state, &tensors))
     }

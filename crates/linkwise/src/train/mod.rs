@@ -5,11 +5,13 @@
 
 mod checkpoint;
 mod hiding;
+mod negatives;
 mod order;
 mod recipe;
 mod run;
 mod schedule;
 mod settings;
+mod table;
 mod task;
 mod trainer;
 
@@ -17,6 +19,7 @@ use linkwise_graph::Dataset;
 
 pub use checkpoint::checkpoint_path;
 pub use hiding::Hiding;
+pub use negatives::Pool;
 pub use run::{Control, Ending, Event, Progress, Trained};
 #[cfg(feature = "clap")]
 pub use settings::choice;

@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{HideRule, LossKind, Settings};
+use super::{HideRule, LossKind, Pool, Settings};
 use crate::error::check_range;
-use crate::model::{Architecture, ModelKind};
+use crate::model::{Architecture, ModelKind, Shaping};
 use crate::{Error, Model, Result};
 
 /// Settings that every model takes, though they have no default of their own.
@@ -22,16 +22,24 @@ const ENDINGS: [&str; 4] = ["epochs", "max-steps", "max-time", "patience"];
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct Recipe {
+    pub model: ModelKind,
     pub target: Vec<String>,
     pub seed: u64,
     loss: LossKind,
     temperature: f64,
-    pub negatives: usize,
+    #[serde(default)]
+    smoothing: f64,
+    #[serde(flatten)]
+    pub shaping: Shaping,
+    pub negatives: Option<usize>,
+    pub shared_negatives: Option<Pool>,
     pub batch_size: usize,
     pub learning_rate: f64,
+    encoder_learning_rate: Option<f64>,
     pub weight_decay: f64,
     pub averaging: f64,
-    pub hide: HideRule,
+    /// None for a model that follows no edges.
+    pub hide: Option<HideRule>,
     pub epochs: Option<f64>,
     pub max_steps: Option<u64>,
     #[serde(default, with = "humantime_serde")]
@@ -49,7 +57,16 @@ impl Recipe {
     pub fn new(complete: &Settings) -> Result<Self> {
         let recipe: Self = view(complete)?;
         check_range("temperature", recipe.temperature, 1e-6..=1e6)?;
-        check_range("negatives", recipe.negatives, 1..=1 << 24)?;
+        check_range("negatives", recipe.negatives.unwrap_or(1), 1..=1 << 24)?;
+        check_range("smoothing", recipe.smoothing, 0.0..=0.99)?;
+        check_range("scale", recipe.shaping.scale, 1e-3..=1e3)?;
+        check_range("margin", recipe.shaping.margin, -1e3..=1e3)?;
+        check_range("n3", recipe.shaping.n3, 0.0..=1e3)?;
+        check_range("dropout", recipe.shaping.dropout, 0.0..=0.99)?;
+        check_range("encoder-learning-rate", recipe.encoder_learning_rate.unwrap_or(0.0), 0.0..=1e3)?;
+        if recipe.smoothing > 0.0 && recipe.loss != LossKind::Binary {
+            return Err(Error::Settings("only the binary loss has smoothing: add --loss binary".into()));
+        }
         check_range("batch-size", recipe.batch_size, 1..=1 << 20)?;
         check_range("weight-decay", recipe.weight_decay, 0.0..=1.0)?;
         check_range("averaging", recipe.averaging, 0.0..=1.0)?;
@@ -66,7 +83,13 @@ impl Recipe {
         match self.loss {
             LossKind::Adversarial => Loss::Adversarial { temperature: self.temperature as f32 },
             LossKind::Softmax => Loss::Softmax,
+            LossKind::Binary => Loss::Binary { smoothing: self.smoothing as f32 },
         }
+    }
+
+    /// The learning rate of the dense parameters, as a multiple of the scheduled one.
+    pub fn dense_pace(&self) -> f32 {
+        self.encoder_learning_rate.map_or(1.0, |rate| (rate / self.learning_rate) as f32)
     }
 }
 
@@ -85,6 +108,16 @@ fn check_agreement(given: &Settings, fixed: &Settings, whose: &str) -> Result<()
     })
 }
 
+/// The first of `given`'s settings that `complete` has no use for.
+fn foreign(given: &Settings, complete: &Settings) -> Option<String> {
+    let known = complete.entries();
+    given
+        .entries()
+        .into_iter()
+        .map(|entry| entry.0)
+        .find(|name| !known.contains_key(name) && !OPTIONAL.contains(&&**name))
+}
+
 /// Every setting for a new run, and a sentence on what in the graph decided the defaults.
 pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -> Result<(Settings, String)> {
     let mut given = given.clone();
@@ -99,9 +132,7 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
     let chosen = given.with_preset(model)?;
     let (own, reason) = model.defaults(graph, &chosen, start.is_some());
     let defaults = own.or(&common_defaults(model));
-    let known = defaults.entries();
-    let is_foreign = |name: &&String| !known.contains_key(*name) && !OPTIONAL.contains(&name.as_str());
-    if let Some(name) = chosen.entries().keys().find(is_foreign) {
+    if let Some(name) = foreign(&chosen, &defaults) {
         return Err(Error::Settings(format!("{model} has no setting {name}: leave it out")));
     }
     if chosen.undirected == Some(true) && defaults.undirected.is_none() {
@@ -114,7 +145,10 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
 pub(super) fn continued(given: &Settings, stored: &Settings) -> Result<Settings> {
     let given = given.with_preset(stored.model.unwrap_or_default())?;
     check_agreement(&given, stored, "the run that is resumed")?;
-    Ok(given.over(stored))
+    if let Some(name) = foreign(&given, stored) {
+        return Err(Error::Settings(format!("the run that is resumed has no setting {name}: leave it out")));
+    }
+    Ok(Settings { negatives: stored.negatives, shared_negatives: stored.shared_negatives, ..given.over(stored) })
 }
 
 fn common_defaults(model: ModelKind) -> Settings {
@@ -125,7 +159,7 @@ fn common_defaults(model: ModelKind) -> Settings {
         temperature: Some(1.0),
         weight_decay: Some(0.0),
         averaging: Some(0.1),
-        hide: Some(HideRule::Auto),
+        hide: (!model.has_vectors()).then_some(HideRule::Auto),
         patience: Some(5),
         validation_triples: Some(1000),
         ..Settings::default()

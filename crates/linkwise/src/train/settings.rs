@@ -7,8 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, VariantNames};
 
+use super::Pool;
 use crate::model::ModelKind;
 use crate::model::nbfnet::{Aggregate, EdgeVectors, Message, Readout};
+use crate::model::nodepiece::EncoderKind;
+use crate::model::vectors::{Norm, Scoring};
 use crate::{Error, Result};
 
 /// How a query's scores are judged.
@@ -20,6 +23,8 @@ pub enum LossKind {
     Adversarial,
     /// Cross-entropy of a softmax over the answer and its negatives.
     Softmax,
+    /// Binary cross-entropy, summed over the answer and its negatives.
+    Binary,
 }
 
 /// Which edges between a training triple's two entities are hidden while it is predicted.
@@ -59,7 +64,7 @@ pub struct Settings {
     /// The kind of model [default: nbfnet]
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<ModelKind>()))]
     pub model: Option<ModelKind>,
-    /// Start from a named set of settings: wn18rr, fb15k237 or published
+    /// Start from a named set of settings: wn18rr, fb15k237, codex-s or published
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub preset: Option<String>,
     /// Learn to predict only this relation, with the rest of the graph as context; may be repeated
@@ -72,7 +77,7 @@ pub struct Settings {
     /// Real numbers per state or vector
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
     pub dim: Option<usize>,
-    /// Layers: the edges in the longest path that the model can follow
+    /// Layers: the edges in the longest path that the model can follow, or those of NodePiece's Transformer
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
     pub layers: Option<usize>,
     /// Treat edges as having no direction, and score each pair from both ends
@@ -90,6 +95,40 @@ pub struct Settings {
     /// The layers whose states are scored
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Readout>(), help_heading = "Shape"))]
     pub readout: Option<Readout>,
+    /// How TransE and RotatE measure a distance
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Norm>(), help_heading = "Shape"))]
+    pub norm: Option<Norm>,
+
+    /// How many entities become anchors
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "NodePiece"))]
+    pub anchors: Option<usize>,
+    /// The nearest anchors that spell an entity
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "NodePiece"))]
+    pub anchors_per_node: Option<usize>,
+    /// The most kinds of edge that spell an entity
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "NodePiece"))]
+    pub relations_per_node: Option<usize>,
+    /// The proportions of anchors chosen by degree, by PageRank and at random [default: 40,40,20]
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "D,P,R", value_delimiter = ',', help_heading = "NodePiece"))]
+    pub anchor_shares: Option<Vec<f64>>,
+    /// What makes one vector of an entity's tokens
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<EncoderKind>(), help_heading = "NodePiece"))]
+    pub encoder: Option<EncoderKind>,
+    /// The units of the encoder's hidden layers
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "NodePiece"))]
+    pub hidden: Option<usize>,
+    /// The Transformer's attention heads
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "NodePiece"))]
+    pub heads: Option<usize>,
+    /// The scoring function
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Scoring>(), help_heading = "NodePiece"))]
+    pub decoder: Option<Scoring>,
+    /// The share of the encoder's units that each step drops
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece"))]
+    pub dropout: Option<f64>,
+    /// Adam's step size for the encoder; --learning-rate is that of the tokens' vectors
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "RATE", help_heading = "NodePiece"))]
+    pub encoder_learning_rate: Option<f64>,
 
     /// How scores are judged
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<LossKind>(), help_heading = "Recipe"))]
@@ -116,6 +155,22 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<HideRule>(), help_heading = "Recipe"))]
     pub hide: Option<HideRule>,
 
+    /// Wrong answers that all the triples of a step share, which cost far less than their own
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N|all", help_heading = "Recipe of NodePiece and tables"))]
+    pub shared_negatives: Option<Pool>,
+    /// The loss sees each score times this
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]
+    pub scale: Option<f64>,
+    /// The adversarial and binary losses see each score plus this
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]
+    pub margin: Option<f64>,
+    /// In the binary loss, the share of the answer's label that is spread over all candidates
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "Recipe of NodePiece and tables"))]
+    pub smoothing: Option<f64>,
+    /// The weight of the penalty on cubed vector entries, for DistMult, ComplEx and AutoSF
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "WEIGHT", help_heading = "Recipe of NodePiece and tables"))]
+    pub n3: Option<f64>,
+
     /// Stop after this many passes over the triples; may be a fraction
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "N", help_heading = "When to stop"))]
     pub epochs: Option<f64>,
@@ -138,9 +193,10 @@ pub struct Settings {
 }
 
 /// Each has a table of settings per model.
-const PRESETS: [(&str, &str); 3] = [
+const PRESETS: [(&str, &str); 4] = [
     ("wn18rr", include_str!("../../presets/wn18rr.toml")),
     ("fb15k237", include_str!("../../presets/fb15k237.toml")),
+    ("codex-s", include_str!("../../presets/codex-s.toml")),
     ("published", include_str!("../../presets/published.toml")),
 ];
 
@@ -182,10 +238,14 @@ impl Settings {
         self.epochs.is_some() || self.max_steps.is_some() || self.max_time.is_some()
     }
 
-    /// Like [`or`](Self::or), but any limit on the run's length replaces all of `fallback`'s.
+    /// Like [`or`](Self::or), but any limit on the run's length replaces all of `fallback`'s, and so does any choice
+    /// of negatives.
     pub fn over(&self, fallback: &Self) -> Self {
         let limits = if self.has_limit() { self } else { fallback };
-        Self { epochs: limits.epochs, max_steps: limits.max_steps, max_time: limits.max_time, ..self.or(fallback) }
+        let has_negatives = self.negatives.is_some() || self.shared_negatives.is_some();
+        let &Self { negatives, shared_negatives, .. } = if has_negatives { self } else { fallback };
+        let &Self { epochs, max_steps, max_time, .. } = limits;
+        Self { epochs, max_steps, max_time, negatives, shared_negatives, ..self.or(fallback) }
     }
 
     /// These settings over those of the preset that they name.

@@ -1,14 +1,12 @@
 //! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
 
 use linkwise_graph::split::{HoldOut, hold_out};
-use linkwise_graph::{Dataset, EntityId, Graph, Id, Query, RelationId, Side, Triple, printable};
+use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Side, Triple, printable};
 use rand::seq::SliceRandom;
-use rand::{Rng, RngExt};
 
 use super::hiding::Companions;
 use super::recipe::Recipe;
 use crate::known::Known;
-use crate::model::Question;
 use crate::random::{Purpose, stream};
 use crate::rank::{self, Ties, Watch};
 use crate::{Error, Model, Result};
@@ -25,7 +23,9 @@ pub(super) struct Task {
     pub valid: Vec<Triple>,
     pub companions: Companions,
     /// What may not be drawn as a negative. It must not reveal validation triples.
-    stated: Known,
+    pub stated: Known,
+    /// The entities that negatives are drawn from, in rising order.
+    pub drawable: Vec<EntityId>,
     /// What validation filters out.
     known: Known,
 }
@@ -57,40 +57,36 @@ impl Task {
             let of = recipe.target.first().map(|text| format!(" of '{}'", printable(text))).unwrap_or_default();
             return Err(Error::Unsuitable(format!("the training graph has no triples{of} to learn from")));
         }
-        let (companions, hidden_share) = Companions::decide(recipe.hide, &graph, &valid);
-        notes.push(hidden_share.map_or("each triple is hidden while it is predicted".to_owned(), |share| {
-            format!(
-                "each triple is hidden while it is predicted, with {:.0}% of the other edges between its ends",
-                100.0 * share
-            )
-        }));
+        let mut companions = Companions::default();
+        if let Some(rule) = recipe.hide {
+            let hidden_share;
+            (companions, hidden_share) = Companions::decide(rule, &graph, &valid);
+            notes.push(hidden_share.map_or("each triple is hidden while it is predicted".to_owned(), |share| {
+                format!(
+                    "each triple is hidden while it is predicted, with {:.0}% of the other edges between its ends",
+                    100.0 * share
+                )
+            }));
+        }
+        let mut drawable: Vec<EntityId> = graph.entities().iter().map(|entry| entry.0).collect();
+        if recipe.model.has_vectors() {
+            drawable.retain(|&entity| !graph.edges(entity).is_empty());
+        }
         valid.sort_unstable();
         valid.dedup();
         valid.shuffle(&mut stream(recipe.seed, Purpose::Sample, [0, 0]));
         // Test triples stay out of this filter: no part of training may depend on them.
         let known = Known::new(&graph, [&valid[..], &data.valid].concat(), undirected);
-        Ok(Self { stated: Known::new(&graph, vec![], undirected), known, graph, examples, targets, valid, companions })
-    }
-
-    /// One end of a triple as a question, with wrong answers that the graph does not state.
-    pub fn question(&self, triple: Triple, side: Side, negatives: usize, random: &mut impl Rng) -> Question {
-        let (query, answer) = triple.query(side);
-        let mut candidates = vec![answer];
-        self.draw_negatives(query, negatives, random, &mut candidates);
-        Question { query, candidates }
-    }
-
-    fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {
-        let (stated, entities) = (self.stated.answers(query), self.graph.entities().len());
-        let is_wrong = |entity: &EntityId| stated.binary_search(entity).is_err();
-        // Drawing until one is wrong would take long where few are, and repeat many where most are needed.
-        if 2 * (stated.len() + count) >= entities {
-            let mut wrong: Vec<EntityId> = (0..entities).map(EntityId::from_index).filter(is_wrong).collect();
-            drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
-        } else {
-            let any = std::iter::repeat_with(|| EntityId(random.random_range(0..entities as u32)));
-            drawn.extend(any.filter(is_wrong).take(count));
-        }
+        Ok(Self {
+            stated: Known::new(&graph, vec![], undirected),
+            drawable,
+            known,
+            graph,
+            examples,
+            targets,
+            valid,
+            companions,
+        })
     }
 
     /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.

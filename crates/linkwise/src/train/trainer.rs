@@ -4,6 +4,7 @@ use std::path::Path;
 
 use linkwise_graph::{Dataset, Side};
 use linkwise_kernels::Adam;
+use rand::RngExt;
 use rayon::prelude::*;
 
 use super::Settings;
@@ -47,6 +48,8 @@ pub struct Trainer {
     pub(super) model: Model,
     pub(super) weights: Parameters,
     pub(super) average: Vec<f32>,
+    /// For each row of the tables, the step up to which `average` covers it. A float, as only ratios matter.
+    pub(super) averaged_at: Vec<f32>,
     pub(super) adam: Adam,
     pub(super) position: Position,
     pub(super) settings: Settings,
@@ -110,6 +113,7 @@ impl Trainer {
             schedule: Schedule::new(&recipe, steps_per_epoch(&tasks, recipe.batch_size), validation_queries),
             weights: model.parameters.clone(),
             average: model.parameters.values().to_vec(),
+            averaged_at: vec![0.0; model.parameters.row_count()],
             adam: Adam::new(model.parameters.values().len()),
             position: Position::default(),
             is_resumed: checkpoint.is_some(),
@@ -155,7 +159,7 @@ impl Trainer {
 
     /// The model with the running average of the weights.
     pub fn averaged(&self) -> Model {
-        let mut model = Model { parameters: self.weights.with_values(self.average.clone()), ..self.model.clone() };
+        let mut model = Model { parameters: self.weights.with_values(self.current_average()), ..self.model.clone() };
         model.history.steps = self.position.step;
         model
     }
@@ -170,15 +174,27 @@ impl Trainer {
         let task = &self.tasks[index];
         let question = |(position, &(example, side)): (usize, &(u32, Side))| {
             let mut random = stream(seed, Purpose::Negatives, [step, position as u64]);
-            task.question(task.examples[example as usize], side, negatives, &mut random)
+            task.question(task.examples[example as usize], side, negatives.unwrap_or(0), &mut random)
         };
         let questions =
             examples.par_iter().enumerate().filter(|(position, _)| position % share.of == share.index).map(question);
+        let (mut questions, mut random): (Vec<_>, _) =
+            (questions.collect(), stream(seed, Purpose::SharedNegatives, [step, 0]));
+        let shared = self.recipe.shared_negatives.map(|pool| task.share_negatives(pool, &mut questions, &mut random));
         let hidden = examples
             .iter()
+            .filter(|_| self.recipe.hide.is_some())
             .flat_map(|&(example, _)| task.companions.with(&task.graph, task.examples[example as usize]));
-        let weight = (examples.len() as f32).recip();
-        (index, Batch { questions: questions.collect(), hidden: hidden.collect(), loss: self.recipe.loss(), weight })
+        let batch = Batch {
+            questions,
+            hidden: hidden.collect(),
+            loss: self.recipe.loss(),
+            weight: (examples.len() as f32).recip(),
+            shared: shared.unwrap_or_default(),
+            shaping: self.recipe.shaping,
+            seed: random.random(),
+        };
+        (index, batch)
     }
 
     /// Writes the gradient of a share of the next step's loss, and returns that part of the loss. The shares' gradients
@@ -187,7 +203,7 @@ impl Trainer {
         let (task, batch) = self.batch(share);
         gradient.clear();
         let loss = self.learners[task].gradient(&self.weights, &batch, gradient)?;
-        if !(loss.is_finite() && crate::all_finite(gradient.values())) {
+        if !(loss.is_finite() && gradient.is_finite()) {
             let step = self.position.step + 1;
             return Err(Error::NotFinite(format!(
                 "the loss or its gradient is not finite at step {step}: try a lower --learning-rate"
@@ -200,8 +216,15 @@ impl Trainer {
     pub fn apply(&mut self, gradient: &Gradient) {
         let rate = self.schedule.rate(&self.position);
         self.position.step += 1;
-        let (step, weights) = (self.position.step, self.weights.values_mut());
-        self.adam.apply(step, rate, self.recipe.weight_decay as f32, gradient.values(), weights);
+        self.apply_rows(rate, gradient);
+        let (step, weights) = (self.position.step, &mut self.weights.values_mut()[..gradient.values().len()]);
+        self.adam.apply(
+            step,
+            rate * self.recipe.dense_pace(),
+            self.recipe.weight_decay as f32,
+            gradient.values(),
+            weights,
+        );
         // The window of this average grows with the run, so it needs no knowledge of the run's length.
         let pull = (1.0 + self.recipe.averaging * (step - 1) as f64).recip() as f32;
         self.average.iter_mut().zip(weights).for_each(|(mean, weight)| *mean = (1.0 - pull) * *mean + pull * *weight);

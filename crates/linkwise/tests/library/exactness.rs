@@ -34,7 +34,13 @@ fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
         let mut any = || EntityId(random.random_range(0..graph.entities().len() as u32));
         Question { query, candidates: vec![answer, any(), any()] }
     };
-    Batch { questions: hidden.iter().map(question).collect(), hidden, loss: Loss::Softmax, weight: 0.5 }
+    Batch {
+        questions: hidden.iter().map(question).collect(),
+        hidden,
+        loss: Loss::Softmax,
+        weight: 0.5,
+        ..Batch::default()
+    }
 }
 
 fn gradient_of(model: &Model, graph: &Graph, batch: &Batch) -> (f32, Gradient) {

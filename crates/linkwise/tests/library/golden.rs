@@ -56,6 +56,7 @@ fn check(bytes: &[u8], device: Device, label: &str) {
         hidden: vec![],
         loss: Loss::Adversarial { temperature: about["temperature"].parse().unwrap() },
         weight: 1.0 / queries.len() as f32,
+        ..Batch::default()
     };
     let mut gradient = Gradient::zeros(model.parameters());
     let loss = model.learner(&graph).unwrap().gradient(model.parameters(), &batch, &mut gradient).unwrap();

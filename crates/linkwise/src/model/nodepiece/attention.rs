@@ -53,14 +53,18 @@ impl Attention {
         for (head, weights) in weights.chunks_exact(slots * slots).enumerate() {
             let ([queries, keys, values], dropout) = (self.parts(projected, head), dropout.at(head as u32));
             let place = |part: usize| [part * dim + head * head_dim, 3 * dim];
-            let (d_mixed, mut square) = (Matrix::new(d_mixed, dim).columns(head * head_dim, head_dim), weights.to_vec());
+            let (d_mixed, mut square) =
+                (Matrix::new(d_mixed, dim).columns(head * head_dim, head_dim), weights.to_vec());
             dropout.apply(isa, &mut square);
             multiply_into(Matrix::new(&square, slots).transposed(), d_mixed, &mut product, out, place(2));
             d_mixed.times(values.transposed(), &mut square);
             dropout.apply(isa, &mut square);
             for (slopes, weights) in square.chunks_exact_mut(slots).zip(weights.chunks_exact(slots)) {
                 let mean = dot(slopes, weights);
-                slopes.iter_mut().zip(weights).for_each(|(slope, weight)| *slope = (*slope - mean) * weight * sharpness);
+                slopes
+                    .iter_mut()
+                    .zip(weights)
+                    .for_each(|(slope, weight)| *slope = (*slope - mean) * weight * sharpness);
             }
             let d_scores = Matrix::new(&square, slots);
             multiply_into(d_scores, keys, &mut product, out, place(0));

@@ -72,7 +72,8 @@ impl VectorLearner {
         self.shared.clear();
         self.pairs.shared.iter().for_each(|&entity| self.shared.extend_from_slice(row(&self.vectors, entity, dim)));
         let squares = decoder.squares(&self.shared);
-        let case = Case { decoder, batch, pairs: &self.pairs, vectors: &self.vectors, shared: (&self.shared, &squares) };
+        let case =
+            Case { decoder, batch, pairs: &self.pairs, vectors: &self.vectors, shared: (&self.shared, &squares) };
         let share = per_thread(batch.questions.len());
         self.judges.resize_with(batch.questions.len().div_ceil(share), Judge::default);
         let floats = share * decoder.query_width();
@@ -106,7 +107,8 @@ impl VectorLearner {
             let [own, second] = rows.map(|row| self.touched_relations.position(row));
             let (d_query, d_weights) = d_query.split_at(dim);
             add(isa, row_mut(d_relations, second, dim), d_weights);
-            let (h, r, d_r) = (row(&self.vectors, source, dim), parameters.row(rows[0]), row_mut(d_relations, own, dim));
+            let (h, r, d_r) =
+                (row(&self.vectors, source, dim), parameters.row(rows[0]), row_mut(d_relations, own, dim));
             scoring.query_backward(h, r, d_query, row_mut(&mut self.d_vectors, source, dim), d_r);
             if n3 > 0.0 {
                 penalty += scoring.n3(n3, r, d_r);

@@ -100,7 +100,9 @@ impl Scoring {
         if dim.is_multiple_of(parts) {
             return Ok(());
         }
-        Err(Error::Settings(format!("{self} cuts a vector in {parts}, so dim must be a multiple of {parts}, not {dim}")))
+        Err(Error::Settings(format!(
+            "{self} cuts a vector in {parts}, so dim must be a multiple of {parts}, not {dim}"
+        )))
     }
 
     pub(super) fn metric(self, norm: Option<Norm>) -> Result<Metric> {
