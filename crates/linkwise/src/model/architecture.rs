@@ -8,6 +8,7 @@ use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
 use super::nodepiece::NodePiece;
 use super::table::Table;
+use super::ultra::{self, Ultra};
 use super::vectors::{Parts, Scoring, nodepiece_defaults, table_defaults};
 use super::{Entities, Learner, Model, Scorer};
 use crate::parameters::Layout;
@@ -35,6 +36,8 @@ pub enum Architecture {
     Pairre(Table),
     /// A table under AutoSF.
     Autosf(Table),
+    /// Two NBFNets with no weights per relation.
+    Ultra(Ultra),
     /// The popularity baseline.
     Degree(Degree),
 }
@@ -59,6 +62,7 @@ impl Architecture {
             | Self::Rotate(family)
             | Self::Pairre(family)
             | Self::Autosf(family) => family,
+            Self::Ultra(family) => family,
             Self::Degree(family) => family,
         }
     }
@@ -87,6 +91,8 @@ pub enum ModelKind {
     Pairre,
     /// A table under AutoSF.
     Autosf,
+    /// Two NBFNets with no weights per relation.
+    Ultra,
 }
 
 impl ModelKind {
@@ -102,6 +108,7 @@ impl ModelKind {
             Self::Rotate => table_defaults(Scoring::Rotate, graph, chosen),
             Self::Pairre => table_defaults(Scoring::Pairre, graph, chosen),
             Self::Autosf => table_defaults(Scoring::Autosf, graph, chosen),
+            Self::Ultra => ultra::defaults(graph, is_trained),
         }
     }
 

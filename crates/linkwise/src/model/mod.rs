@@ -9,6 +9,7 @@ pub mod nodepiece;
 mod relations;
 mod seam;
 pub mod table;
+pub mod ultra;
 pub mod vectors;
 
 use std::sync::Arc;
@@ -91,8 +92,9 @@ fn used_relations(graph: &Graph) -> Vec<RelationId> {
 impl Model {
     /// An untrained model for the relations that have edges in `graph`.
     pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
-        let relations = used_relations(graph).into_iter().map(|id| graph.relations().text(id)).collect();
-        let mut model = Self::without_weights(architecture, relations);
+        let relations = if architecture.family().is_tied_to_relations() { used_relations(graph) } else { vec![] };
+        let names = relations.into_iter().map(|id| graph.relations().text(id)).collect();
+        let mut model = Self::without_weights(architecture, names);
         model.entities = model.family().entities(graph, seed)?.map(Arc::new);
         model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));
         Ok(model)
@@ -135,7 +137,7 @@ impl Model {
         &self.architecture
     }
 
-    /// The relations of the graph that it was trained on.
+    /// The relations that it has weights for.
     pub fn relations(&self) -> &Vocabulary<RelationId> {
         &self.relations
     }
