@@ -33,6 +33,8 @@ pub(crate) enum Init {
     Normal(f32),
     /// Between this bound and its negative.
     Uniform(f32),
+    /// Like `Uniform`, and the same at every place along the first axis.
+    Repeated(f32),
 }
 
 /// The name, shape and place of a row-major tensor.
@@ -104,9 +106,13 @@ impl Parameters {
         let draw = |init| match init {
             Init::Constant(value) => value,
             Init::Normal(deviation) => deviation * random.sample::<f32, _>(StandardNormal),
-            Init::Uniform(bound) => random.random_range(-bound..=bound),
+            Init::Uniform(bound) | Init::Repeated(bound) => random.random_range(-bound..=bound),
         };
-        let values = inits.map(draw).collect();
+        let mut values: Vec<f32> = inits.map(draw).collect();
+        for Tensor { shape, span, .. } in layout.tensors.iter().filter(|one| matches!(one.init, Init::Repeated(_))) {
+            let (first, rest) = values[span.range()].split_at_mut(span.range().len() / shape[0]);
+            rest.chunks_exact_mut(first.len()).for_each(|other| other.copy_from_slice(first));
+        }
         Self::new(layout, values)
     }
 

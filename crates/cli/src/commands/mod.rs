@@ -22,6 +22,7 @@ use clap::{CommandFactory, Subcommand};
 use crate::args::Global;
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one per process")]
 pub enum Command {
     Demo(demo::Demo),
     Inspect(inspect::Inspect),

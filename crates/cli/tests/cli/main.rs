@@ -5,3 +5,4 @@ mod published;
 mod support;
 mod training;
 mod usage;
+mod vectors;

@@ -91,6 +91,9 @@ pub struct Shared {
     pub entities: Vec<EntityId>,
     /// For each question, the positions among them that do not count against it, in rising order.
     pub excluded: Vec<Vec<u32>>,
+    /// The logarithm of how many entities each stands for. A softmax adds it to their scores, and so estimates the
+    /// softmax over all entities.
+    pub lift: f32,
 }
 
 impl Shared {
@@ -105,7 +108,7 @@ impl Shared {
 pub struct Shaping {
     /// The loss sees each score times this,
     pub scale: f32,
-    /// and plus this.
+    /// and plus this. A softmax, which that would not change, sees the answer's score less this.
     pub margin: f32,
     /// The weight of the N3 penalty on the three vectors of each triple.
     pub n3: f32,

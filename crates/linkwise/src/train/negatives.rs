@@ -75,7 +75,13 @@ impl Task {
 
     /// Draws a step's shared negatives. Each question also gets its own source as a negative: to a model that compares
     /// vectors it is the hardest of all, and a draw would seldom hold it.
-    pub fn share_negatives(&self, pool: Pool, questions: &mut [Question], random: &mut impl Rng) -> Shared {
+    pub fn share_negatives(
+        &self,
+        pool: Pool,
+        filtered: bool,
+        questions: &mut [Question],
+        random: &mut impl Rng,
+    ) -> Shared {
         let mut entities = match pool {
             Pool::Drawn(count) if count < self.drawable.len() => {
                 index::sample(random, self.drawable.len(), count).into_iter().map(|at| self.drawable[at]).collect()
@@ -84,13 +90,14 @@ impl Task {
         };
         entities.sort_unstable();
         let exclude = |Question { query, candidates }: &mut Question| {
-            let mut left_out = self.stated.answers(*query);
+            let mut left_out = if filtered { self.stated.answers(*query) } else { vec![candidates[0]] };
             if let Err(at) = left_out.binary_search(&query.source) {
                 left_out.insert(at, query.source);
                 candidates.push(query.source);
             }
             left_out.iter().filter_map(|entity| Some(entities.binary_search(entity).ok()? as u32)).collect()
         };
-        Shared { excluded: questions.par_iter_mut().map(exclude).collect(), entities }
+        let lift = (self.drawable.len() as f32 / entities.len() as f32).ln();
+        Shared { excluded: questions.par_iter_mut().map(exclude).collect(), entities, lift }
     }
 }

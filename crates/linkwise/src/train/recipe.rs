@@ -33,6 +33,8 @@ pub(super) struct Recipe {
     pub shaping: Shaping,
     pub negatives: Option<usize>,
     pub shared_negatives: Option<Pool>,
+    #[serde(default)]
+    pub filtered: bool,
     pub batch_size: usize,
     pub learning_rate: f64,
     encoder_learning_rate: Option<f64>,

@@ -158,10 +158,13 @@ pub struct Settings {
     /// Wrong answers that all the triples of a step share, which cost far less than their own
     #[cfg_attr(feature = "clap", arg(long, value_name = "N|all", help_heading = "Recipe of NodePiece and tables"))]
     pub shared_negatives: Option<Pool>,
+    /// Whether a query's other stated answers are left out of the shared negatives
+    #[cfg_attr(feature = "clap", arg(long, value_name = "BOOL", help_heading = "Recipe of NodePiece and tables"))]
+    pub filtered: Option<bool>,
     /// The loss sees each score times this
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]
     pub scale: Option<f64>,
-    /// The adversarial and binary losses see each score plus this
+    /// The adversarial and binary losses see each score plus this; a softmax asks the answer to lead by it
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]
     pub margin: Option<f64>,
     /// In the binary loss, the share of the answer's label that is spread over all candidates

@@ -180,7 +180,10 @@ impl Trainer {
             examples.par_iter().enumerate().filter(|(position, _)| position % share.of == share.index).map(question);
         let (mut questions, mut random): (Vec<_>, _) =
             (questions.collect(), stream(seed, Purpose::SharedNegatives, [step, 0]));
-        let shared = self.recipe.shared_negatives.map(|pool| task.share_negatives(pool, &mut questions, &mut random));
+        let shared = self
+            .recipe
+            .shared_negatives
+            .map(|pool| task.share_negatives(pool, self.recipe.filtered, &mut questions, &mut random));
         let hidden = examples
             .iter()
             .filter(|_| self.recipe.hide.is_some())

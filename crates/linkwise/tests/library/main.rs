@@ -8,5 +8,8 @@ mod explanations;
 mod golden;
 mod storage;
 mod support;
+mod tokens;
 mod training;
 mod ultra;
+mod vector_golden;
+mod vectors;

@@ -7,7 +7,7 @@ use crate::support::*;
 
 const STORED_SCORES: [(&str, f32); 2] = [("nbfnet.model", 0.32915), ("ultra.model", -0.10244)];
 
-fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
+pub fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();
     [&bytes[..at], new.as_bytes(), &bytes[at + old.len()..]].concat()
 }

@@ -94,3 +94,10 @@ pub fn relative_error(found: &[f32], expected: &[f64]) -> f64 {
 pub fn on_threads<T: Send>(threads: usize, job: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(job)
 }
+
+/// The same facts, as read from a file with its rows in reverse order.
+pub fn reordered(graph: &Graph) -> Graph {
+    let (entities, relations) = (graph.entities(), graph.relations());
+    let named = |fact: &Triple| (entities.text(fact.head), relations.text(fact.relation), entities.text(fact.tail));
+    Graph::from_named(graph.triples().iter().rev().map(named))
+}

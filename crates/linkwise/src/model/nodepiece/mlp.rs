@@ -24,9 +24,10 @@ pub(super) struct MlpSpans {
 
 impl MlpSpans {
     pub fn declare(layout: &mut Layout, slots: usize, dim: usize, hidden: usize) -> Self {
-        let init = Init::Uniform(((slots * dim) as f32).sqrt().recip());
-        let weight = layout.add("encoder.hidden.weight", &[slots, dim, hidden], init);
-        let bias = layout.add("encoder.hidden.bias", &[hidden], init);
+        let bound = ((slots * dim) as f32).sqrt().recip();
+        // Neighbours hold the same anchors in different slots. Slots that start alike give them like vectors at once.
+        let weight = layout.add("encoder.hidden.weight", &[slots, dim, hidden], Init::Repeated(bound));
+        let bias = layout.add("encoder.hidden.bias", &[hidden], Init::Uniform(bound));
         Self { weight, bias, output: Linear::declare(layout, "encoder.output", hidden, dim), hidden }
     }
 }

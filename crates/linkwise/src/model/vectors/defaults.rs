@@ -26,6 +26,8 @@ fn recipe(scoring: Scoring, norm: Norm, graph: &Graph, chosen: &Settings) -> Set
         shared_negatives,
         // A distance is never positive, so a loss that judges each score by its sign needs a margin.
         margin: Some(if loss == LossKind::Softmax || scoring.is_bilinear() { 0.0 } else { 9.0 }),
+        // To a softmax the other answers are fair rivals; to the other losses they would be false labels.
+        filtered: Some(loss != LossKind::Softmax),
         scale: Some(1.0),
         smoothing: Some(0.0),
         n3: scoring.is_bilinear().then_some(0.0),

@@ -1,6 +1,6 @@
 //! One thread's share of a batch: from queries to scores, to the loss, and back to the queries.
 
-use linkwise_kernels::{Matrix, Metric, add_scaled, tally_pulls};
+use linkwise_kernels::{Loss, Matrix, Metric, add_scaled, tally_pulls};
 
 use super::pairs::Pairs;
 use super::{Decoder, reuse, zeroed};
@@ -77,7 +77,13 @@ impl Judge {
 
         let (scale, margin) = (batch.shaping.scale, batch.shaping.margin);
         self.logits.clear();
-        self.logits.extend(self.scores.iter().map(|score| scale * score + margin));
+        let (drawn, lifts) = match batch.loss {
+            Loss::Softmax => (batch.questions[number].candidates.len(), [-margin, 0.0, batch.shared.lift]),
+            _ => (1, [margin; 3]),
+        };
+        for (stretch, lift) in [0..1, 1..drawn, drawn..self.scores.len()].into_iter().zip(lifts) {
+            self.logits.extend(self.scores[stretch].iter().map(|score| scale * score + lift));
+        }
         if count > 0 {
             let excluded = batch.shared.excluded(number).iter();
             excluded.for_each(|&at| self.logits[own.len() + at as usize] = f32::NEG_INFINITY);
