@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 
 use crate::Isa;
 use crate::isa::{Lanes, Strip, both, dispatch};
+use crate::links::prefetch;
 use crate::loss::sum_pairs;
 
 /// Added under a Euclidean distance's root, which would otherwise magnify the rounding of a matrix product.
@@ -14,6 +15,8 @@ const EUCLIDEAN_FLOOR: f32 = 1e-6;
 const MODULUS_FLOOR: f32 = 1e-20;
 /// The rows that are scored side by side, so that their cache misses overlap.
 const SCORED_TOGETHER: usize = 4;
+/// From a table larger than this, rows are fetched ahead.
+const CACHED_FLOATS: usize = 1 << 17;
 /// The rows whose gradients are summed in registers.
 const SUMMED_TOGETHER: usize = 16;
 
@@ -253,7 +256,12 @@ fn padded(values: &[f32]) -> [f32; 16] {
 fn score<S: Lanes, T: Term>(simd: S, query: &[f32], vectors: &[f32], rows: &[u32], scores: &mut [f32]) {
     let walk = Walk::new(simd, query.len() / T::QUERY_PARTS);
     let width = walk.len * T::VECTOR_PARTS;
-    for (rows, scores) in rows.chunks(SCORED_TOGETHER).zip(scores.chunks_mut(SCORED_TOGETHER)) {
+    let groups = rows.chunks(SCORED_TOGETHER).zip(scores.chunks_mut(SCORED_TOGETHER));
+    let fetched = if vectors.len() > CACHED_FLOATS { rows } else { &[] };
+    for (number, (rows, scores)) in groups.enumerate() {
+        for &row in fetched.iter().skip((number + 2) * SCORED_TOGETHER).take(SCORED_TOGETHER) {
+            prefetch(vectors.as_ptr().wrapping_add(row as usize * width), 0..width);
+        }
         let group: [_; SCORED_TOGETHER] =
             std::array::from_fn(|member| &vectors[rows[member.min(rows.len() - 1)] as usize * width..][..width]);
         let mut sums = [simd.all(0.0); SCORED_TOGETHER];

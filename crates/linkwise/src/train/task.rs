@@ -72,11 +72,13 @@ impl Task {
         if recipe.model.has_vectors() {
             drawable.retain(|&entity| !graph.edges(entity).is_empty());
         }
+        // Test triples stay out of this filter: no part of training may depend on them.
+        let known = Known::new(&graph, [&valid[..], &data.valid].concat(), undirected);
+        // A target's twins are held out with it, but are not asked for.
+        valid.retain(is_target);
         valid.sort_unstable();
         valid.dedup();
         valid.shuffle(&mut stream(recipe.seed, Purpose::Sample, [0, 0]));
-        // Test triples stay out of this filter: no part of training may depend on them.
-        let known = Known::new(&graph, [&valid[..], &data.valid].concat(), undirected);
         Ok(Self {
             stated: Known::new(&graph, vec![], undirected),
             drawable,
@@ -87,6 +89,27 @@ impl Task {
             valid,
             companions,
         })
+    }
+
+    /// One end of a triple as a question, with wrong answers that the graph does not state.
+    pub fn question(&self, triple: Triple, side: Side, negatives: usize, random: &mut impl Rng) -> Question {
+        let (query, answer) = triple.query(side);
+        let mut candidates = vec![answer];
+        self.draw_negatives(query, negatives, random, &mut candidates);
+        Question { query, candidates }
+    }
+
+    fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {
+        let (stated, entities) = (self.stated.answers(query), self.graph.entities().len());
+        let is_wrong = |entity: &EntityId| stated.binary_search(entity).is_err();
+        // Drawing until one is wrong would take long where few are, and repeat many where most are needed.
+        if 2 * (stated.len() + count) >= entities {
+            let mut wrong: Vec<EntityId> = (0..entities).map(EntityId::from_index).filter(is_wrong).collect();
+            drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
+        } else {
+            let any = std::iter::repeat_with(|| EntityId(random.random_range(0..entities as u32)));
+            drawn.extend(any.filter(is_wrong).take(count));
+        }
     }
 
     /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.

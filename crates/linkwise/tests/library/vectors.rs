@@ -56,7 +56,8 @@ fn a_resumed_run_equals_an_unbroken_one() {
         let (expected, checkpoint) = (run(whole.clone(), Start::Fresh), checkpoint_path(&output));
         let state = |settings| Trainer::new(from_ref(&data), settings, Start::Resume(&checkpoint)).unwrap().averaged();
         let last = state(&whole).to_bytes();
-        assert!(run(Settings { max_steps: Some(9), ..whole.clone() }, Start::Fresh) != expected);
+        run(Settings { max_steps: Some(9), ..whole.clone() }, Start::Fresh);
+        assert!(state(&whole).to_bytes() != last);
         assert!(run(whole.clone(), Start::Resume(&checkpoint)) == expected && state(&whole).to_bytes() == last);
     }
 }
