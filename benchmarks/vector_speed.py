@@ -16,7 +16,7 @@ from command import measure
 
 BATCH = 512
 JOB = f"--preset fb15k237 --dim 200 --negatives 128 --batch-size {BATCH} --loss adversarial --valid none --json".split()
-STEPS = {"rotate": 400, "nodepiece": 30}
+STEPS = {"rotate": 1000, "nodepiece": 40}
 RANKED_TRIPLES = 2000
 # An allocator that keeps its pages gives PyTorch its best.
 ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "16000000000"}

@@ -111,7 +111,9 @@ def transformer(weights: Weights, shape: dict[str, Any], entity: int, rate: floa
         prefix = f"encoder.{layer}."
         own = {name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)}
         before = states
-        states = transformer_layer(own, before, shape["heads"], lambda x, *at, n=layer: dropout(x, rate, entity, n, *at))
+        states = transformer_layer(
+            own, before, shape["heads"], lambda x, *at, n=layer: dropout(x, rate, entity, n, *at)
+        )
         # The layer is written out only because the built-in one cannot be given its masks.
         if rate == 0:
             torch.testing.assert_close(states, builtin_layer(own, before, shape["heads"]))
@@ -212,7 +214,9 @@ def cases() -> list[Case]:
     encoders: list[dict[str, Any]] = [{"encoder": "mlp"}, {"encoder": "transformer", "layers": 2, "heads": 2}]
     for encoder in encoders:
         found.append(Case(spelled | encoder | {"decoder": "rotate", "norm": "l2"}, "softmax", shared=True))
-        found.append(Case(spelled | encoder | {"decoder": "pairre"}, "softmax", shared=False, shaping={"dropout": 0.25}))
+        found.append(
+            Case(spelled | encoder | {"decoder": "pairre"}, "softmax", shared=False, shaping={"dropout": 0.25})
+        )
     return found
 
 

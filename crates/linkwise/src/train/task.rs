@@ -91,27 +91,6 @@ impl Task {
         })
     }
 
-    /// One end of a triple as a question, with wrong answers that the graph does not state.
-    pub fn question(&self, triple: Triple, side: Side, negatives: usize, random: &mut impl Rng) -> Question {
-        let (query, answer) = triple.query(side);
-        let mut candidates = vec![answer];
-        self.draw_negatives(query, negatives, random, &mut candidates);
-        Question { query, candidates }
-    }
-
-    fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {
-        let (stated, entities) = (self.stated.answers(query), self.graph.entities().len());
-        let is_wrong = |entity: &EntityId| stated.binary_search(entity).is_err();
-        // Drawing until one is wrong would take long where few are, and repeat many where most are needed.
-        if 2 * (stated.len() + count) >= entities {
-            let mut wrong: Vec<EntityId> = (0..entities).map(EntityId::from_index).filter(is_wrong).collect();
-            drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
-        } else {
-            let any = std::iter::repeat_with(|| EntityId(random.random_range(0..entities as u32)));
-            drawn.extend(any.filter(is_wrong).take(count));
-        }
-    }
-
     /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.
     pub fn validate(&self, model: &Model, at_most: usize, watch: Watch) -> Result<f64> {
         let (triples, mut predictor) = (&self.valid[..at_most.min(self.valid.len())], model.prepare(&self.graph)?);
