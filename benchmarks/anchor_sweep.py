@@ -14,10 +14,8 @@ from typing import Any
 from command import measure
 
 ANCHORS, PER_NODE = (20, 100, 500, 2500, 10000), (2, 6, 20)
-RECIPE = (
-    "--model nodepiece --decoder complex --dim 32 --dropout 0 --learning-rate 0.1 --batch-size 2048"
-    " --shared-negatives 512 --max-steps 600 --validation-triples 1 --validate-every 600 --threads 1 --json"
-).split()
+RECIPE = """--model nodepiece --decoder complex --dim 32 --dropout 0 --learning-rate 0.1 --batch-size 2048
+    --shared-negatives 512 --max-steps 600 --validation-triples 1 --validate-every 600 --threads 1 --json"""
 Result = dict[str, Any]
 
 
@@ -25,7 +23,7 @@ def run(linkwise: str, data: Path, anchors: int, per_node: int) -> Result:
     vocabulary = ["--anchors", anchors, "--anchors-per-node", per_node]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model"
-        trained = measure(linkwise, "train", data, "-o", file, *RECIPE, *vocabulary)
+        trained = measure(linkwise, "train", data, "-o", file, *RECIPE.split(), *vocabulary)
         ranked = measure(linkwise, "eval", file, data, "--split", "valid", "--seen-only", "--threads", 1, "--json")
     tokens = measure(linkwise, "tokenize", data, *vocabulary, "--json").report
     return {

@@ -31,6 +31,7 @@ mod rows;
 mod scalers;
 mod shape;
 mod states;
+mod terms;
 
 pub use adam::Adam;
 pub use adjacency::{Adjacency, InEdge};
@@ -41,7 +42,7 @@ pub use isa::Isa;
 pub use layer::{Layer, LayerGradient, LayerScratch, LayerTensors};
 pub use loss::{Loss, softmax};
 pub use message::Message;
-pub use metric::{Metric, Pulls, products_to_euclidean, tally_pulls};
+pub use metric::{Metric, WithGradient, products_to_euclidean, tally_pulls};
 pub use norm::Normalised;
 pub use readout::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors};
 pub use rows::{Dropout, RowAdam, add, add_rows, blend};

@@ -51,7 +51,7 @@ pub(crate) struct Link<'a, S, const BACKWARD: bool> {
 }
 
 #[inline(always)]
-pub(crate) fn prefetch(row: *const f32, floats: std::ops::Range<usize>) {
+fn prefetch(row: *const f32, floats: std::ops::Range<usize>) {
     #[cfg(target_arch = "x86_64")]
     for at in floats.step_by(LINE_FLOATS) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

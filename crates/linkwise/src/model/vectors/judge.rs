@@ -2,6 +2,7 @@
 
 use linkwise_kernels::{Loss, Matrix, Metric, add_scaled, tally_pulls};
 
+use super::listed::Listed;
 use super::pairs::Pairs;
 use super::{Decoder, reuse, zeroed};
 use crate::model::Batch;
@@ -15,8 +16,7 @@ pub(super) struct Case<'a> {
     pub decoder: Decoder,
     pub batch: &'a Batch,
     pub pairs: &'a Pairs,
-    /// Of the distinct entities.
-    pub vectors: &'a [f32],
+    pub listed: &'a Listed,
     /// The vectors of the shared negatives, and what `Decoder::squares` makes of them.
     pub shared: (&'a [f32], &'a [f32]),
 }
@@ -38,7 +38,7 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    /// Takes the questions from number `first` on, and writes the gradients of their queries.
+    /// Takes the questions from number `first` on, and writes the shared negatives' part in their queries' gradients.
     pub fn run(&mut self, case: Case, first: usize, queries: &[f32], d_queries: &mut [f32]) {
         let Case { decoder, shared: (shared, squares), .. } = case;
         let (dim, width, count) = (decoder.dim, decoder.query_width(), case.pairs.shared.len());
@@ -69,10 +69,11 @@ impl Judge {
     }
 
     fn question(&mut self, case: Case, number: usize, within: usize, query: &[f32], d_query: &mut [f32]) {
-        let Case { decoder: Decoder { metric, isa, .. }, batch, pairs, vectors, .. } = case;
-        let (own, count) = (&pairs.listed[pairs.stretch(number)], pairs.shared.len());
+        let Case { decoder: Decoder { metric, isa, .. }, batch, pairs, listed, .. } = case;
+        let (own, count) = (pairs.stretch(number), pairs.shared.len());
         let shared = &mut self.block[within * count..][..count];
-        metric.score(isa, query, vectors, own, reuse(&mut self.scores, own.len()));
+        self.scores.clear();
+        self.scores.extend(listed.scores(own.clone()));
         self.scores.extend_from_slice(shared);
 
         let (scale, margin) = (batch.shaping.scale, batch.shaping.margin);
@@ -93,7 +94,6 @@ impl Judge {
         metric.to_pulls(isa, &self.scores, slopes);
 
         let (own_pulls, shared_pulls) = slopes.split_at(own.len());
-        metric.pull_query(isa, query, vectors, (own, own_pulls), d_query);
         self.pulls.extend_from_slice(own_pulls);
         shared.copy_from_slice(shared_pulls);
         if metric == Metric::Euclidean {

@@ -5,13 +5,14 @@ use linkwise_kernels::{Dropout, add};
 use rayon::prelude::*;
 
 use super::judge::{Case, Judge};
-use super::pairs::{ByEntity, Pairs};
+use super::listed::Listed;
+use super::pairs::Pairs;
 use super::{Decoder, Distinct, Parts, per_thread, reuse, row, row_mut, zeroed};
 use crate::Result;
 use crate::model::{Batch, Entities, EntityRows, Learner, Model, RelationRows};
 use crate::parameters::{Gradient, Parameters};
 
-/// The vectors or queries that a thread takes at a time.
+/// The queries that a thread takes at a time.
 const BLOCK: usize = 64;
 
 pub(super) struct VectorLearner {
@@ -19,7 +20,7 @@ pub(super) struct VectorLearner {
     entities: EntityRows,
     relations: RelationRows,
     pairs: Pairs,
-    by_entity: ByEntity,
+    listed: Listed,
     judges: Vec<Judge>,
     /// For each question, the rows of the parameters that hold its relation.
     relation_rows: Vec<[u32; 2]>,
@@ -44,7 +45,7 @@ impl VectorLearner {
             entities,
             relations: RelationRows::new(model, graph)?,
             pairs: Pairs::new(Entities::of(model)?.names.len()),
-            by_entity: ByEntity::default(),
+            listed: Listed::default(),
             judges: vec![],
             relation_rows: vec![],
             vectors: vec![],
@@ -68,12 +69,12 @@ impl VectorLearner {
 
     /// Returns the loss, and writes the gradients of the queries and of the candidates' vectors.
     fn compare(&mut self, batch: &Batch) -> f32 {
-        let decoder @ Decoder { metric, dim, isa, .. } = self.parts.decoder;
+        let decoder @ Decoder { dim, isa, .. } = self.parts.decoder;
+        self.listed.score(decoder, &self.queries, &self.vectors);
         self.shared.clear();
         self.pairs.shared.iter().for_each(|&entity| self.shared.extend_from_slice(row(&self.vectors, entity, dim)));
         let squares = decoder.squares(&self.shared);
-        let case =
-            Case { decoder, batch, pairs: &self.pairs, vectors: &self.vectors, shared: (&self.shared, &squares) };
+        let case = Case { decoder, batch, pairs: &self.pairs, listed: &self.listed, shared: (&self.shared, &squares) };
         let share = per_thread(batch.questions.len());
         self.judges.resize_with(batch.questions.len().div_ceil(share), Judge::default);
         let floats = share * decoder.query_width();
@@ -81,13 +82,9 @@ impl VectorLearner {
         let shares = self.judges.par_iter_mut().zip(self.queries.par_chunks(floats).zip(d_queries)).enumerate();
         shares.for_each(|(number, (judge, (queries, d_queries)))| judge.run(case, number * share, queries, d_queries));
 
-        self.by_entity.set(&self.pairs, self.judges.iter().flat_map(|judge| &judge.pulls).copied());
-        let d_vectors = reuse(&mut self.d_vectors, self.vectors.len()).par_chunks_exact_mut(dim);
-        let rows = d_vectors.zip(self.vectors.par_chunks_exact(dim)).enumerate().with_min_len(BLOCK);
-        rows.for_each(|(entity, (d_vector, vector))| {
-            d_vector.fill(0.0);
-            metric.pull_vector(isa, vector, &self.queries, self.by_entity.of(entity), d_vector);
-        });
+        self.listed.set_pulls(self.judges.iter().map(|judge| &judge.pulls));
+        let d_vectors = reuse(&mut self.d_vectors, self.vectors.len());
+        self.listed.pull(decoder, (&self.queries, &mut self.d_queries), (&self.vectors, d_vectors));
         for judge in &self.judges {
             for (&entity, d_vector) in self.pairs.shared.iter().zip(judge.d_shared.chunks_exact(dim)) {
                 add(isa, row_mut(&mut self.d_vectors, entity, dim), d_vector);
@@ -127,7 +124,10 @@ impl Learner for VectorLearner {
         self.pairs.set(batch, &self.entities, decoder.metric.is_product())?;
         let entities = self.pairs.distinct.members();
         let vectors = reuse(&mut self.vectors, entities.len() * decoder.dim);
-        self.parts.encoder.encode(parameters, entities, dropout, vectors);
+        rayon::join(
+            || self.parts.encoder.encode(parameters, entities, dropout, vectors),
+            || self.listed.sort(&self.pairs),
+        );
         let factors = decoder.normalise(vectors);
         self.make_queries(parameters, batch);
         let loss = self.compare(batch) + self.queries_backward(parameters, batch);

@@ -13,6 +13,7 @@ mod distinct;
 mod embed;
 mod judge;
 mod learn;
+mod listed;
 mod pairs;
 mod score;
 mod scoring;

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use linkwise_kernels::Pulls;
-
 use super::Distinct;
 use crate::model::{Batch, EntityRows};
 use crate::{Error, Result};
 
-/// The most pairs that are scored one by one in a step. Each takes 16 bytes.
+/// The most pairs that are scored one by one in a step. Each takes 20 bytes.
 const MOST_LISTED: usize = 1 << 28;
 
 /// Who is compared with whom, by position among the distinct entities.
@@ -63,38 +61,5 @@ impl Pairs {
     /// Where a question's candidates lie in `listed`.
     pub fn stretch(&self, question: usize) -> Range<usize> {
         self.starts[question]..self.starts[question + 1]
-    }
-}
-
-/// The listed pairs by entity, so that each vector's gradient is written once and by one thread.
-#[derive(Default)]
-pub(super) struct ByEntity {
-    starts: Vec<u32>,
-    questions: Vec<u32>,
-    pulls: Vec<f32>,
-}
-
-impl ByEntity {
-    /// `pulls` has a value for each listed pair.
-    pub fn set(&mut self, pairs: &Pairs, mut pulls: impl Iterator<Item = f32>) {
-        // Counts are kept two places on, so that filling leaves each entity's start in its own place.
-        self.starts.clear();
-        self.starts.resize(pairs.distinct.members().len() + 2, 0);
-        pairs.listed.iter().for_each(|&entity| self.starts[entity as usize + 2] += 1);
-        (1..self.starts.len()).for_each(|at| self.starts[at] += self.starts[at - 1]);
-        self.questions.resize(pairs.listed.len(), 0);
-        self.pulls.resize(pairs.listed.len(), 0.0);
-        for question in 0..pairs.sources.len() {
-            for (&entity, pull) in pairs.listed[pairs.stretch(question)].iter().zip(&mut pulls) {
-                let next = &mut self.starts[entity as usize + 1];
-                (self.questions[*next as usize], self.pulls[*next as usize]) = (question as u32, pull);
-                *next += 1;
-            }
-        }
-    }
-
-    pub fn of(&self, entity: usize) -> Pulls<'_> {
-        let stretch = self.starts[entity] as usize..self.starts[entity + 1] as usize;
-        (&self.questions[stretch.clone()], &self.pulls[stretch])
     }
 }
