@@ -115,7 +115,7 @@ impl Predictor {
         entities.into_iter().try_for_each(|entity| rows.check(self.graph(), entity))
     }
 
-    fn not_finite(&self, query: Query) -> Error {
+    pub(crate) fn not_finite(&self, query: Query) -> Error {
         let (source, relation) =
             (self.graph().entities().text(query.source), self.graph().relations().text(query.kind.relation()));
         let query = format!("'{}' with '{}'", printable(source), printable(relation));

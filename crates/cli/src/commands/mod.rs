@@ -8,7 +8,9 @@ mod explain;
 mod import;
 mod info;
 mod inspect;
+mod paths;
 mod predict;
+mod rules;
 mod score;
 mod split;
 mod tokenize;
@@ -34,6 +36,8 @@ pub enum Command {
     Explain(explain::Explain),
     Tokenize(tokenize::Tokenize),
     Embed(embed::Embed),
+    Paths(paths::Paths),
+    Rules(rules::Rules),
     Info(info::Info),
     Download(download::Download),
     Import(import::Import),
@@ -60,6 +64,8 @@ impl Command {
             Self::Explain(command) => command.run(global),
             Self::Tokenize(command) => command.run(global),
             Self::Embed(command) => command.run(global),
+            Self::Paths(command) => command.run(global),
+            Self::Rules(command) => command.run(global),
             Self::Info(command) => command.run(global),
             Self::Download(command) => command.run(global),
             Self::Import(command) => command.run(global),

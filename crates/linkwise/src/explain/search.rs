@@ -6,11 +6,14 @@
 use std::collections::{HashMap, HashSet};
 
 use linkwise_graph::{EntityId, Id};
+use rayon::prelude::*;
 
 use crate::model::WeighedEdge;
 
 /// One path appears once for each way to spread its edges over the layers, so the beam is far wider than the answer.
 const BEAM: (usize, usize) = (96, 24);
+/// The lengths that one pass over the edges serves, as one vector.
+const BLOCK: usize = 8;
 
 /// The last edges of a path, the target's first.
 #[derive(Clone)]
@@ -26,34 +29,43 @@ struct Search<'a> {
     target: EntityId,
     /// Per layer, the edges that arrive at each node.
     arriving: Vec<HashMap<EntityId, &'a [WeighedEdge]>>,
-    /// [layers used][length][node]: the highest sum of a walk from the source.
-    bounds: Vec<Vec<Vec<f32>>>,
+    /// Per number of layers used, a row for each node: by length, the highest sum of a walk from the source.
+    bounds: Vec<Vec<f32>>,
+    stride: usize,
+}
+
+/// For a block of lengths, the highest sum of a walk that ends with one of these edges.
+fn best_sums(edges: &[WeighedEdge], bounds: &[f32], stride: usize) -> [f32; BLOCK] {
+    let mut best = [f32::NEG_INFINITY; BLOCK];
+    for edge in edges.iter().filter(|edge| edge.from != edge.to) {
+        for (best, before) in best.iter_mut().zip(&bounds[edge.from.index() * stride..][..BLOCK]) {
+            let sum = before + edge.importance;
+            *best = if sum > *best { sum } else { *best };
+        }
+    }
+    best
 }
 
 impl<'a> Search<'a> {
     fn new(layers: &'a [Vec<WeighedEdge>], nodes: usize, source: EntityId, target: EntityId) -> Self {
         let runs =
             |edges: &'a Vec<WeighedEdge>| edges.chunk_by(|a, b| a.to == b.to).map(|run| (run[0].to, run)).collect();
-        let mut start = vec![f32::NEG_INFINITY; nodes];
-        start[source.index()] = 0.0;
-        let mut bounds = vec![vec![start]];
-        for edges in &layers[..layers.len().saturating_sub(1)] {
-            let before = &bounds[bounds.len() - 1];
-            let mut after = before.clone();
-            after.push(vec![f32::NEG_INFINITY; nodes]);
-            for run in edges.chunk_by(|a, b| a.to == b.to).filter(|run| run[0].to != source && run[0].to != target) {
-                for (shorter, longer) in before.iter().zip(&mut after[1..]) {
-                    let sums = run
-                        .iter()
-                        .filter(|edge| edge.from != edge.to)
-                        .map(|edge| shorter[edge.from.index()] + edge.importance);
-                    longer[run[0].to.index()] =
-                        sums.fold(longer[run[0].to.index()], |best, sum| if sum > best { sum } else { best });
+        let stride = layers.len().next_multiple_of(BLOCK);
+        let mut bounds = vec![vec![f32::NEG_INFINITY; nodes * stride]];
+        bounds[0][source.index() * stride] = 0.0;
+        for (longest, edges) in layers[..layers.len().saturating_sub(1)].iter().enumerate() {
+            let (before, mut after) = (&bounds[longest], bounds[longest].clone());
+            for first in (0..=longest).step_by(BLOCK) {
+                let runs = edges.par_chunk_by(|a, b| a.to == b.to).filter(|run| ![source, target].contains(&run[0].to));
+                let sums: Vec<_> = runs.map(|run| (run[0].to, best_sums(run, &before[first..], stride))).collect();
+                for (node, sums) in sums {
+                    let longer = after[node.index() * stride..][..stride].iter_mut().skip(first + 1);
+                    longer.zip(sums).for_each(|(best, sum)| *best = best.max(sum));
                 }
             }
             bounds.push(after);
         }
-        Self { source, target, arriving: layers.iter().map(runs).collect(), bounds }
+        Self { source, target, arriving: layers.par_iter().map(runs).collect(), bounds, stride }
     }
 
     /// The best suffixes with one more edge, after which `missing` edges remain to be found.
@@ -66,9 +78,9 @@ impl<'a> Search<'a> {
         for suffix in beam {
             let node = suffix.edges.last().map_or(self.target, |edge| edge.from);
             for layer in missing..suffix.below {
-                let bounds = &self.bounds[layer][missing];
+                let bounds = &self.bounds[layer][missing..];
                 for edge in self.arriving[layer].get(&node).copied().unwrap_or_default() {
-                    let estimate = suffix.sum + edge.importance + bounds[edge.from.index()];
+                    let estimate = suffix.sum + edge.importance + bounds[edge.from.index() * self.stride];
                     let repeats = || edge.from == node || suffix.edges.iter().any(|later| later.to == edge.from);
                     // A path from an entity back to itself may end where it began.
                     if estimate > floor && (edge.from == self.source || !repeats()) {
@@ -106,7 +118,7 @@ pub(super) fn best_paths(
         let whole = (0..length).rev().fold(start, |beam, missing| search.extend(&beam, missing, width));
         whole.into_iter().map(move |path| (path.sum / length as f32, path.edges.into_iter().rev().collect::<Vec<_>>()))
     };
-    let mut paths: Vec<_> = (1..=layers.len()).flat_map(of_length).collect();
+    let mut paths: Vec<_> = (1..=layers.len()).into_par_iter().flat_map_iter(of_length).collect();
     paths.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut seen = HashSet::new();
     paths.retain(|(_, edges)| seen.insert(edges.iter().map(|edge| (edge.kind, edge.to)).collect::<Vec<_>>()));

@@ -7,11 +7,13 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
 use super::nodepiece::NodePiece;
+use super::rules::{self, Drum, NeuralLp};
 use super::table::Table;
 use super::ultra::{self, Ultra};
 use super::vectors::{Parts, Scoring, nodepiece_defaults, table_defaults};
 use super::{Entities, Learner, Model, Scorer};
 use crate::parameters::Layout;
+use crate::paths::Method;
 use crate::{Result, Settings};
 
 /// A kind of model with its shape: all that is needed to lay out its weights.
@@ -40,6 +42,20 @@ pub enum Architecture {
     Ultra(Ultra),
     /// The popularity baseline.
     Degree(Degree),
+    /// Rules, learned by one LSTM with a memory of its steps.
+    NeuralLp(NeuralLp),
+    /// Rules, learned by three bidirectional LSTMs.
+    Drum(Drum),
+    /// The Katz index.
+    Katz,
+    /// Personalised PageRank.
+    Ppr,
+    /// The negated length of the shortest path.
+    Distance,
+    /// The width of the widest path.
+    Widest,
+    /// The product of the weights along the most reliable path.
+    Reliable,
 }
 
 impl Architecture {
@@ -49,7 +65,9 @@ impl Architecture {
     }
 
     pub(super) fn method(name: &str) -> Option<Self> {
-        [Self::Degree(Degree {})].into_iter().find(|method| method.name() == name)
+        [Self::Degree(Degree {}), Self::Katz, Self::Ppr, Self::Distance, Self::Widest, Self::Reliable]
+            .into_iter()
+            .find(|method| method.name() == name)
     }
 
     pub(super) fn family(&self) -> &dyn Family {
@@ -64,6 +82,13 @@ impl Architecture {
             | Self::Autosf(family) => family,
             Self::Ultra(family) => family,
             Self::Degree(family) => family,
+            Self::NeuralLp(family) => family,
+            Self::Drum(family) => family,
+            Self::Katz => &Method::Katz,
+            Self::Ppr => &Method::Ppr,
+            Self::Distance => &Method::Distance,
+            Self::Widest => &Method::Widest,
+            Self::Reliable => &Method::Reliable,
         }
     }
 }
@@ -93,6 +118,10 @@ pub enum ModelKind {
     Autosf,
     /// Two NBFNets with no weights per relation.
     Ultra,
+    /// Rules, learned by one LSTM with a memory of its steps.
+    NeuralLp,
+    /// Rules, learned by three bidirectional LSTMs.
+    Drum,
 }
 
 impl ModelKind {
@@ -109,6 +138,7 @@ impl ModelKind {
             Self::Pairre => table_defaults(Scoring::Pairre, graph, chosen),
             Self::Autosf => table_defaults(Scoring::Autosf, graph, chosen),
             Self::Ultra => ultra::defaults(graph, is_trained),
+            Self::NeuralLp | Self::Drum => rules::defaults(graph),
         }
     }
 

@@ -1,12 +1,14 @@
 //! Models, and the one seam through which the trainer, the evaluator and the model file reach them all.
 
 mod architecture;
+mod classical;
 pub mod degree;
 mod entities;
 pub mod nbfnet;
 mod network;
 pub mod nodepiece;
 mod relations;
+pub mod rules;
 mod seam;
 pub mod table;
 pub mod ultra;

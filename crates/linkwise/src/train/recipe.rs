@@ -25,7 +25,8 @@ pub(super) struct Recipe {
     pub model: ModelKind,
     pub target: Vec<String>,
     pub seed: u64,
-    loss: LossKind,
+    /// None for a model with a loss of its own, which also has no negatives.
+    loss: Option<LossKind>,
     temperature: f64,
     #[serde(default)]
     smoothing: f64,
@@ -66,7 +67,7 @@ impl Recipe {
         check_range("n3", recipe.shaping.n3, 0.0..=1e3)?;
         check_range("dropout", recipe.shaping.dropout, 0.0..=0.99)?;
         check_range("encoder-learning-rate", recipe.encoder_learning_rate.unwrap_or(0.0), 0.0..=1e3)?;
-        if recipe.smoothing > 0.0 && recipe.loss != LossKind::Binary {
+        if recipe.smoothing > 0.0 && recipe.loss != Some(LossKind::Binary) {
             return Err(Error::Settings("only the binary loss has smoothing: add --loss binary".into()));
         }
         check_range("batch-size", recipe.batch_size, 1..=1 << 20)?;
@@ -83,9 +84,9 @@ impl Recipe {
 
     pub fn loss(&self) -> Loss {
         match self.loss {
-            LossKind::Adversarial => Loss::Adversarial { temperature: self.temperature as f32 },
-            LossKind::Softmax => Loss::Softmax,
-            LossKind::Binary => Loss::Binary { smoothing: self.smoothing as f32 },
+            Some(LossKind::Adversarial) => Loss::Adversarial { temperature: self.temperature as f32 },
+            Some(LossKind::Softmax) | None => Loss::Softmax,
+            Some(LossKind::Binary) => Loss::Binary { smoothing: self.smoothing as f32 },
         }
     }
 
