@@ -2,6 +2,7 @@
 
 mod demo;
 mod download;
+mod embed;
 mod eval;
 mod explain;
 mod import;
@@ -12,6 +13,7 @@ mod predict;
 mod rules;
 mod score;
 mod split;
+mod tokenize;
 mod train;
 
 use std::io::Write;
@@ -22,6 +24,7 @@ use clap::{CommandFactory, Subcommand};
 use crate::args::Global;
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one per process")]
 pub enum Command {
     Demo(demo::Demo),
     Inspect(inspect::Inspect),
@@ -31,6 +34,8 @@ pub enum Command {
     Predict(predict::Predict),
     Score(score::Score),
     Explain(explain::Explain),
+    Tokenize(tokenize::Tokenize),
+    Embed(embed::Embed),
     Paths(paths::Paths),
     Rules(rules::Rules),
     Info(info::Info),
@@ -57,6 +62,8 @@ impl Command {
             Self::Predict(command) => command.run(global),
             Self::Score(command) => command.run(global),
             Self::Explain(command) => command.run(global),
+            Self::Tokenize(command) => command.run(global),
+            Self::Embed(command) => command.run(global),
             Self::Paths(command) => command.run(global),
             Self::Rules(command) => command.run(global),
             Self::Info(command) => command.run(global),

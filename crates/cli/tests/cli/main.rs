@@ -6,3 +6,4 @@ mod published;
 mod support;
 mod training;
 mod usage;
+mod vectors;

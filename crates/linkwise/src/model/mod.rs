@@ -3,21 +3,28 @@
 mod architecture;
 mod classical;
 pub mod degree;
+mod entities;
 pub mod nbfnet;
 mod network;
+pub mod nodepiece;
 mod relations;
 pub mod rules;
 mod seam;
+pub mod table;
 pub mod ultra;
+pub mod vectors;
 
-use linkwise_graph::{Graph, Id, RelationId, Vocabulary};
+use std::sync::Arc;
+
+use linkwise_graph::{EntityId, Graph, Id, RelationId, Vocabulary};
 use linkwise_kernels::Isa;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use architecture::Family;
 pub use architecture::{Architecture, ModelKind};
+pub(crate) use entities::{Entities, EntityRows};
 pub(crate) use relations::RelationRows;
-pub use seam::{Batch, Learner, Question, WeighedEdge};
+pub use seam::{Batch, Learner, Question, Shaping, Shared, WeighedEdge};
 pub(crate) use seam::{Scorer, Tracer, Visit};
 
 use crate::parameters::{Layout, Parameters};
@@ -34,6 +41,14 @@ const MOST_PARAMETERS: usize = 1 << 31;
 pub enum Device {
     /// The threads of the current `rayon` pool, with this instruction set.
     Cpu(Isa),
+}
+
+impl Device {
+    /// The instruction set for the work that is done on the CPU.
+    pub(crate) fn isa(self) -> Isa {
+        let Self::Cpu(isa) = self;
+        isa
+    }
 }
 
 impl Default for Device {
@@ -63,22 +78,29 @@ pub struct History {
 pub struct Model {
     pub(crate) architecture: Architecture,
     pub(crate) relations: Vocabulary<RelationId>,
+    pub(crate) entities: Option<Arc<Entities>>,
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
     pub(crate) device: Device,
 }
 
+/// The relations that have edges. They are sorted, so that the order of a file's rows does not decide which weights a
+/// relation starts with.
+fn used_relations(graph: &Graph) -> Vec<RelationId> {
+    let mut used = vec![false; graph.relations().len()];
+    graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
+    let mut relations: Vec<_> = graph.relations().iter().map(|(id, _)| id).filter(|id| used[id.index()]).collect();
+    relations.sort_unstable_by_key(|&id| graph.relations().text(id));
+    relations
+}
+
 impl Model {
     /// An untrained model for the relations that have edges in `graph`.
     pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
-        let mut used = vec![false; graph.relations().len()];
-        graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
-        let is_tied = architecture.family().is_tied_to_relations();
-        let mut relations: Vec<&str> =
-            graph.relations().iter().filter(|(id, _)| is_tied && used[id.index()]).map(|(_, text)| text).collect();
-        // Sorted, so that the order of a file's rows does not decide which weights a relation starts with.
-        relations.sort_unstable();
-        let mut model = Self::without_weights(architecture, relations.into_iter().collect());
+        let relations = if architecture.family().is_tied_to_relations() { used_relations(graph) } else { vec![] };
+        let names = relations.into_iter().map(|id| graph.relations().text(id)).collect();
+        let mut model = Self::without_weights(architecture, names);
+        model.entities = model.family().entities(graph, seed)?.map(Arc::new);
         model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));
         Ok(model)
     }
@@ -92,6 +114,7 @@ impl Model {
         Self {
             architecture,
             relations,
+            entities: None,
             parameters: Parameters::default(),
             history: History::default(),
             device: Device::default(),
@@ -128,6 +151,11 @@ impl Model {
     /// The relations that it has weights for.
     pub fn relations(&self) -> &Vocabulary<RelationId> {
         &self.relations
+    }
+
+    /// The entities that it has a vector for, or none if it needs no vectors and answers for any entity.
+    pub fn entities(&self) -> Option<&Vocabulary<EntityId>> {
+        self.entities.as_deref().map(|entities| &entities.names)
     }
 
     /// The weights.

@@ -12,5 +12,8 @@ mod rules;
 mod rules_dense;
 mod storage;
 mod support;
+mod tokens;
 mod training;
 mod ultra;
+mod vector_golden;
+mod vectors;
