@@ -23,7 +23,8 @@ impl Topology {
         let mut item_of: Vec<u32> = (0..items as u32).collect();
         item_of.sort_by_cached_key(|&item| {
             distinct(item as usize, &mut row);
-            std::cmp::Reverse(row.len())
+            // Nodes with the same first edge tend to share others, whose rows are then still in cache.
+            (std::cmp::Reverse(row.len()), row.first().copied())
         });
         let mut node_of = vec![0; items];
         item_of.iter().enumerate().for_each(|(node, &item)| node_of[item as usize] = node as u32);
