@@ -1,10 +1,40 @@
 //! Results to standard output, and everything else to standard error.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use comfy_table::{CellAlignment, Table};
+use linkwise::graph::printable;
 use serde::Serialize;
+
+/// A terminal, and the unfinished line. Tables and JSON keep ids as they are, which only a file or a pipe can bear.
+struct Screen(Vec<u8>);
+
+impl Write for Screen {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for part in bytes.split_inclusive(|&byte| byte == b'\n') {
+            self.0.extend_from_slice(part);
+            if self.0.pop_if(|byte| *byte == b'\n').is_some() {
+                let line = std::mem::take(&mut self.0);
+                writeln!(
+                    io::stdout(),
+                    "{}",
+                    String::from_utf8_lossy(&line).split('\t').map(printable).collect::<Vec<_>>().join("\t")
+                )?;
+            }
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+/// Standard output, for whole lines. In a terminal, control characters are escaped.
+pub fn stdout() -> Box<dyn Write> {
+    if io::stdout().is_terminal() { Box::new(Screen(Vec::new())) } else { Box::new(io::stdout()) }
+}
 
 /// Unlike `eprintln!`, it does not panic when nobody is listening.
 pub fn tell(line: impl Display) {
@@ -16,7 +46,7 @@ pub fn note(remark: impl Display) {
 }
 
 pub fn print(text: impl Display) -> io::Result<()> {
-    writeln!(io::stdout(), "{text}")
+    writeln!(stdout(), "{text}")
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {

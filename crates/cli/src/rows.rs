@@ -9,7 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use linkwise::graph::{Cell, TableFormat, TableWriter, printable, write_atomically};
 
 use crate::args::{Global, check_output, usage};
-use crate::output::table;
+use crate::output::{stdout, table};
 
 #[derive(Args)]
 pub struct RowArgs {
@@ -84,7 +84,7 @@ impl Destination {
             fill(&mut rows)?;
             anyhow::Ok(rows.finish()?)
         };
-        let Some(path) = &self.file else { return write_to(&mut io::stdout()) };
+        let Some(path) = &self.file else { return write_to(&mut stdout()) };
         let mut failure = None;
         let written = write_atomically(path, |file| {
             write_to(file).map_err(|error| {
