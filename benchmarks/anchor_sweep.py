@@ -6,6 +6,7 @@ Needs matplotlib. Each finished run adds a line to the results, so a sweep that 
 """
 
 import argparse
+import itertools
 import json
 import tempfile
 from pathlib import Path
@@ -13,9 +14,8 @@ from typing import Any
 
 from command import measure
 
-ANCHORS, PER_NODE = (20, 100, 500, 2500, 10000), (2, 6, 20)
 RECIPE = """--model nodepiece --decoder complex --dim 32 --dropout 0 --learning-rate 0.1 --batch-size 2048
-    --shared-negatives 512 --max-steps 600 --validation-triples 1 --validate-every 600 --threads 1 --json"""
+    --shared-negatives 512 --max-steps 400 --validation-triples 1 --validate-every 400 --threads 1 --json"""
 Result = dict[str, Any]
 
 
@@ -37,19 +37,20 @@ def run(linkwise: str, data: Path, anchors: int, per_node: int) -> Result:
     }
 
 
-def plot(results: list[Result], names: list[str], path: Path) -> None:
+def plot(results: list[Result], names: list[str], counts: list[int], slots: list[int], path: Path) -> None:
     from matplotlib import pyplot
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "linkwise"})
     figure, panels = pyplot.subplots(1, len(names), figsize=(4.5 * len(names), 3.4), squeeze=False, layout="tight")
     for name, panel in zip(names, panels[0], strict=True):
         mrr = {(row["anchors"], row["per_node"]): row["mrr"] for row in results if row["data"] == name}
-        for per_node, marker in zip(PER_NODE, "os^", strict=True):
-            values = [mrr[anchors, per_node] for anchors in ANCHORS]
-            panel.semilogx(ANCHORS, values, marker=marker, label=f"{per_node} per entity")
+        for per_node, marker in zip(slots, itertools.cycle("os^"), strict=False):
+            values = [mrr[anchors, per_node] for anchors in counts]
+            panel.semilogx(counts, values, marker=marker, label=f"{per_node} per entity")
         panel.axhline(mrr[0, 0], color="gray", linestyle=":", label="relations alone")
-        panel.set(title=name, xlabel="anchors", ylabel="validation MRR", ylim=(0, 0.32))
-        panel.set_xticks(ANCHORS, [f"{anchors:,}" for anchors in ANCHORS])
+        panel.set(title=name, xlabel="anchors", ylabel="validation MRR")
+        panel.set_ylim(0, 1.1 * max(mrr.values()))
+        panel.set_xticks(counts, [f"{anchors:,}" for anchors in counts])
         panel.minorticks_off()
     panels[0][0].legend(frameon=False, loc="lower right")
     figure.savefig(path, metadata={"Date": None})
@@ -60,17 +61,19 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="+", help="folders with train and valid")
     parser.add_argument("--results", type=Path, required=True, help="a file of JSON lines to add to")
     parser.add_argument("--plot", type=Path, required=True, help="the picture to write")
+    parser.add_argument("--anchors", type=int, nargs="+", default=[20, 100, 500, 2500, 10000], help="numbers to try")
+    parser.add_argument("--per-node", type=int, nargs="+", default=[2, 6, 20], help="anchors per entity to try")
     parser.add_argument("--linkwise", default="linkwise", help="the program to run")
     args = parser.parse_args()
     results = [json.loads(line) for line in args.results.read_text().splitlines()] if args.results.exists() else []
     done = {(row["data"], row["anchors"], row["per_node"]) for row in results}
     for data in args.data:
-        for anchors, per_node in [(0, 0), *((anchors, per_node) for anchors in ANCHORS for per_node in PER_NODE)]:
+        for anchors, per_node in [(0, 0), *itertools.product(args.anchors, args.per_node)]:
             if (data.name, anchors, per_node) not in done:
                 results.append(run(args.linkwise, data, anchors, per_node))
                 with args.results.open("a") as out:
                     print(json.dumps(results[-1]), file=out)
-    plot(results, [data.name for data in args.data], args.plot)
+    plot(results, [data.name for data in args.data], args.anchors, args.per_node, args.plot)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ fn gradients_match_finite_differences_on_the_graph_without_the_batch() {
         let asked: Vec<_> =
             hidden.iter().chain(&rest.triples()[..1]).flat_map(|of| Side::BOTH.map(|side| of.query(side))).collect();
         let questions = asked.iter().map(|&(query, answer)| Question { query, candidates: vec![answer] }).collect();
-        let batch = Batch { questions, hidden, loss: Loss::Softmax, weight: 0.25 };
+        let batch = Batch { questions, hidden, loss: Loss::Softmax, weight: 0.25, ..Batch::default() };
         let loss_of =
             |dense: &DenseRules| -> f64 { asked.iter().map(|&(query, answer)| 0.25 * dense.loss(query, answer)).sum() };
         for model in untrained(&graph, layers) {

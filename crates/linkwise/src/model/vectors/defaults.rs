@@ -12,7 +12,7 @@ use crate::train::{LossKind, Pool};
 /// The least number of steps to an epoch, which keeps the batches of a small graph small.
 const STEPS_PER_EPOCH: usize = 32;
 
-fn recipe(scoring: Scoring, norm: Norm, graph: &Graph, chosen: &Settings) -> Settings {
+fn recipe(scoring: Scoring, norm: Norm, dim: usize, graph: &Graph, chosen: &Settings) -> Settings {
     let norm = scoring.has_norm().then_some(chosen.norm.unwrap_or(norm));
     let is_product = scoring.is_bilinear() || norm == Some(Norm::L2);
     let loss = chosen.loss.unwrap_or(if is_product { LossKind::Softmax } else { LossKind::Adversarial });
@@ -22,7 +22,7 @@ fn recipe(scoring: Scoring, norm: Norm, graph: &Graph, chosen: &Settings) -> Set
         given => given,
     };
     // A distance is never positive, so a loss that judges each score by its sign needs a margin.
-    let margin = match scoring {
+    let margin: f64 = match scoring {
         _ if loss == LossKind::Softmax || scoring.is_bilinear() => 0.0,
         Scoring::Pairre => 6.0,
         _ => 9.0,
@@ -32,7 +32,8 @@ fn recipe(scoring: Scoring, norm: Norm, graph: &Graph, chosen: &Settings) -> Set
         loss: Some(loss),
         negatives,
         shared_negatives,
-        margin: Some(margin),
+        // Short vectors would spend the run growing to reach a wide one.
+        margin: Some(margin.min(dim as f64 / 8.0)),
         // To a softmax the other answers are fair rivals; to the other losses they would be false labels.
         filtered: Some(loss != LossKind::Softmax),
         // Euclidean distances differ too little for a sharp softmax.
@@ -46,13 +47,14 @@ fn recipe(scoring: Scoring, norm: Norm, graph: &Graph, chosen: &Settings) -> Set
 }
 
 pub(crate) fn table_defaults(scoring: Scoring, graph: &Graph, chosen: &Settings) -> (Settings, String) {
+    let dim = chosen.dim.unwrap_or(200);
     let own = Settings {
-        dim: Some(200),
+        dim: Some(dim),
         learning_rate: Some(0.01),
         n3: scoring.is_bilinear().then_some(0.01),
         ..Settings::default()
     };
-    (own.or(&recipe(scoring, Norm::L1, graph, chosen)), "each entity with an edge gets a vector".into())
+    (own.or(&recipe(scoring, Norm::L1, dim, graph, chosen)), "each entity with an edge gets a vector".into())
 }
 
 pub(crate) fn nodepiece_defaults(graph: &Graph, chosen: &Settings) -> (Settings, String) {
@@ -76,5 +78,5 @@ pub(crate) fn nodepiece_defaults(graph: &Graph, chosen: &Settings) -> (Settings,
         encoder_learning_rate: Some(2e-3),
         ..Settings::default()
     };
-    (own.or(&recipe(decoder, Norm::L2, graph, chosen)), reason)
+    (own.or(&recipe(decoder, Norm::L2, dim, graph, chosen)), reason)
 }
