@@ -29,6 +29,7 @@ mod norm;
 mod readout;
 mod rows;
 mod scalers;
+mod scatter;
 mod shape;
 mod states;
 mod terms;
