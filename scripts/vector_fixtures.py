@@ -223,7 +223,7 @@ def cases() -> list[Case]:
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     torch.manual_seed(0)
-    tensors = {}
+    tensors: Weights = {}
     for number, case in enumerate(cases()):
         weights = {name: (0.5 * torch.randn(size)).float().double() for name, size in sizes(case.shape).items()}
         weights = {name: weight.requires_grad_() for name, weight in weights.items()}
