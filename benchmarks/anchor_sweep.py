@@ -61,8 +61,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, nargs="+", help="folders with train and valid")
     parser.add_argument("--results", type=Path, required=True, help="a file of JSON lines to add to")
     parser.add_argument("--plot", type=Path, required=True, help="the picture to write")
-    parser.add_argument("--anchors", type=int, nargs="+", default=[20, 100, 500, 2500, 10000], help="numbers to try")
-    parser.add_argument("--per-node", type=int, nargs="+", default=[2, 6, 20], help="anchors per entity to try")
+    parser.add_argument("--anchors", type=int, nargs="+", default=[20, 100, 500, 5000], help="numbers to try")
+    parser.add_argument("--per-node", type=int, nargs="+", default=[3, 20], help="anchors per entity to try")
     parser.add_argument("--linkwise", default="linkwise", help="the program to run")
     args = parser.parse_args()
     results = [json.loads(line) for line in args.results.read_text().splitlines()] if args.results.exists() else []
