@@ -34,7 +34,7 @@ mod shape;
 mod states;
 mod terms;
 
-pub use adam::Adam;
+pub use adam::{Adam, AdamStep};
 pub use adjacency::{Adjacency, InEdge};
 pub use aggregate::{Aggregate, InputGradients, Inputs, Source};
 pub use floats::{Floats, add_scaled, dot};
@@ -46,6 +46,6 @@ pub use message::Message;
 pub use metric::{Metric, WithGradient, products_to_euclidean, tally_pulls};
 pub use norm::Normalised;
 pub use readout::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors};
-pub use rows::{Dropout, RowAdam, add, add_rows, blend};
+pub use rows::{Dropout, add, add_rows, blend};
 pub use shape::Shape;
 pub use states::{Slot, StateGradients, States};

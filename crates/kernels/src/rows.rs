@@ -66,61 +66,9 @@ impl Dropout {
     }
 }
 
-/// One step of [`Adam`](crate::Adam) for rows that are updated only when a batch touches them.
-#[derive(Clone, Copy, Debug)]
-pub struct RowAdam {
-    size: f32,
-    unbias: f32,
-    shrink: f32,
-}
-
-impl RowAdam {
-    const BETAS: (f32, f32) = (0.9, 0.999);
-    const EPSILON: f32 = 1e-8;
-
-    /// Step number `step`, counted from one.
-    pub fn new(step: u64, rate: f32, decay: f32) -> Self {
-        let correction = |beta: f32| (1.0 - f64::from(beta).powf(step as f64)) as f32;
-        let unbias = correction(Self::BETAS.1).sqrt().recip();
-        Self { size: rate / correction(Self::BETAS.0), unbias, shrink: 1.0 - rate * decay }
-    }
-
-    /// Updates a row and its two moments.
-    pub fn apply(self, isa: Isa, gradient: &[f32], weights: &mut [f32], mean: &mut [f32], square: &mut [f32]) {
-        dispatch!(isa, _simd => self.update(gradient, weights, mean, square))
-    }
-
-    #[inline(always)]
-    fn update(self, gradient: &[f32], weights: &mut [f32], mean: &mut [f32], square: &mut [f32]) {
-        // Denormal moments would be very slow on some CPUs.
-        let flush = |value: f32| if value.abs() < 1e-30 { 0.0 } else { value };
-        for ((weight, gradient), (mean, square)) in weights.iter_mut().zip(gradient).zip(mean.iter_mut().zip(square)) {
-            *mean = flush(Self::BETAS.0 * *mean + (1.0 - Self::BETAS.0) * gradient);
-            *square = flush(Self::BETAS.1 * *square + (1.0 - Self::BETAS.1) * gradient * gradient);
-            *weight = *weight * self.shrink - self.size * *mean / (square.sqrt() * self.unbias + Self::EPSILON);
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Adam;
-
-    #[test]
-    fn a_row_that_is_always_touched_moves_as_under_dense_adam() {
-        for isa in Isa::available() {
-            let start: Vec<f32> = (0..37).map(|index| (index as f32).sin()).collect();
-            let (mut dense, mut expected) = (Adam::new(start.len()), start.clone());
-            let (mut own, mut found) = (Adam::new(start.len()), start);
-            for step in 1..=5 {
-                let gradient: Vec<f32> = expected.iter().map(|weight| 3.0 * weight * weight).collect();
-                dense.apply(step, 0.1, 0.05, &gradient, &mut expected);
-                RowAdam::new(step, 0.1, 0.05).apply(isa, &gradient, &mut found, &mut own.mean, &mut own.square);
-            }
-            assert!(found.iter().zip(&expected).all(|(found, expected)| (found - expected).abs() < 1e-6));
-        }
-    }
 
     #[test]
     fn dropout_drops_its_share_and_labels_are_independent() {

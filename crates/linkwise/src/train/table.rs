@@ -1,6 +1,6 @@
 //! The optimiser step and the running average of the rows that a batch touches. The other rows cost nothing.
 
-use linkwise_kernels::{Isa, RowAdam, blend};
+use linkwise_kernels::{AdamStep, Isa, blend};
 use rayon::prelude::*;
 
 use super::Trainer;
@@ -25,7 +25,7 @@ struct Stretch<'a> {
 
 struct Update {
     isa: Isa,
-    adam: RowAdam,
+    adam: AdamStep,
     width: usize,
     averaging: f64,
     steps_before: f32,
@@ -62,7 +62,7 @@ impl Trainer {
         let (step, dense) = (self.position.step, gradient.values().len());
         let update = Update {
             isa: self.model.device.isa(),
-            adam: RowAdam::new(step, rate, self.recipe.weight_decay as f32),
+            adam: AdamStep::new(step, rate, self.recipe.weight_decay as f32),
             width: self.weights.row_width(),
             averaging: self.recipe.averaging,
             steps_before: (step - 1) as f32,
