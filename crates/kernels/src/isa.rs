@@ -94,6 +94,12 @@ pub(crate) trait Lanes: Simd {
         Self::Vector::splat(self, value)
     }
 
+    /// A NaN stays one, and so is reported. Under `max` that would depend on the instruction set.
+    #[inline(always)]
+    fn relu(self, value: Self::Vector) -> Self::Vector {
+        value.simd_lt(self.all(0.0)).select(self.all(0.0), value)
+    }
+
     #[inline(always)]
     fn load(self, floats: &[f32], at: usize) -> Strip<Self> {
         let (low, high) = floats[at..at + Self::STRIP].split_at(Self::STRIP / 2);

@@ -79,8 +79,7 @@ fn normalise<S: Lanes>(
             let (gain, shift) = (simd.load(affine, width + lane), simd.load(affine, 2 * width + lane));
             let normalised = both!(|i| centred[i] * factor);
             simd.store(rows, at, normalised);
-            // In this operand order a NaN survives the maximum, and is reported instead of becoming zero.
-            simd.store(states, at, both!(|i| own[i] + zero.max(normalised[i].mul_add(gain[i], shift[i]))));
+            simd.store(states, at, both!(|i| own[i] + simd.relu(normalised[i].mul_add(gain[i], shift[i]))));
         }
     }
 }

@@ -146,7 +146,7 @@ fn activate<S: Lanes>(simd: S, packed: &Packed, offset: &[f32], hidden: &[f32], 
         let mut sum = [zero; 2];
         for lane in (0..out.len() / S::STRIP).map(|strip| strip * S::STRIP) {
             let (value, offset, out) = (simd.load(row, lane), simd.load(offset, lane), simd.load(out, lane));
-            sum = both!(|i| zero.max(value[i] + offset[i]).mul_add(out[i], sum[i]));
+            sum = both!(|i| simd.relu(value[i] + offset[i]).mul_add(out[i], sum[i]));
         }
         *score = (sum[0] + sum[1]).reduce_sum() + packed.out_bias;
     }
@@ -167,7 +167,7 @@ fn deactivate<S: Lanes>(
     for (row, &d_score) in hidden.chunks_exact_mut(out.len()).zip(d_scores) {
         for lane in (0..out.len() / S::STRIP).map(|strip| strip * S::STRIP) {
             let (value, offset, out) = (simd.load(row, lane), simd.load(offset, lane), simd.load(out, lane));
-            let active = both!(|i| zero.max(value[i] + offset[i]));
+            let active = both!(|i| simd.relu(value[i] + offset[i]));
             let gradient = both!(|i| active[i].simd_gt(zero).select(out[i] * d_score, zero));
             simd.accumulate(d_out, lane, both!(|i| active[i] * d_score));
             simd.accumulate(d_offset, lane, gradient);

@@ -1,9 +1,10 @@
 //! One test for each rule of the ranking protocol.
 
 use linkwise::graph::Inference;
+use linkwise::model::Device;
 use linkwise::model::nbfnet::Nbfnet;
 use linkwise::rank::{By, FalseTriples, Metrics, Rank, Separation, Split, Ties};
-use linkwise::{Dataset, EntityId, Error, EvalOptions, Graph, Model, PredictOptions, Side, Triple, evaluate};
+use linkwise::{Dataset, EntityId, Error, EvalOptions, Graph, Isa, Model, PredictOptions, Side, Triple, evaluate};
 use rand::seq::IndexedRandom;
 
 use crate::support::*;
@@ -57,7 +58,8 @@ fn a_score_that_is_not_finite_is_an_error() {
     let data = chain(vec![], vec![triple(9, 0, 0)]);
     let mut in_a_layer = nbfnet(small(), &data.train, 0);
     tensor_mut(&mut in_a_layer, "layers.1.linear.bias")[0] = f32::NAN;
-    for model in [constant(&data.train, f32::NAN), constant(&data.train, f32::INFINITY), in_a_layer] {
+    let models = [constant(&data.train, f32::NAN), constant(&data.train, f32::INFINITY), in_a_layer];
+    for model in Isa::available().into_iter().flat_map(|isa| models.clone().map(|model| model.on(Device::Cpu(isa)))) {
         assert!(matches!(evaluate(&model, &data, &EvalOptions::default()), Err(Error::NotFinite(_))));
         assert!(matches!(model.prepare(&data.train).unwrap().score(&data.test, Side::Tail), Err(Error::NotFinite(_))));
     }

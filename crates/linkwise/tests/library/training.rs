@@ -123,15 +123,19 @@ fn a_stalled_run_ends_with_its_best_model() {
     let (mut results, settings) = (Vec::new(), Settings { patience: Some(2), ..epochs(1000.0) });
     let mut observer = |event: Event| {
         if let Event::Validated(at) = event {
-            results.extend(at.validation);
+            results.extend(at.validation.map(|result| (at.step, result)));
         }
         Control::Continue
     };
     let trained =
         Trainer::new(&[planted_rule(100, 0)], &settings, Start::Fresh).unwrap().run(None, &mut observer).unwrap();
     assert_eq!(trained.ending, Ending::Stalled);
-    assert_eq!(trained.model.history().validation, Some(("mrr".into(), results.iter().copied().fold(0.0, f64::max))));
-    assert_eq!(trained.model.history().steps, trained.progress.step - 14);
+    let (step, best) = results[results.len() - 3];
+    assert!(results.iter().all(|&(_, result)| result <= best));
+    assert_eq!(
+        (trained.model.history().steps, &trained.model.history().validation),
+        (step, &Some(("mrr".into(), best)))
+    );
 }
 
 #[test]
