@@ -185,8 +185,10 @@ impl Model {
 
     /// Makes ready to compute gradients on a graph.
     pub fn learner(&self, graph: &Graph) -> Result<Box<dyn Learner>> {
-        let untrainable =
-            || Error::Unsuitable(format!("{} has nothing to learn: use it as it is", self.architecture.name()));
-        self.family().learner(self, graph)?.ok_or_else(untrainable)
+        self.family().learner(self, graph)?.ok_or_else(|| self.untrainable())
+    }
+
+    pub(crate) fn untrainable(&self) -> Error {
+        Error::Unsuitable(format!("{} has nothing to learn: use it as it is", self.architecture.name()))
     }
 }

@@ -5,9 +5,9 @@ use linkwise_kernels::Dropout;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::Model;
 use super::entities::{Entities, linked_entities};
-use super::vectors::{Decoder, Encoder, Norm, Parts, Scoring};
-use super::{Family, Learner, Model, Scorer};
+use super::vectors::{Decoder, Encoder, Norm, Parts, Scoring, VectorFamily};
 use crate::Result;
 use crate::parameters::{Gradient, Init, Layout, Parameters};
 
@@ -25,39 +25,17 @@ pub struct Table {
     pub norm: Option<Norm>,
 }
 
-impl Table {
+impl VectorFamily for Table {
+    fn entities(&self, graph: &Graph, _: u64) -> Result<Entities> {
+        Ok(Entities::new(graph, &linked_entities(graph), None))
+    }
+
     fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
         let scoring: Scoring = model.architecture.name().parse().expect("tables are named for their scoring functions");
         scoring.check(self.dim)?;
         layout.add_rows("entities.weight", Entities::of(model)?.names.len(), self.dim, INIT);
         let decoder = Decoder::declare(model, layout, (scoring, self.norm), self.dim, INIT)?;
         Ok(Parts { encoder: Box::new(Lookup { dim: self.dim }), decoder })
-    }
-}
-
-impl Family for Table {
-    fn entities(&self, graph: &Graph, _: u64) -> Result<Option<Entities>> {
-        Ok(Some(Entities::new(graph, &linked_entities(graph), None)))
-    }
-
-    fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
-        self.lay_out(model, layout).map(drop)
-    }
-
-    fn parts(&self, model: &Model) -> Result<Option<Parts>> {
-        self.lay_out(model, &mut Layout::default()).map(Some)
-    }
-
-    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Parts::of(model)?.scorer(model, graph)
-    }
-
-    fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Parts::of(model)?.learner(model, graph).map(Some)
-    }
-
-    fn is_tied_to_relations(&self) -> bool {
-        true
     }
 }
 

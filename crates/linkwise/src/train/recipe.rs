@@ -125,9 +125,9 @@ fn foreign(given: &Settings, complete: &Settings) -> Option<String> {
 pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -> Result<(Settings, String)> {
     let mut given = given.clone();
     if let Some(start) = start {
-        let untrainable =
-            |_| Error::Unsuitable(format!("{} has nothing to learn: use it as it is", start.architecture.name()));
-        let shape = serde_json::to_value(&start.architecture).and_then(serde_json::from_value).map_err(untrainable)?;
+        let shape = serde_json::to_value(&start.architecture)
+            .and_then(serde_json::from_value)
+            .map_err(|_| start.untrainable())?;
         check_agreement(&given, &shape, "the model to start from")?;
         given = given.or(&shape);
     }

@@ -21,7 +21,7 @@ pub(crate) use defaults::defaults;
 use vectors::{EdgeSpans, LearnedVectors};
 
 use super::network::{PathNetwork, ReadoutSpans};
-use super::{Device, Family, Learner, Model, RelationRows, Scorer};
+use super::{Family, Learner, Model, RelationRows, Scorer};
 use crate::error::check_range;
 use crate::parameters::{Init, Layout, Span};
 use crate::propagate::{LayerSpans, Network};
@@ -112,7 +112,7 @@ impl Nbfnet {
     }
 
     fn network(&self, model: &Model, graph: &Graph) -> Result<PathNetwork> {
-        let Device::Cpu(isa) = model.device;
+        let isa = model.device.isa();
         let Spans { queries, layers, edges, readout } = self.spans(model, &mut Layout::default());
         let network = Network::new(Shape::new(isa, self.dim, self.message, self.aggregate), layers, self.read_layers());
         let loop_row = self.undirected.then(|| self.rows(model) as u32 - 1);

@@ -21,8 +21,8 @@ pub use tokenizer::{Spelling, Summary, Tokenizer};
 pub(crate) use tokens::Tokens;
 use transformer::{Transformer, TransformerSpans};
 
-use super::vectors::{Decoder, Norm, Parts, Scoring};
-use super::{Entities, Family, Learner, Model, Scorer};
+use super::vectors::{Decoder, Norm, Parts, Scoring, VectorFamily};
+use super::{Entities, Model};
 use crate::error::check_range;
 use crate::parameters::{Init, Layout};
 use crate::{Error, Result};
@@ -67,7 +67,11 @@ pub struct NodePiece {
     pub norm: Option<Norm>,
 }
 
-impl NodePiece {
+impl VectorFamily for NodePiece {
+    fn entities(&self, graph: &Graph, seed: u64) -> Result<Entities> {
+        Ok(self.tokenizer.tokenize(graph, seed)?.into_entities())
+    }
+
     fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
         self.decoder.check(self.dim)?;
         self.tokenizer.check()?;
@@ -90,31 +94,5 @@ impl NodePiece {
                 Parts { encoder: Box::new(Transformer::new(spans, pieces)), decoder }
             }
         })
-    }
-}
-
-impl Family for NodePiece {
-    fn entities(&self, graph: &Graph, seed: u64) -> Result<Option<Entities>> {
-        Ok(Some(self.tokenizer.tokenize(graph, seed)?.into_entities()))
-    }
-
-    fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
-        self.lay_out(model, layout).map(drop)
-    }
-
-    fn parts(&self, model: &Model) -> Result<Option<Parts>> {
-        self.lay_out(model, &mut Layout::default()).map(Some)
-    }
-
-    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Parts::of(model)?.scorer(model, graph)
-    }
-
-    fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Parts::of(model)?.learner(model, graph).map(Some)
-    }
-
-    fn is_tied_to_relations(&self) -> bool {
-        true
     }
 }

@@ -13,7 +13,7 @@ use relation_graph::{RelationGraph, TYPES};
 use vectors::{Projection, RelationVectors};
 
 use super::network::{PathNetwork, ReadoutSpans};
-use super::{Device, Family, Learner, Model, Scorer};
+use super::{Family, Learner, Model, Scorer};
 use crate::error::check_range;
 use crate::parameters::{Init, Layout, Span};
 use crate::propagate::{LayerSpans, Network};
@@ -63,7 +63,7 @@ impl Ultra {
     }
 
     fn network(&self, model: &Model, graph: &Graph) -> Result<PathNetwork> {
-        let Device::Cpu(isa) = model.device;
+        let isa = model.device.isa();
         let Spans { relation_layers, types, entity_layers, projections, readout } = self.spans(&mut Layout::default());
         let network = |layers| Network::new(Shape::new(isa, self.dim, Message::DistMult, Aggregate::Sum), layers, 1);
         let vectors = RelationVectors::new(RelationGraph::new(graph)?, network(relation_layers), types, projections);

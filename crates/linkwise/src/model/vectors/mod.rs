@@ -11,6 +11,7 @@ mod decoder;
 mod defaults;
 mod distinct;
 mod embed;
+mod family;
 mod judge;
 mod learn;
 mod listed;
@@ -25,6 +26,7 @@ pub(crate) use decoder::Decoder;
 pub(crate) use defaults::{nodepiece_defaults, table_defaults};
 pub(crate) use distinct::Distinct;
 pub use embed::Embedder;
+pub(super) use family::VectorFamily;
 pub use scoring::{Norm, Scoring};
 
 use super::{Learner, Model, Scorer};
