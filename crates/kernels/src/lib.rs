@@ -16,6 +16,7 @@
 mod adam;
 mod adjacency;
 mod aggregate;
+mod convolution;
 mod floats;
 mod gemm;
 mod isa;
@@ -37,6 +38,7 @@ mod terms;
 pub use adam::{Adam, AdamStep};
 pub use adjacency::{Adjacency, InEdge};
 pub use aggregate::{Aggregate, InputGradients, Inputs, Source};
+pub use convolution::{Convolution, ConvolutionScratch};
 pub use floats::{Floats, add_scaled, dot};
 pub use gemm::Matrix;
 pub use isa::Isa;
