@@ -36,6 +36,7 @@ pub use graph::{Edge, Graph};
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
 pub use inspect::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount, inspect};
 pub use labels::Labels;
+pub use read::{ClassRow, class_file, read_classes};
 pub use read::{
     ColumnRow, DEFAULT_RELATION, EntityRow, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
     MAX_TRIPLES, QueryRow, ReadOptions, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,

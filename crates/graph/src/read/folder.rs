@@ -114,6 +114,11 @@ fn find(folder: &Path, files: &[PathBuf], stems: &[&str]) -> Result<Option<PathB
     Ok(None)
 }
 
+/// The data file of a folder that has the first of these stems.
+pub(super) fn named_file(folder: &Path, stems: &[&str]) -> Result<Option<PathBuf>> {
+    find(folder, &data_files(folder)?, stems)
+}
+
 fn names(files: &[PathBuf]) -> String {
     listed(files.iter().map(|file| file.file_name().unwrap_or_default().to_string_lossy()))
 }

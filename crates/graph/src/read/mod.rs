@@ -4,6 +4,7 @@
 //! title, header and data. `columns` says which cells make a triple, and `load` numbers them.
 
 mod assemble;
+mod classes;
 mod columns;
 mod delimited;
 mod folder;
@@ -23,6 +24,7 @@ mod triples;
 use std::path::PathBuf;
 
 pub(crate) use assemble::dataset;
+pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::split_files;
 pub use records::{
     ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,

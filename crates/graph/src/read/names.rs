@@ -17,6 +17,19 @@ pub(super) enum Named {
     Relations,
 }
 
+/// KGX divides several types with pipes, and Neo4j with semicolons.
+pub(super) fn type_divider(table: &Table) -> char {
+    if table.keys().is_some_and(|keys| keys.find(&[":label"]).is_some()) { ';' } else { '|' }
+}
+
+/// The types in a cell, which is a JSON list or has a divider between them.
+pub(super) fn divided(cell: &str, divider: char) -> Vec<String> {
+    let parts = || cell.split(divider).map(|part| part.trim().to_owned()).collect();
+    let mut types = serde_json::from_str::<Vec<String>>(cell).unwrap_or_else(|_| parts());
+    types.retain(|part| !part.is_empty());
+    types
+}
+
 /// Adds the names and types of the ids that `is_used` accepts, and returns notes. Names replace those of other files.
 pub(super) fn read_names(
     path: &Path,
@@ -43,8 +56,7 @@ pub(super) fn read_names(
             );
         }
     };
-    // KGX divides several types with pipes, and Neo4j with semicolons.
-    let divider = if table.keys().is_some_and(|keys| keys.find(&[":label"]).is_some()) { ';' } else { '|' };
+    let divider = type_divider(&table);
     let (mut names, mut renamed) = (HashMap::<String, String>::new(), Tally::default());
     let (mut rows, mut used_rows) = (0, 0);
     while table.advance()? {
@@ -59,10 +71,7 @@ pub(super) fn read_names(
             renamed.add(row.line);
         }
         if named == Named::Entities {
-            let listed = serde_json::from_str::<Vec<String>>(cell(types)).ok();
-            let divided = || cell(types).split(divider).map(|part| part.trim().to_owned()).collect();
-            let types = listed.unwrap_or_else(divided);
-            types.iter().filter(|part| !part.is_empty()).for_each(|part| labels.add_entity_type(id, part));
+            divided(cell(types), divider).iter().for_each(|part| labels.add_entity_type(id, part));
         }
     }
     for (id, name) in &names {

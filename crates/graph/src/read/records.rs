@@ -17,7 +17,7 @@ pub struct Records<T> {
     is_done: bool,
 }
 
-trait Reader<T>: Send {
+pub(super) trait Reader<T>: Send {
     fn next(&mut self) -> Result<Option<T>>;
     fn table(&self) -> &Table;
     fn notes(&self) -> Vec<String> {
@@ -26,7 +26,7 @@ trait Reader<T>: Send {
 }
 
 impl<T> Records<T> {
-    fn new(reader: impl Reader<T> + 'static) -> Self {
+    pub(super) fn new(reader: impl Reader<T> + 'static) -> Self {
         Self { reader: Box::new(reader), is_done: false }
     }
 
