@@ -26,6 +26,8 @@ pub enum Loss {
         /// The share of the answer's label that is spread evenly over all of them.
         smoothing: f32,
     },
+    /// Binary cross-entropy, summed over candidates that are all wrong, the first too.
+    Wrong,
 }
 
 impl Loss {
@@ -49,6 +51,7 @@ impl Loss {
             }
             Loss::Adversarial { temperature } => adversarial(scores, temperature, gradient),
             Loss::Binary { smoothing } => binary(scores, smoothing, gradient),
+            Loss::Wrong => wrong(scores, gradient),
         };
         for value in gradient {
             *value = if value.abs() < NEGLIGIBLE { 0.0 } else { *value * weight };
@@ -88,6 +91,19 @@ fn binary(scores: &[f32], smoothing: f32, gradient: &mut [f32]) -> f32 {
         |score, _| if score == f32::NEG_INFINITY { 0.0 } else { softplus(score) - label * score },
     );
     loss - (1.0 - smoothing) * scores[0]
+}
+
+#[inline(always)]
+fn wrong(scores: &[f32], gradient: &mut [f32]) -> f32 {
+    for (slope, &score) in gradient.iter_mut().zip(scores) {
+        *slope = sigmoid(score);
+    }
+    sum_pairs(
+        scores,
+        scores,
+        #[inline(always)]
+        |score, _| softplus(score),
+    )
 }
 
 /// Writes the softmax and returns the logarithm of its denominator.

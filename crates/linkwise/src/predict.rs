@@ -104,6 +104,12 @@ impl Predictor {
         Err(Error::Unsuitable(format!("the model has not learned to predict '{name}': {why}")))
     }
 
+    /// Fails if the model was taught to predict relations, and so has never compared one entity with another.
+    pub fn check_predicts_entities(&self) -> Result<()> {
+        let problem = "the model was trained to predict relations: give a head and a tail, or train without --task";
+        if self.model.history.task.is_entity() { Ok(()) } else { Err(Error::Unsuitable(problem.into())) }
+    }
+
     /// Whether the model can score this entity. One with a vector per entity knows only those that it trained on.
     pub fn knows(&self, entity: EntityId) -> bool {
         self.entities.as_ref().is_none_or(|rows| rows.get(entity).is_some())
@@ -167,6 +173,9 @@ impl Predictor {
 
     /// The best answers to each query, best first, among the entities that the model knows.
     pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
+        if !queries.is_empty() {
+            self.check_predicts_entities()?;
+        }
         let undirected = self.model.is_undirected();
         let mut candidates =
             options.candidates.clone().unwrap_or_else(|| self.graph().entities().iter().map(|entry| entry.0).collect());

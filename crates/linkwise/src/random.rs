@@ -16,6 +16,7 @@ pub(crate) enum Purpose {
     Anchors = 16,
     Context = 17,
     SharedNegatives = 18,
+    WrongRelations = 48,
 }
 
 /// An independent generator for each seed, purpose and position.

@@ -4,7 +4,7 @@ use std::time::Instant;
 use anyhow::Result;
 use linkwise::graph::{Cell, printable, read_triples};
 use linkwise::rank::{By, Counts, FalseTriples, Figures, Group, Split, Ties, evaluate_watched};
-use linkwise::train::choice;
+use linkwise::train::{TaskKind, choice};
 use linkwise::{EvalOptions, Evaluation, Side};
 use serde::Serialize;
 
@@ -25,6 +25,9 @@ pub struct Eval {
     /// The triples to rank. Choose settings on valid, and rank test once
     #[arg(long, default_value = "test", value_parser = choice::<Split>())]
     split: Split,
+    /// Rank each triple's ends among all entities, or its relation among all relations [default: as trained]
+    #[arg(long, value_parser = choice::<TaskKind>())]
+    task: Option<TaskKind>,
     /// Where an answer is placed among equal scores: in the middle, first or last
     #[arg(long, default_value = "realistic", value_parser = choice::<Ties>())]
     ties: Ties,
@@ -75,6 +78,7 @@ impl Eval {
         };
         let options = EvalOptions {
             split: self.split,
+            task: self.task,
             ties: self.ties,
             by: self.by,
             side: self.side,
@@ -89,7 +93,7 @@ impl Eval {
         let seconds = started.elapsed().as_secs_f64();
         ranks_file.map_or(Ok(()), |file| write_ranks(&file, names, &evaluation))?;
         remark_on(&evaluation.counts, self.seen_only);
-        if model.is_undirected() {
+        if model.is_undirected() && evaluation.task == TaskKind::Entity {
             note("ranks come from the given end alone; AUROC and average precision use both ends, as training did");
         }
         if global.json {
@@ -109,7 +113,7 @@ fn write_ranks(file: &Destination, names: Names, evaluation: &Evaluation) -> Res
     file.write(&columns, |rows| {
         for rank in &evaluation.ranks {
             let figures = [
-                Cell::Text(rank.side.name()),
+                Cell::Text(if evaluation.task == TaskKind::Relation { "relation" } else { rank.side.name() }),
                 Cell::Number(rank.value(evaluation.ties)),
                 rank.score.map_or(Cell::Empty, Cell::Single),
                 Cell::Integer(rank.rivals.into()),
@@ -149,7 +153,7 @@ fn figure(metric: &str, value: f64) -> String {
     if metric == "mr" { format!("{value:.1}") } else { format!("{value:.4}") }
 }
 
-fn summary(model: &str, Evaluation { figures, baseline, split, .. }: &Evaluation) -> String {
+fn summary(model: &str, Evaluation { figures, baseline, split, task, .. }: &Evaluation) -> String {
     let Figures { metrics, separation } = figures;
     let (means, intervals, popular) =
         (metrics.means.named(), metrics.intervals.named(), baseline.metrics.means.named());
@@ -168,8 +172,9 @@ fn summary(model: &str, Evaluation { figures, baseline, split, .. }: &Evaluation
             vec![name.to_owned(), figure(name, own), String::new(), figure(name, popular)]
         }));
     }
+    let asked = if *task == TaskKind::Relation { " for the relation" } else { "" };
     let heading = format!(
-        "{} {split} queries; {:.1}% of the answers tie with a rival",
+        "{} {split} queries{asked}; {:.1}% of the answers tie with a rival",
         count(metrics.queries),
         100.0 * metrics.tied
     );

@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use linkwise::FORMAT_VERSION;
 use linkwise::graph::printable;
+use linkwise::train::TaskKind;
 use serde_json::{Value, json};
 
 use crate::args::{Global, ModelArg};
@@ -39,6 +40,7 @@ impl Info {
                 "relations": model.relations().iter().map(|entry| entry.1).collect::<Vec<_>>(),
                 "trained_on": history.trained_on,
                 "steps": history.steps,
+                "task": history.task,
                 "targets": history.targets,
                 "hiding": history.hiding.pairs().map(hidden).collect::<Value>(),
                 "validation": history.validation.as_ref().map(|(metric, result)| json!({ metric: result })),
@@ -56,6 +58,7 @@ impl Info {
             ("entities", above_zero(model.entities().map_or(0, |entities| entities.len() as u64))),
             ("relations", above_zero(model.relations().len() as u64)),
             ("trained on", history.trained_on.join(", ")),
+            ("task", if history.task == TaskKind::Entity { String::new() } else { history.task.to_string() }),
             ("targets", history.targets.join(", ")),
             ("steps", above_zero(history.steps)),
             ("hidden pairs of relations", above_zero(history.hiding.pairs().count() as u64)),

@@ -90,6 +90,7 @@ impl Answerer<'_> {
             _ => return Err(usage(TWO_PARTS)),
         };
         let relation = self.names.relation(relation.or(only_relation).ok_or_else(|| usage(TWO_PARTS))?)?;
+        self.predictor.check_predicts_entities()?;
         self.predictor.check(relation)?;
         Ok(Asked::End(Query { source: self.entity(source)?, kind: Kind::new(relation, toward) }))
     }

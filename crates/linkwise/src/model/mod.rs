@@ -29,7 +29,7 @@ pub(crate) use seam::{Scorer, Tracer, Visit};
 
 use crate::parameters::{Layout, Parameters};
 use crate::random::{Purpose, stream};
-use crate::train::Hiding;
+use crate::train::{Hiding, TaskKind};
 use crate::{Error, Predictor, Result};
 
 /// Training keeps several copies of the weights, so this many take some 50 GB.
@@ -65,6 +65,9 @@ pub struct History {
     pub trained_on: Vec<String>,
     /// The optimiser steps behind these weights.
     pub steps: u64,
+    /// The part of a triple that it was taught to predict.
+    #[serde(skip_serializing_if = "TaskKind::is_entity")]
+    pub task: TaskKind,
     /// The only relations that it was taught to predict, or none if it was taught all.
     pub targets: Vec<String>,
     /// Which edges were hidden along with each training triple.

@@ -6,6 +6,7 @@ mod classify;
 mod metrics;
 mod protocol;
 mod ranks;
+mod relations;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -21,7 +22,9 @@ use protocol::Protocol;
 pub use protocol::{Counts, Split};
 pub(crate) use ranks::rank_all;
 pub use ranks::{Rank, Ties};
+pub(crate) use relations::rank_relations;
 
+use crate::train::TaskKind;
 use crate::{Error, Model, Predictor, Result};
 
 /// Is told how much of how much is done, and may break off the job.
@@ -48,6 +51,8 @@ pub enum FalseTriples {
 pub struct EvalOptions {
     /// The triples to rank.
     pub split: Split,
+    /// Whether entities or relations are ranked. By default, whichever the model was trained to predict.
+    pub task: Option<TaskKind>,
     /// Where an answer is placed among equal scores.
     pub ties: Ties,
     /// Also give the metrics for these parts of the queries.
@@ -87,6 +92,8 @@ pub struct Evaluation {
     pub baseline: Figures,
     /// The triples that were ranked.
     pub split: Split,
+    /// The part of them that was asked for.
+    pub task: TaskKind,
     /// The rule for equal scores.
     pub ties: Ties,
     /// What was left out, or is unusual.
@@ -106,14 +113,20 @@ pub fn evaluate(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<
 
 /// Like [`evaluate`], reporting progress.
 pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, watch: Watch) -> Result<Evaluation> {
+    let task = options.task.unwrap_or(model.history.task);
+    let options = &if task.is_entity() { options.clone() } else { relations::asked_once(options)? };
     let Protocol { known, triples, asked, candidates, mut counts } = Protocol::new(model, data, options)?;
     let false_triples = match &options.false_triples {
-        FalseTriples::Auto if !model.is_undirected() => None,
+        FalseTriples::Auto if !(model.is_undirected() && task.is_entity()) => None,
         FalseTriples::Auto | FalseTriples::Sampled => Some(sample_false(&known, &triples, options.seed)?),
         FalseTriples::Given(given) => Some(check_false(&known, given)?),
     };
     let mut measure = |mut predictor: Predictor| -> Result<_> {
-        let ranks = rank_all(&mut predictor, &known, &asked, candidates.as_deref(), watch)?;
+        let ranks = if task.is_entity() {
+            rank_all(&mut predictor, &known, &asked, candidates.as_deref(), watch)?
+        } else {
+            rank_relations(&mut predictor, &known, &triples, &relations::candidates(model, known.graph()), watch)?
+        };
         let separation =
             false_triples.as_ref().map(|others| classify(&mut predictor, &triples, others, watch)).transpose()?;
         Ok((Figures { metrics: Metrics::new(&ranks, options.ties), separation }, ranks))
@@ -126,7 +139,7 @@ pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, wa
         ranks.iter().filter(|rank| is_lacking(rank.triple.head) || is_lacking(rank.triple.tail)).count();
     counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
     let by = options.by.iter().map(|&by| (by, by.groups(known.graph(), &ranks, options.ties))).collect();
-    Ok(Evaluation { figures, baseline, split: options.split, ties: options.ties, counts, by, ranks })
+    Ok(Evaluation { figures, baseline, split: options.split, task, ties: options.ties, counts, by, ranks })
 }
 
 fn check_false(known: &crate::known::Known, given: &[Triple]) -> Result<Vec<Triple>> {

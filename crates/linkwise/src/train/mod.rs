@@ -8,6 +8,7 @@ mod hiding;
 mod negatives;
 mod order;
 mod recipe;
+mod relations;
 mod run;
 mod schedule;
 mod settings;
@@ -20,6 +21,7 @@ use linkwise_graph::Dataset;
 pub use checkpoint::checkpoint_path;
 pub use hiding::Hiding;
 pub use negatives::Pool;
+pub use relations::TaskKind;
 pub use run::{Control, Ending, Event, Progress, Trained};
 #[cfg(feature = "clap")]
 pub use settings::choice;

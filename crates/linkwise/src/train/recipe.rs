@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{HideRule, LossKind, Pool, Settings};
+use super::relations::with_task_defaults;
+use super::{HideRule, LossKind, Pool, Settings, TaskKind};
 use crate::error::check_range;
 use crate::model::{Architecture, ModelKind, Shaping};
 use crate::{Error, Model, Result};
@@ -23,6 +24,8 @@ const ENDINGS: [&str; 4] = ["epochs", "max-steps", "max-time", "patience"];
 #[serde(rename_all = "kebab-case")]
 pub(super) struct Recipe {
     pub model: ModelKind,
+    #[serde(default)]
+    pub task: TaskKind,
     pub target: Vec<String>,
     pub seed: u64,
     /// None for a model with a loss of its own, which also has no negatives.
@@ -132,9 +135,9 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
         given = given.or(&shape);
     }
     let model = given.model.unwrap_or_default();
-    let chosen = given.with_preset(model)?;
+    let chosen = with_task_defaults(given, graph)?.with_preset(model)?;
     let (own, reason) = model.defaults(graph, &chosen, start.is_some());
-    let defaults = own.or(&common_defaults(model));
+    let defaults = own.or(&Settings { task: chosen.task, ..common_defaults(model) });
     if let Some(name) = foreign(&chosen, &defaults) {
         return Err(Error::Settings(format!("{model} has no setting {name}: leave it out")));
     }

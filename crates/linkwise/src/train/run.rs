@@ -145,7 +145,11 @@ impl Run<'_> {
             loss: self.loss,
             seconds: position.seconds,
             seconds_left: schedule.seconds_left(position),
-            metric: if self.trainer.model.is_undirected() { "auroc" } else { "mrr" },
+            metric: if self.trainer.model.is_undirected() && self.trainer.recipe.task.is_entity() {
+                "auroc"
+            } else {
+                "mrr"
+            },
             validation: self.validation,
             best: position.best,
         }

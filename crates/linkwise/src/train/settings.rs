@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, VariantNames};
 
-use super::Pool;
+use super::{Pool, TaskKind};
 use crate::model::ModelKind;
 use crate::model::nbfnet::{Aggregate, EdgeVectors, Message, Readout};
 use crate::model::nodepiece::EncoderKind;
@@ -67,6 +67,9 @@ pub struct Settings {
     /// Start from a named set of settings: wn18rr, fb15k237, codex-s or published
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub preset: Option<String>,
+    /// What to learn to predict: an entity from the other and a relation, or the relation between two [default: entity]
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<TaskKind>()))]
+    pub task: Option<TaskKind>,
     /// Learn to predict only this relation, with the rest of the graph as context; may be repeated
     #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION"))]
     pub target: Option<Vec<String>>,

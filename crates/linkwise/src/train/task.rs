@@ -1,9 +1,12 @@
 //! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
 
+use std::collections::BTreeSet;
+
 use linkwise_graph::split::{HoldOut, hold_out};
 use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Side, Triple, printable};
 use rand::seq::SliceRandom;
 
+use super::TaskKind;
 use super::hiding::Companions;
 use super::recipe::Recipe;
 use crate::known::Known;
@@ -16,9 +19,12 @@ const VALID_SHARE: f64 = 0.05;
 
 pub(super) struct Task {
     pub graph: Graph,
+    kind: TaskKind,
     /// The triples that are predicted in training.
     pub examples: Vec<Triple>,
     pub targets: Vec<RelationId>,
+    /// The relations of the examples, in rising order.
+    pub relations: Vec<RelationId>,
     /// The validation triples, shuffled, so that any prefix is a sample.
     pub valid: Vec<Triple>,
     pub companions: Companions,
@@ -57,6 +63,10 @@ impl Task {
             let of = recipe.target.first().map(|text| format!(" of '{}'", printable(text))).unwrap_or_default();
             return Err(Error::Unsuitable(format!("the training graph has no triples{of} to learn from")));
         }
+        let relations = Vec::from_iter(examples.iter().map(|triple| triple.relation).collect::<BTreeSet<_>>());
+        if recipe.task == TaskKind::Relation && relations.len() < 2 {
+            return Err(Error::Unsuitable("predicting the relation needs at least two to choose from".into()));
+        }
         let mut companions = Companions::default();
         if let Some(rule) = recipe.hide {
             let hidden_share;
@@ -85,7 +95,9 @@ impl Task {
             known,
             graph,
             examples,
+            kind: recipe.task,
             targets,
+            relations,
             valid,
             companions,
         })
@@ -94,12 +106,15 @@ impl Task {
     /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.
     pub fn validate(&self, model: &Model, at_most: usize, watch: Watch) -> Result<f64> {
         let (triples, mut predictor) = (&self.valid[..at_most.min(self.valid.len())], model.prepare(&self.graph)?);
-        if model.is_undirected() {
+        if model.is_undirected() && self.kind.is_entity() {
             let false_triples = rank::sample_false(&self.known, triples, 0)?;
             return Ok(rank::classify(&mut predictor, triples, &false_triples, watch)?.auroc);
         }
         let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
-        let ranks = rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?;
+        let ranks = match self.kind {
+            TaskKind::Entity => rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?,
+            TaskKind::Relation => rank::rank_relations(&mut predictor, &self.known, triples, &self.relations, watch)?,
+        };
         Ok(ranks.iter().map(|rank| rank.value(Ties::Realistic).recip()).sum::<f64>() / ranks.len() as f64)
     }
 

@@ -7,12 +7,12 @@ use linkwise_kernels::Adam;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::Settings;
 use super::checkpoint::Checkpoint;
 use super::order::{Epoch, steps_per_epoch};
 use super::recipe::{self, Recipe};
 use super::schedule::{Position, Schedule};
 use super::task::Task;
+use super::{Settings, TaskKind};
 use crate::model::{Batch, Device, Learner};
 use crate::parameters::{Gradient, Parameters};
 use crate::random::{Purpose, stream};
@@ -104,6 +104,7 @@ impl Trainer {
             model.history.targets =
                 tasks[0].targets.iter().map(|&id| first.train.relations().text(id).to_owned()).collect();
             model.history.hiding = tasks[0].companions.named(&tasks[0].graph);
+            model.history.task = recipe.task;
             model.history.validation = None;
         }
         let validation_queries =
@@ -171,10 +172,11 @@ impl Trainer {
         self.epoch.take_if(|epoch| epoch.number != number);
         let epoch = self.epoch.get_or_insert_with(|| Epoch::new(&self.tasks, batch_size, seed, number));
         let (index, examples) = epoch.step((step % self.schedule.steps_per_epoch) as usize);
-        let task = &self.tasks[index];
+        let (task, asks_entity) = (&self.tasks[index], self.recipe.task.is_entity());
         let question = |(position, &(example, side)): (usize, &(u32, Side))| {
             let mut random = stream(seed, Purpose::Negatives, [step, position as u64]);
-            task.question(task.examples[example as usize], side, negatives.unwrap_or(0), &mut random)
+            let (side, negatives) = if asks_entity { (side, negatives.unwrap_or(0)) } else { (Side::Tail, 0) };
+            task.question(task.examples[example as usize], side, negatives, &mut random)
         };
         let questions =
             examples.par_iter().enumerate().filter(|(position, _)| position % share.of == share.index).map(question);
@@ -205,7 +207,13 @@ impl Trainer {
     pub fn gradient(&mut self, share: Share, gradient: &mut Gradient) -> Result<f32> {
         let (task, batch) = self.batch(share);
         gradient.clear();
-        let loss = self.learners[task].gradient(&self.weights, &batch, gradient)?;
+        let mut loss = self.learners[task].gradient(&self.weights, &batch, gradient)?;
+        if let Recipe { task: TaskKind::Relation, negatives: Some(count), seed, .. } = self.recipe {
+            let wrong = self.tasks[task].wrong_relations(&batch, count, seed, self.position.step);
+            if !wrong.questions.is_empty() {
+                loss += self.learners[task].gradient(&self.weights, &wrong, gradient)?;
+            }
+        }
         if !(loss.is_finite() && gradient.is_finite()) {
             let step = self.position.step + 1;
             return Err(Error::NotFinite(format!(
