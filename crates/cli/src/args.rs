@@ -5,11 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use linkwise::graph::{check_writable, read_entities};
 use linkwise::model::Device;
+use linkwise::named::Names;
 use linkwise::{Dataset, EntityId, Model, ReadOptions, Side};
 
-use crate::names::Names;
 use crate::output::note;
 
 #[derive(Args)]
@@ -95,6 +94,7 @@ impl ReadArgs {
             header,
             encoding: self.encoding.clone(),
             nodes: self.nodes.clone(),
+            ..ReadOptions::default()
         }
     }
 
@@ -135,26 +135,12 @@ pub struct CandidateArgs {
 impl CandidateArgs {
     /// The entities that pass both restrictions, or none if there is no restriction.
     pub fn find(&self, names: Names, reading: &ReadArgs) -> Result<Option<Vec<EntityId>>> {
-        let typed =
-            self.entity_type.as_ref().map(|name| names.labels.entities_of_type(names.graph, name)).transpose()?;
-        let Some(path) = &self.candidates else { return Ok(typed) };
-        let mut listed = crate::names::resolve_all(read_entities(path, &reading.other_file())?, |row| {
-            (row.line, names.entity(&row.entity))
-        })?;
-        listed.retain(|entity| typed.as_ref().is_none_or(|typed| typed.binary_search(entity).is_ok()));
-        if listed.is_empty() {
-            bail!("{} leaves no entity that could be an answer", path.display());
-        }
-        Ok(Some(listed))
+        let (entity_type, file) = (self.entity_type.as_deref(), self.candidates.as_deref());
+        Ok(names.candidates(entity_type, file, &reading.other_file(), |remark| note(remark))?)
     }
 }
 
 /// Fails, before any work is done, if `output` cannot be written or is one of the command's inputs.
 pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    // Only plain files are compared, since opening a pipe would wait for its other end.
-    let is_output = |input: &Path| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
-    if output.is_file() && inputs.into_iter().any(is_output) {
-        bail!("{} is an input of this command: write to another file", output.display());
-    }
-    Ok(check_writable(output)?)
+    Ok(linkwise::graph::check_output(output, inputs)?)
 }

@@ -3,7 +3,6 @@
 
 mod args;
 mod commands;
-mod names;
 mod output;
 mod progress;
 mod rows;

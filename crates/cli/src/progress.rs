@@ -60,6 +60,7 @@ impl Status {
             Event::Stepped(at) => self.update(|| describe(at)),
             Event::Validating(at) => self.update(|| format!("{}  validating", describe(at))),
             Event::Validated(at) => self.keep(describe(at)),
+            _ => {}
         }
     }
 

@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use linkwise::graph::{Cell, TableFormat, TableWriter, printable, write_atomically};
+use linkwise::named::RowSink;
 
 use crate::args::{Global, check_output, usage};
 use crate::output::{stdout, table};
@@ -119,6 +120,14 @@ fn shown(cell: &Cell) -> String {
         Cell::Number(number) if *number == 0.0 || (1e-3..1e9).contains(&number.abs()) => format!("{number:.4}"),
         Cell::Number(number) => format!("{number:.3e}"),
         Cell::Empty => String::new(),
+    }
+}
+
+impl RowSink for Rows<'_> {
+    type Error = anyhow::Error;
+
+    fn row<'c>(&mut self, cells: impl IntoIterator<Item = Cell<'c>>) -> Result<()> {
+        Ok(self.push(cells)?)
     }
 }
 

@@ -34,6 +34,17 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
     stage(path.as_ref()).map(drop).map_err(Error::writing(path.as_ref()))
 }
 
+/// Like [`check_writable`], and also fails if `output` is one of a job's `inputs`.
+pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    // Only plain files are compared, since opening a pipe would wait for its other end.
+    let is_output = |input: &Path| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
+    if output.is_file() && inputs.into_iter().any(is_output) {
+        let problem = format!("{} is an input of this command: write to another file", output.display());
+        return Err(Error::Invalid(problem));
+    }
+    check_writable(output)
+}
+
 /// The temporary file and the file that it will replace, or nothing for a device or a pipe.
 fn stage(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let existing = match fs::metadata(path) {

@@ -31,14 +31,14 @@ mod vocabulary;
 
 pub use dataset::{Dataset, FileReport, Inference, Reading, WeightedRow};
 pub use error::{Error, Location, Result};
-pub use files::{check_writable, write_atomically};
+pub use files::{check_output, check_writable, write_atomically};
 pub use graph::{Edge, Graph};
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
 pub use inspect::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount, inspect};
 pub use labels::Labels;
 pub use read::{ClassRow, class_file, read_classes};
 pub use read::{
-    ColumnRow, DEFAULT_RELATION, EntityRow, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
+    ColumnRow, DEFAULT_RELATION, EntityRow, Frame, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
     MAX_TRIPLES, QueryRow, ReadOptions, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
 };
 pub use split::{HeldOut, HoldOut, Split, SplitOptions};

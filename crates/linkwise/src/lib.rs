@@ -30,6 +30,7 @@ pub mod explain;
 mod families;
 mod known;
 pub mod model;
+pub mod named;
 pub mod parameters;
 pub mod paths;
 mod predict;

@@ -1,13 +1,13 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use linkwise::named::Names;
 use linkwise::train::{Control, Start, Trainer};
 use linkwise::{Dataset, EvalOptions, PredictOptions, Predictor, Settings, Side, evaluate, families};
 use serde_json::json;
 
 use super::explain::describe;
 use crate::args::Global;
-use crate::names::Names;
 use crate::output::{count, print, print_json, table, tell};
 use crate::progress::Status;
 

@@ -2,14 +2,14 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use linkwise::graph::{Cell, printable, read_triples};
-use linkwise::rank::{By, Counts, FalseTriples, Figures, Group, Split, Ties, evaluate_watched};
+use linkwise::graph::{printable, read_triples};
+use linkwise::named::{Names, resolve_all};
+use linkwise::rank::{By, FalseTriples, Figures, Group, Split, Ties, evaluate_watched};
 use linkwise::train::{TaskKind, choice};
 use linkwise::{EvalOptions, Evaluation, Side};
 use serde::Serialize;
 
 use crate::args::{CandidateArgs, DataArg, Global, ModelArg, side};
-use crate::names::{Names, resolve_all};
 use crate::output::{count, note, print, print_json, table};
 use crate::progress::Status;
 use crate::rows::Destination;
@@ -71,9 +71,8 @@ impl Eval {
             None => FalseTriples::Auto,
             Some(word) if word == "sample" => FalseTriples::Sampled,
             Some(path) => {
-                FalseTriples::Given(resolve_all(read_triples(path, &self.data.reading.other_file())?, |row| {
-                    names.row(row)
-                })?)
+                let rows = read_triples(path, &self.data.reading.other_file())?;
+                FalseTriples::Given(resolve_all(rows, |row| names.row(row), |remark| note(remark))?)
             }
         };
         let options = EvalOptions {
@@ -91,11 +90,10 @@ impl Eval {
         let (mut status, started) = (Status::new(), Instant::now());
         let evaluation = evaluate_watched(&model, &data, &options, &mut move |done, total| status.watch(done, total))?;
         let seconds = started.elapsed().as_secs_f64();
-        ranks_file.map_or(Ok(()), |file| write_ranks(&file, names, &evaluation))?;
-        remark_on(&evaluation.counts, self.seen_only);
-        if model.is_undirected() && evaluation.task == TaskKind::Entity {
-            note("ranks come from the given end alone; AUROC and average precision use both ends, as training did");
+        if let Some(file) = ranks_file {
+            file.write(&names.rank_columns(), |rows| names.rank_rows(&evaluation, rows))?;
         }
+        evaluation.notes(&model, &options).iter().for_each(note);
         if global.json {
             return Ok(print_json(&Report { evaluation: &evaluation, seconds })?);
         }
@@ -105,48 +103,6 @@ impl Eval {
             .iter()
             .try_for_each(|(by, groups)| print(format_args!("\n{}", breakdown(names, *by, groups))))?)
     }
-}
-
-fn write_ranks(file: &Destination, names: Names, evaluation: &Evaluation) -> Result<()> {
-    let columns =
-        [&["head", "relation", "tail", "side", "rank", "score", "rivals", "tied"], names.name_columns()].concat();
-    file.write(&columns, |rows| {
-        for rank in &evaluation.ranks {
-            let figures = [
-                Cell::Text(if evaluation.task == TaskKind::Relation { "relation" } else { rank.side.name() }),
-                Cell::Number(rank.value(evaluation.ties)),
-                rank.score.map_or(Cell::Empty, Cell::Single),
-                Cell::Integer(rank.rivals.into()),
-                Cell::Integer(rank.tied.into()),
-            ];
-            rows.push(
-                names.ids(rank.triple).map(Cell::Text).into_iter().chain(figures).chain(names.name_cells(rank.triple)),
-            )?;
-        }
-        Ok(())
-    })
-}
-
-fn remark_on(counts: &Counts, seen_only: bool) {
-    let unseen = if seen_only { "left out" } else { "ranked" };
-    let remarks = [
-        (counts.in_graph, "triples left out because the graph states them".to_owned()),
-        (counts.off_target, "triples left out because their relation is not a target of the model".to_owned()),
-        (counts.not_candidates, "queries left out because their answer is not a candidate".to_owned()),
-        (counts.unseen_entity, format!("triples {unseen} that have an entity with no edge in the graph")),
-        (
-            counts.unlearned_relation,
-            "queries ranked as ties because the model has not learned their relation".to_owned(),
-        ),
-        (
-            counts.unlearned_entity,
-            "queries ranked last or as ties because the model has no vector for an entity".to_owned(),
-        ),
-    ];
-    remarks
-        .iter()
-        .filter(|remark| remark.0 > 0)
-        .for_each(|(number, what)| note(format_args!("{what}: {}", count(*number))));
 }
 
 fn figure(metric: &str, value: f64) -> String {

@@ -1,13 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::explain::{Explanation, Path, Step};
+use linkwise::Side;
+use linkwise::explain::{Explanation, Path};
 use linkwise::graph::{printable, write_atomically};
-use linkwise::{Side, Triple};
-use serde_json::{Value, json};
+use linkwise::named::Names;
 
 use crate::args::{DataArg, Global, ModelArg, check_output, side};
-use crate::names::Names;
 use crate::output::{print, print_json, table};
 
 /// Show the paths behind a triple's score, and the score without each
@@ -38,69 +37,20 @@ pub struct Explain {
     svg: Option<PathBuf>,
 }
 
-/// A path from its first entity, by name, with each arrow pointing from a fact's head to its tail.
-pub fn path_line(names: Names, path: &Path) -> String {
-    walk_line(names, path.steps.iter().map(|step| (step.triple, step.toward)))
-}
-
-/// Like [`path_line`], from each fact and the end that is walked to.
-pub fn walk_line(names: Names, steps: impl Iterator<Item = (Triple, Side)>) -> String {
-    let mut line = String::new();
-    for (triple, toward) in steps {
-        let (ids, known) = (names.ids(triple), names.names(triple));
-        let [head, relation, tail] = std::array::from_fn(|part| known[part].unwrap_or(ids[part]));
-        let (from, arrow, to) = match toward {
-            Side::Tail => (head, format!("-[{relation}]->"), tail),
-            Side::Head => (tail, format!("<-[{relation}]-"), head),
-        };
-        line += &format!("{} {arrow} {to}", if line.is_empty() { from } else { "" });
-    }
-    line
-}
-
 pub fn describe(names: Names, explanation: &Explanation) -> String {
-    let Explanation { triple, side, score, hidden, reach, paths } = explanation;
-    let [head, relation, tail] = names.shown(*triple);
-    let mut text = format!("{head} -[{relation}]-> {tail} scores {score:.4}, with the {} predicted\n", side.name());
-    if !hidden.is_empty() {
-        text += "The graph states this fact, so it was hidden first, as in training.\n";
-    }
-    if paths.is_empty() {
-        let predicted = if *side == Side::Tail { tail } else { head };
-        return text
-            + &format!(
-                "No path of at most {reach} edges joins the two: the score rests on the neighbourhood of {predicted} alone."
-            );
+    let heading = names.explanation_heading(explanation);
+    if explanation.paths.is_empty() {
+        return heading;
     }
     let row = |path: &Path| {
         vec![
             format!("{:.4}", path.weight),
             format!("{:.4}", path.score_without),
-            printable(&path_line(names, path)).into_owned(),
+            printable(&names.path_line(path)).into_owned(),
         ]
     };
-    text + "\n" + &table(&["weight", "score without", "path"], paths.iter().map(row), |column| column < 2)
-}
-
-pub fn fact(names: Names, triple: Triple) -> Value {
-    let [head, relation, tail] = names.ids(triple);
-    let mut fact = json!({ "head": head, "relation": relation, "tail": tail });
-    names.name_columns().iter().zip(names.names(triple)).for_each(|(column, name)| fact[column] = json!(name));
-    fact
-}
-
-fn to_json(names: Names, explanation: &Explanation) -> Value {
-    let edge = |step: &Step| {
-        let mut edge = fact(names, step.triple);
-        (edge["toward"], edge["importance"]) = (json!(step.toward), json!(step.importance));
-        edge
-    };
-    let path = |path: &Path| json!({ "weight": path.weight, "score_without": path.score_without, "edges": path.steps.iter().map(edge).collect::<Value>() });
-    let mut whole = fact(names, explanation.triple);
-    (whole["side"], whole["score"]) = (json!(explanation.side), json!(explanation.score));
-    whole["hidden"] = explanation.hidden.iter().map(|&triple| fact(names, triple)).collect();
-    whole["paths"] = explanation.paths.iter().map(path).collect();
-    whole
+    let paths = table(&["weight", "score without", "path"], explanation.paths.iter().map(row), |column| column < 2);
+    format!("{heading}\n\n{paths}")
 }
 
 impl Explain {
@@ -114,6 +64,10 @@ impl Explain {
         if let Some(path) = &self.svg {
             write_atomically(path, |file| file.write_all(explanation.to_svg(names.graph, names.labels).as_bytes()))?;
         }
-        Ok(if global.json { print_json(&to_json(names, &explanation)) } else { print(describe(names, &explanation)) }?)
+        Ok(if global.json {
+            print_json(&names.explanation(&explanation))
+        } else {
+            print(describe(names, &explanation))
+        }?)
     }
 }

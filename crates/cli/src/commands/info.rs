@@ -1,10 +1,7 @@
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use linkwise::FORMAT_VERSION;
 use linkwise::graph::printable;
 use linkwise::train::TaskKind;
-use serde_json::{Value, json};
 
 use crate::args::{Global, ModelArg};
 use crate::output::{count, print, print_json, table};
@@ -20,32 +17,11 @@ pub struct Info {
 impl Info {
     pub fn run(self, global: &Global) -> Result<()> {
         let model = self.model.open(global)?;
-        let (history, parameters) = (model.history(), model.parameters().values().len());
-        let mut parts: BTreeMap<&str, usize> = BTreeMap::new();
-        for tensor in model.parameters().tensors() {
-            *parts.entry(tensor.name.split('.').next().unwrap_or_default()).or_default() += tensor.span.range().len();
-        }
-        let mut shape: BTreeMap<String, Value> = serde_json::from_value(json!(model.architecture()))?;
-        shape.remove("model");
         if global.json {
-            let hidden = |(asked, hidden, reversed)| json!({ "asked": asked, "hidden": hidden, "reversed": reversed });
-            return Ok(print_json(&json!({
-                "model": model.architecture().name(),
-                "parameters": parameters,
-                "format_version": FORMAT_VERSION,
-                "shape": shape,
-                "parts": parts,
-                "table_parameters": model.table_parameters(),
-                "entities": model.entities().map(|entities| entities.len()),
-                "relations": model.relations().iter().map(|entry| entry.1).collect::<Vec<_>>(),
-                "trained_on": history.trained_on,
-                "steps": history.steps,
-                "task": history.task,
-                "targets": history.targets,
-                "hiding": history.hiding.pairs().map(hidden).collect::<Value>(),
-                "validation": history.validation.as_ref().map(|(metric, result)| json!({ metric: result })),
-            }))?);
+            return Ok(print_json(&model.info())?);
         }
+        let (history, parameters) = (model.history(), model.parameters().values().len());
+        let (parts, shape) = (model.part_sizes(), model.shape());
         let mut lines = vec![("parameters".to_owned(), count(parameters).to_string())];
         lines.extend(parts.iter().map(|(part, size)| (format!("  {part}"), count(*size).to_string())));
         if let Some(table) = model.table_parameters().filter(|&table| table != parameters) {

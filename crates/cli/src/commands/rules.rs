@@ -1,10 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::graph::{Cell, Labels};
-use linkwise::model::rules::{Coverage, Rule};
+use linkwise::graph::Cell;
 use linkwise::{Dataset, Model, Side};
-use serde_json::{Value, json};
 
 use crate::args::{Global, ReadArgs, side};
 use crate::output::note;
@@ -35,43 +33,15 @@ pub struct Rules {
     rows: RowArgs,
 }
 
-/// Such as `aunt(X, Y) <- sister(X, A), parent(A, Y)`.
-fn spelled(rule: &Rule, labels: &Labels) -> String {
-    let fact =
-        |relation: &str, head, tail| format!("{}({head}, {tail})", labels.relation_name(relation).unwrap_or(relation));
-    let variables: Vec<char> = ['X'].into_iter().chain(('A'..).take(rule.body.len() - 1)).chain(['Y']).collect();
-    let body = rule.body.iter().zip(variables.windows(2)).map(|(atom, ends)| match atom.toward {
-        Side::Tail => fact(&atom.relation, ends[0], ends[1]),
-        Side::Head => fact(&atom.relation, ends[1], ends[0]),
-    });
-    format!("{} <- {}", fact(&rule.relation, 'X', 'Y'), body.collect::<Vec<_>>().join(", "))
-}
-
-fn to_json(rule: &Rule, text: &str, coverage: Option<Coverage>) -> Value {
-    let body = rule.body.iter().map(|atom| json!({ "relation": atom.relation, "toward": atom.toward }));
-    json!({
-        "relation": rule.relation,
-        "body": body.collect::<Value>(),
-        "rule": text,
-        "confidence": rule.confidence,
-        "support": coverage.map(|coverage| coverage.support),
-        "pairs": coverage.map(|coverage| coverage.pairs),
-        "precision": coverage.and_then(Coverage::precision),
-    })
-}
-
 impl Rules {
     pub fn run(self, global: &Global) -> Result<()> {
         let model = Model::open(&self.model)?.on(global.device()?);
-        let mut relations = model.rule_relations()?;
         let data = self.data.as_ref().map(|path| Dataset::read(path, &self.reading.options())).transpose()?;
         data.iter().flat_map(Dataset::notes).for_each(note);
         let inputs = data.iter().flat_map(Dataset::paths).chain([self.model.as_path()]);
         let destination = self.rows.destination(global, Style::Aligned, inputs)?;
         let labels = data.as_ref().map(|data| data.labels.clone()).unwrap_or_default();
-        if let Some(text) = &self.relation {
-            relations = vec![model.relations().text(labels.find_relation_among(model.relations(), text)?)];
-        }
+        let relations = model.find_rule_relations(self.relation.as_deref(), &labels)?;
         let columns: &[&str] = if data.is_some() {
             &["confidence", "support", "precision", "rule"]
         } else {
@@ -82,10 +52,10 @@ impl Rules {
         destination.write(columns, |rows| {
             for relation in relations {
                 for rule in model.rules(relation, self.side, self.k as usize, graph)? {
-                    let text = spelled(&rule, &labels);
+                    let text = rule.spelled(&labels);
                     let coverage = graph.map(|graph| rule.coverage(graph));
                     if destination.is_json() {
-                        rows.push_json(&to_json(&rule, &text, coverage))?;
+                        rows.push_json(&rule.to_json(&labels, coverage))?;
                     } else {
                         let counts = coverage.into_iter().flat_map(|coverage| {
                             [Cell::Integer(coverage.support), coverage.precision().map_or(Cell::Empty, Cell::Number)]

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::graph::{Cell, TableFormat, read_triples};
-use linkwise::{Side, Triple};
+use linkwise::Side;
+use linkwise::graph::{TableFormat, read_triples};
+use linkwise::named::Names;
 
 use crate::args::{DataArg, Global, ModelArg, side};
-use crate::names::{Names, resolve_all};
-use crate::output::{count, note};
+use crate::output::note;
 use crate::rows::{RowArgs, Style};
 
 /// The triples whose scores are held at a time.
@@ -35,36 +35,12 @@ impl Score {
         let inputs = data.paths().chain([self.model.model.as_path(), &self.triples]);
         let destination = self.rows.destination(global, Style::Table(TableFormat::Tsv), inputs)?;
         let (names, mut predictor) = (Names::of(&data), model.prepare(data.answering_graph())?);
-        let triples = resolve_all(read_triples(&self.triples, &self.data.reading.other_file())?, |row| {
-            let (line, triple) = names.row(row);
-            let check = |triple: Triple| {
-                predictor.check(triple.relation)?;
-                predictor.check_entities([triple.head, triple.tail]).map(|()| triple)
-            };
-            (line, triple.and_then(check))
-        })?;
-        let stated = triples.iter().filter(|triple| names.graph.contains(**triple)).count();
-        // A model with vectors does not look at the graph, so there is nothing to hide from it.
-        if stated > 0 && model.entities().is_none() {
-            note(format_args!(
-                "the graph states {} of these triples, and the model sees them; `linkwise explain` hides one first",
-                count(stated)
-            ));
-        }
-        destination.write(&[&["head", "relation", "tail", "score"], names.name_columns()].concat(), |rows| {
-            for chunk in triples.chunks(CHUNK) {
-                for (&triple, score) in chunk.iter().zip(predictor.score(chunk, self.side)?) {
-                    rows.push(
-                        names
-                            .ids(triple)
-                            .map(Cell::Text)
-                            .into_iter()
-                            .chain([Cell::Single(score)])
-                            .chain(names.name_cells(triple)),
-                    )?;
-                }
-            }
-            Ok(())
+        let listed = read_triples(&self.triples, &self.data.reading.other_file())?;
+        let triples = names.scorable(&predictor, listed, |remark| note(remark))?;
+        destination.write(&names.score_columns(), |rows| {
+            triples
+                .chunks(CHUNK)
+                .try_for_each(|chunk| names.score_rows(chunk, &predictor.score(chunk, self.side)?, rows))
         })
     }
 }

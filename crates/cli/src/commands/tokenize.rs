@@ -1,15 +1,12 @@
 use std::path::PathBuf;
-use std::time::Instant;
 
-use anyhow::{Result, bail};
-use linkwise::graph::{Cell, printable};
-use linkwise::model::nodepiece::{Spelling, Summary, Tokenizer};
-use linkwise::{Dataset, EntityId, Settings, Side};
-use serde_json::json;
+use anyhow::Result;
+use linkwise::Settings;
+use linkwise::named::Tokenized;
 
 use crate::args::{DataArg, Global};
 use crate::output::{count, print, print_json, table};
-use crate::rows::{Destination, Rows, Style};
+use crate::rows::{Destination, Style};
 
 /// Spell entities as NodePiece does, and show how well the tokens tell them apart
 #[derive(clap::Args)]
@@ -43,59 +40,24 @@ impl Tokenize {
     pub fn run(self, global: &Global) -> Result<()> {
         let data = self.data.read()?;
         let file = self.output.as_ref().map(|path| Destination::file(path, None, data.paths())).transpose()?;
-        let entity = self.entity.as_ref().map(|text| data.labels.find_entity(&data.train, text)).transpose()?;
-        if let Some(entity) = entity.filter(|&entity| data.train.edges(entity).is_empty()) {
-            bail!("'{}' is in no training triple, so it has no tokens", printable(data.train.entities().text(entity)));
+        let (Self { anchors, anchors_per_node, relations_per_node, anchor_shares, entity, .. }, seed) =
+            (self, global.seed);
+        let chosen =
+            Settings { anchors, anchors_per_node, relations_per_node, anchor_shares, seed, ..Settings::default() };
+        let tokenized = Tokenized::new(&data, &chosen, entity.as_deref())?;
+        let shown = Destination::standard_output(if global.json { Style::Json } else { Style::Aligned });
+        if let Some(destination) = file.or(entity.is_some().then_some(shown)) {
+            destination.write(&tokenized.columns(), |rows| tokenized.rows(rows))?;
         }
-        let Self { anchors, anchors_per_node, relations_per_node, anchor_shares, .. } = self;
-        let chosen = Settings { anchors, anchors_per_node, relations_per_node, anchor_shares, ..Settings::default() };
-        let (started, tokenizer) = (Instant::now(), Tokenizer::suited(&data.train, &chosen));
-        let spelling = tokenizer.tokenize(&data.train, global.seed.unwrap_or(0))?;
-        let seconds = started.elapsed().as_secs_f64();
-        let names = data.labels.has_names().then_some("token_name");
-        let columns: Vec<_> = ["entity", "kind", "token", "hops"].into_iter().chain(names).collect();
-        if let Some(entity) = entity {
-            let shown = Destination::standard_output(if global.json { Style::Json } else { Style::Aligned });
-            return file.unwrap_or(shown).write(&columns, |rows| list(&data, &spelling, entity, rows));
-        }
-        if let Some(file) = file {
-            let mut entities = data.train.entities().iter();
-            file.write(&columns, |rows| entities.try_for_each(|(entity, _)| list(&data, &spelling, entity, rows)))?;
-        }
-        report(global, &tokenizer, &spelling.summary(), seconds)
+        if entity.is_some() { Ok(()) } else { report(global, &tokenized) }
     }
 }
 
-fn list(data: &Dataset, spelling: &Spelling, entity: EntityId, rows: &mut Rows) -> Result<()> {
-    let (graph, labels) = (&data.train, &data.labels);
-    let mut push = |kind, token, hops, name: Option<&str>| {
-        let cells = [Cell::Text(graph.entities().text(entity)), Cell::Text(kind), Cell::Text(token), hops];
-        rows.push(cells.into_iter().chain(labels.has_names().then_some(name.into())))
-    };
-    for (anchor, hops) in spelling.nearest(entity) {
-        let id = graph.entities().text(anchor);
-        push("anchor", id, Cell::Integer(hops.into()), labels.entity_name(id))?;
-    }
-    for kind in spelling.kinds(entity) {
-        let id = graph.relations().text(kind.relation());
-        push(
-            if kind.toward() == Side::Tail { "head of" } else { "tail of" },
-            id,
-            Cell::Empty,
-            labels.relation_name(id),
-        )?;
-    }
-    Ok(())
-}
-
-fn report(global: &Global, tokenizer: &Tokenizer, summary: &Summary, seconds: f64) -> Result<()> {
+fn report(global: &Global, tokenized: &Tokenized) -> Result<()> {
     if global.json {
-        let mut report = json!(summary);
-        report["anchors_per_node"] = tokenizer.anchors_per_node.into();
-        report["relations_per_node"] = tokenizer.relations_per_node.into();
-        report["seconds"] = seconds.into();
-        return Ok(print_json(&report)?);
+        return Ok(print_json(&tokenized.report())?);
     }
+    let (tokenizer, summary) = (&tokenized.tokenizer, tokenized.spelling.summary());
     let of_all = |number: usize| format!("{} ({:.1}%)", count(number), 100.0 * number as f64 / summary.entities as f64);
     let tokens: usize = summary.distances.iter().sum();
     let hops: usize = summary.distances.iter().enumerate().map(|(hops, tokens)| hops * tokens).sum();

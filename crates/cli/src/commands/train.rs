@@ -3,6 +3,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
+use linkwise::named::data_name;
 use linkwise::train::{Control, Ending, Start, Trained, Trainer, checkpoint_path};
 use linkwise::{Dataset, Model, Settings};
 use serde_json::{Value, json};
@@ -36,16 +37,13 @@ pub struct Train {
     /// A TOML file of settings, named as the flags are. Flags override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
+    /// Add a line of JSON to this file for each epoch and each validation
+    #[arg(long, value_name = "FILE.jsonl")]
+    log: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
     reading: ReadArgs,
-}
-
-/// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
-fn data_name(path: &Path) -> String {
-    let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    whole.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn listed(settings: &Settings) -> String {
@@ -92,6 +90,10 @@ impl Train {
         let data = self.data.iter().map(|path| self.read(path)).collect::<Result<Vec<_>>>()?;
         check_output(&self.output, data.iter().flat_map(Dataset::paths))?;
         let mut trainer = Trainer::on(device, &data, &settings, start)?;
+        if let Some(log) = &self.log {
+            let others = [self.config.as_deref(), self.from.as_deref()].into_iter().flatten();
+            trainer.log_to(log, Some(&self.output), data.iter().flat_map(Dataset::paths).chain(others))?;
+        }
         drop(data);
         self.data.iter().for_each(|path| trainer.credit(&data_name(path)));
         trainer.notes().iter().for_each(tell);
@@ -111,20 +113,11 @@ impl Train {
         self.report(global, &settings, trained)
     }
 
-    fn report(&self, global: &Global, settings: &Settings, Trained { model, progress, ending }: Trained) -> Result<()> {
+    fn report(&self, global: &Global, settings: &Settings, trained: Trained) -> Result<()> {
         if global.json {
-            return Ok(print_json(&json!({
-                "model": model.architecture().name(),
-                "parameters": model.parameters().values().len(),
-                "steps": progress.step,
-                "epochs": progress.epoch,
-                "seconds": progress.seconds,
-                "loss": progress.loss,
-                "validation": progress.best.map(|best| json!({ progress.metric: best, "step": model.history().steps })),
-                "ending": ending,
-                "settings": settings.entries(),
-            }))?);
+            return Ok(print_json(&trained.report(settings))?);
         }
+        let Trained { model, progress, ending } = trained;
         let why = match ending {
             Ending::Stalled => ", when validation stopped improving",
             Ending::Time => ", when the time was up",

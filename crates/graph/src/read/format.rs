@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::delimited::Delimited;
+use super::frame::FrameRows;
 use super::json::Json;
 use super::parquet::Parquet;
 use super::rdf::{Rdf, Syntax};
@@ -11,6 +12,9 @@ use super::source::{Source, Text, stem_and_extension};
 use crate::{Location, ReadOptions, Result};
 
 pub(super) fn open(path: &Path, options: &ReadOptions, delimiters: &[u8]) -> Result<Box<dyn Rows>> {
+    if let Some(frame) = options.frames.get(path) {
+        return Ok(Box::new(FrameRows { frame: frame.clone(), rows: 0 }));
+    }
     let (source, (_, extension)) = (Source::open(path)?, stem_and_extension(path));
     // The fifth byte tells Parquet from a table whose first id is the protein PAR1.
     if source.magic.starts_with(b"PAR1\x15") || extension == "parquet" {

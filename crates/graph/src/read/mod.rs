@@ -9,6 +9,7 @@ mod columns;
 mod delimited;
 mod folder;
 mod format;
+mod frame;
 mod json;
 mod layouts;
 mod load;
@@ -21,11 +22,14 @@ mod source;
 mod table;
 mod triples;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::split_files;
+pub use frame::Frame;
 pub use records::{
     ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
 };
@@ -54,4 +58,6 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// A table of entity ids with names, types or both.
     pub nodes: Option<PathBuf>,
+    /// Tables in memory, each read in place of the file of its name.
+    pub frames: BTreeMap<PathBuf, Arc<Frame>>,
 }

@@ -5,6 +5,7 @@
 
 mod checkpoint;
 mod hiding;
+mod log;
 mod negatives;
 mod order;
 mod recipe;
@@ -15,6 +16,7 @@ mod settings;
 mod table;
 mod task;
 mod trainer;
+mod workers;
 
 use linkwise_graph::Dataset;
 
@@ -27,6 +29,7 @@ pub use run::{Control, Ending, Event, Progress, Trained};
 pub use settings::choice;
 pub use settings::{HideRule, LossKind, Settings};
 pub use trainer::{Share, Start, Trainer};
+pub use workers::{Dispatch, Worker};
 
 use crate::{Model, Result};
 

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use linkwise_graph::check_writable;
 use serde::Serialize;
+use serde_json::{Value, json};
 
+use super::Trainer;
 use super::checkpoint::{Checkpoint, checkpoint_path};
-use super::{Share, Trainer};
 use crate::parameters::Gradient;
 use crate::{Error, Model, Result};
 
@@ -41,6 +42,7 @@ pub struct Progress {
 
 /// What an observer of a run is told.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
     /// Something that the user should know.
     Note(&'a str),
@@ -50,6 +52,8 @@ pub enum Event<'a> {
     Validating(&'a Progress),
     /// A validation has ended.
     Validated(&'a Progress),
+    /// An epoch has ended, and so has any validation that was due with it.
+    EpochEnded(&'a Progress),
 }
 
 /// An observer's answer.
@@ -98,6 +102,8 @@ struct Run<'a> {
     loss: Option<f32>,
     validation: Option<f64>,
     validation_seconds: f64,
+    /// Whether the last step ended an epoch, and the observer has not been told.
+    has_ended_epoch: bool,
 }
 
 impl Trainer {
@@ -117,12 +123,15 @@ impl Trainer {
             loss: None,
             validation: None,
             validation_seconds: 0.0,
+            has_ended_epoch: false,
         };
         output.map_or(Ok(()), |output| run.claim(output))?;
+        run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings.entries() }));
         match run.finish() {
             Ok(trained) => {
                 output.map_or(Ok(()), |output| trained.model.save(output))?;
                 run.save(true)?;
+                run.record("end", trained.report(&run.trainer.settings));
                 Ok(trained)
             }
             Err(Error::Interrupted { .. }) => {
@@ -156,7 +165,16 @@ impl Run<'_> {
     }
 
     fn tell(&mut self, event: Event) {
-        self.control = self.control.max((self.observer)(event));
+        let failure = self.trainer.record_event(event);
+        for event in [event].into_iter().chain(failure.as_deref().map(Event::Note)) {
+            self.control = self.control.max((self.observer)(event));
+        }
+    }
+
+    fn record(&mut self, event: &str, fields: Value) {
+        if let Some(failure) = self.trainer.record(event, fields) {
+            self.tell(Event::Note(&failure));
+        }
     }
 
     /// Finds an unwritable output before any work is done, and makes the checkpoint this run's.
@@ -217,10 +235,15 @@ impl Run<'_> {
             ) {
                 (Control::Interrupt, ..) => return Err(Error::Interrupted { checkpoint: None }),
                 (_, true, _) => self.validate()?,
+                _ if self.has_ended_epoch => {
+                    self.has_ended_epoch = false;
+                    let progress = self.progress();
+                    self.tell(Event::EpochEnded(&progress));
+                }
                 (Control::Finish, ..) => return Ok(Ending::Asked),
                 (.., Some(ending)) => return Ok(ending),
                 (.., None) => {
-                    let loss = self.trainer.gradient(Share::WHOLE, &mut gradient)?;
+                    let loss = self.trainer.whole_gradient(&mut gradient)?;
                     // Only weights that have just given a finite loss are worth saving.
                     if self.saved_at.elapsed() >= CHECKPOINT_EVERY {
                         self.save(false)?;
@@ -230,6 +253,7 @@ impl Run<'_> {
                     self.loss =
                         Some(self.loss.map_or(loss, |mean| mean + (loss - mean) / taken.min(LOSS_WINDOW) as f32));
                     let progress = self.progress();
+                    self.has_ended_epoch = progress.step.is_multiple_of(self.trainer.schedule.steps_per_epoch);
                     self.tell(Event::Stepped(&progress));
                 }
             }

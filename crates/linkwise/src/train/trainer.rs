@@ -8,11 +8,12 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::checkpoint::Checkpoint;
+use super::log::Log;
 use super::order::{Epoch, steps_per_epoch};
 use super::recipe::{self, Recipe};
 use super::schedule::{Position, Schedule};
 use super::task::Task;
-use super::{Settings, TaskKind};
+use super::{Dispatch, Settings, TaskKind};
 use crate::model::{Batch, Device, Learner};
 use crate::parameters::{Gradient, Parameters};
 use crate::random::{Purpose, stream};
@@ -59,6 +60,8 @@ pub struct Trainer {
     /// The model that the run began with, if that was a trained one.
     pub(super) origin: Option<Model>,
     pub(super) is_resumed: bool,
+    pub(super) log: Option<Log>,
+    pub(super) workers: Option<Dispatch>,
     notes: Vec<String>,
     learners: Vec<Box<dyn Learner>>,
     epoch: Option<Epoch>,
@@ -119,6 +122,8 @@ impl Trainer {
             position: Position::default(),
             is_resumed: checkpoint.is_some(),
             epoch: None,
+            log: None,
+            workers: None,
             model,
             settings,
             recipe,

@@ -6,6 +6,7 @@ mod evaluation;
 mod exactness;
 mod explanations;
 mod golden;
+mod observing;
 mod paths;
 mod picture;
 mod rules;

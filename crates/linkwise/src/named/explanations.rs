@@ -1,0 +1,64 @@
+//! Paths and explanations, by name.
+
+use linkwise_graph::{Side, Triple};
+use serde_json::{Value, json};
+
+use super::Names;
+use crate::explain::{Explanation, Path, Step};
+
+impl Names<'_> {
+    /// A path from its first entity, by name, with each arrow pointing from a fact's head to its tail.
+    pub fn path_line(self, path: &Path) -> String {
+        self.walk_line(path.steps.iter().map(|step| (step.triple, step.toward)))
+    }
+
+    /// Like [`path_line`](Self::path_line), from each fact and the end that is walked to.
+    pub fn walk_line(self, steps: impl Iterator<Item = (Triple, Side)>) -> String {
+        let mut line = String::new();
+        for (triple, toward) in steps {
+            let (ids, known) = (self.ids(triple), self.names(triple));
+            let [head, relation, tail] = std::array::from_fn(|part| known[part].unwrap_or(ids[part]));
+            let (from, arrow, to) = match toward {
+                Side::Tail => (head, format!("-[{relation}]->"), tail),
+                Side::Head => (tail, format!("<-[{relation}]-"), head),
+            };
+            line += &format!("{} {arrow} {to}", if line.is_empty() { from } else { "" });
+        }
+        line
+    }
+
+    /// The lines that stand above an explanation's paths, or in their place. They are safe for a terminal.
+    pub fn explanation_heading(self, explanation: &Explanation) -> String {
+        let Explanation { triple, side, score, hidden, reach, paths } = explanation;
+        let [head, relation, tail] = self.shown(*triple);
+        let mut text = format!("{head} -[{relation}]-> {tail} scores {score:.4}, with the {} predicted", side.name());
+        if !hidden.is_empty() {
+            text += "\nThe graph states this fact, so it was hidden first, as in training.";
+        }
+        if paths.is_empty() {
+            let predicted = if *side == Side::Tail { tail } else { head };
+            text += &format!(
+                "\nNo path of at most {reach} edges joins the two: the score rests on the neighbourhood of {predicted} alone."
+            );
+        }
+        text
+    }
+
+    /// An explanation as `explain --json` prints it.
+    pub fn explanation(self, explanation: &Explanation) -> Value {
+        let edge = |step: &Step| {
+            let mut edge = self.fact(step.triple);
+            (edge["toward"], edge["importance"]) = (json!(step.toward), json!(step.importance));
+            edge
+        };
+        let path = |path: &Path| {
+            let edges: Value = path.steps.iter().map(edge).collect();
+            json!({ "weight": path.weight, "score_without": path.score_without, "edges": edges })
+        };
+        let mut whole = self.fact(explanation.triple);
+        (whole["side"], whole["score"]) = (json!(explanation.side), json!(explanation.score));
+        whole["hidden"] = explanation.hidden.iter().map(|&triple| self.fact(triple)).collect();
+        whole["paths"] = explanation.paths.iter().map(path).collect();
+        whole
+    }
+}

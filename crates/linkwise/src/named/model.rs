@@ -1,0 +1,73 @@
+//! What is told about a model, and about the run that made it.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+
+use crate::train::Trained;
+use crate::{FORMAT_VERSION, Model, Settings};
+
+/// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
+pub fn data_name(path: &Path) -> String {
+    let whole = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    whole.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+impl Model {
+    /// The parameters in each part of the model.
+    pub fn part_sizes(&self) -> BTreeMap<&str, usize> {
+        let mut parts: BTreeMap<&str, usize> = BTreeMap::new();
+        for tensor in self.parameters().tensors() {
+            *parts.entry(tensor.name.split('.').next().unwrap_or_default()).or_default() += tensor.span.range().len();
+        }
+        parts
+    }
+
+    /// The settings that decide its shape.
+    pub fn shape(&self) -> Map<String, Value> {
+        let Value::Object(mut shape) = json!(self.architecture()) else { unreachable!("an architecture has a tag") };
+        shape.remove("model");
+        shape
+    }
+
+    /// The model as `info --json` describes it.
+    pub fn info(&self) -> Value {
+        let history = self.history();
+        let hidden = |(asked, hidden, reversed)| json!({ "asked": asked, "hidden": hidden, "reversed": reversed });
+        json!({
+            "model": self.architecture().name(),
+            "parameters": self.parameters().values().len(),
+            "format_version": FORMAT_VERSION,
+            "shape": self.shape(),
+            "parts": self.part_sizes(),
+            "table_parameters": self.table_parameters(),
+            "entities": self.entities().map(|entities| entities.len()),
+            "relations": self.relations().iter().map(|entry| entry.1).collect::<Vec<_>>(),
+            "trained_on": history.trained_on,
+            "steps": history.steps,
+            "task": history.task,
+            "targets": history.targets,
+            "hiding": history.hiding.pairs().map(hidden).collect::<Value>(),
+            "validation": history.validation.as_ref().map(|(metric, result)| json!({ metric: result })),
+        })
+    }
+}
+
+impl Trained {
+    /// The run as `train --json` reports it.
+    pub fn report(&self, settings: &Settings) -> Value {
+        let Self { model, progress, ending } = self;
+        json!({
+            "model": model.architecture().name(),
+            "parameters": model.parameters().values().len(),
+            "steps": progress.step,
+            "epochs": progress.epoch,
+            "seconds": progress.seconds,
+            "loss": progress.loss,
+            "validation": progress.best.map(|best| json!({ progress.metric: best, "step": model.history().steps })),
+            "ending": ending,
+            "settings": settings.entries(),
+        })
+    }
+}

@@ -1,0 +1,53 @@
+//! The rows and the remarks of an evaluation.
+
+use linkwise_graph::Cell;
+
+use super::{Names, RowSink, grouped};
+use crate::{EvalOptions, Evaluation, Model};
+
+impl Names<'_> {
+    /// The columns of [`rank_rows`](Self::rank_rows).
+    pub fn rank_columns(self) -> Vec<&'static str> {
+        [&["head", "relation", "tail", "side", "rank", "score", "rivals", "tied"], self.name_columns()].concat()
+    }
+
+    /// Writes each query's rank.
+    pub fn rank_rows<S: RowSink>(self, evaluation: &Evaluation, rows: &mut S) -> Result<(), S::Error> {
+        for rank in &evaluation.ranks {
+            let figures = [
+                Cell::Text(if evaluation.task.is_entity() { rank.side.name() } else { "relation" }),
+                Cell::Number(rank.value(evaluation.ties)),
+                rank.score.map_or(Cell::Empty, Cell::Single),
+                Cell::Integer(rank.rivals.into()),
+                Cell::Integer(rank.tied.into()),
+            ];
+            let ids = self.ids(rank.triple).map(Cell::Text).into_iter();
+            rows.row(ids.chain(figures).chain(self.name_cells(rank.triple)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Evaluation {
+    /// What a reader of the figures should know, given the model and the options that they came from.
+    pub fn notes(&self, model: &Model, options: &EvalOptions) -> Vec<String> {
+        let (counts, unseen) = (&self.counts, if options.seen_only { "left out" } else { "ranked" });
+        let remarks = [
+            (counts.in_graph, "triples left out because the graph states them"),
+            (counts.off_target, "triples left out because their relation is not a target of the model"),
+            (counts.not_candidates, "queries left out because their answer is not a candidate"),
+            (counts.unseen_entity, &format!("triples {unseen} that have an entity with no edge in the graph")),
+            (counts.unlearned_relation, "queries ranked as ties because the model has not learned their relation"),
+            (counts.unlearned_entity, "queries ranked last or as ties because the model has no vector for an entity"),
+        ];
+        let counted = remarks.iter().filter(|remark| remark.0 > 0);
+        let mut notes: Vec<_> = counted.map(|(number, what)| format!("{what}: {}", grouped(*number))).collect();
+        if model.is_undirected() && self.task.is_entity() {
+            notes.push(
+                "ranks come from the given end alone; AUROC and average precision use both ends, as training did"
+                    .into(),
+            );
+        }
+        notes
+    }
+}
