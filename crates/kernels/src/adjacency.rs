@@ -13,7 +13,8 @@ pub struct InEdge {
 struct Span {
     start: usize,
     len: u32,
-    patched: bool,
+    /// The listed edges, and those that send nothing but still count in means and scalers.
+    degree: u32,
 }
 
 /// Rows of incoming edges. Hiding copies only the rows that it changes, so it costs nothing per untouched node.
@@ -28,8 +29,18 @@ pub struct Adjacency {
     mean_log_count: f32,
 }
 
+impl Span {
+    fn whole(start: usize, end: usize) -> Self {
+        Self { start, len: (end - start) as u32, degree: (end - start) as u32 }
+    }
+}
+
 fn log_count(span: Span) -> f64 {
-    f64::from(span.len).ln_1p()
+    f64::from(span.degree).ln_1p()
+}
+
+fn kind_count(edges: &[InEdge]) -> usize {
+    edges.iter().map(|edge| edge.kind as usize + 1).max().unwrap_or(0)
 }
 
 impl Adjacency {
@@ -40,15 +51,34 @@ impl Adjacency {
             .map(|node| {
                 let start = edges.len();
                 fill(node, &mut edges);
-                Span { start, len: (edges.len() - start) as u32, patched: false }
+                Span::whole(start, edges.len())
             })
             .collect();
         let (whole_edges, whole_log_sum) = (edges.len(), spans.iter().copied().map(log_count).sum());
-        let kinds = edges.iter().map(|edge| edge.kind as usize + 1).max().unwrap_or(0);
+        let kinds = kind_count(&edges);
         let mut adjacency =
             Self { spans, edges, whole_edges, kinds, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
         adjacency.hide(&mut []);
         adjacency
+    }
+
+    /// Some of the (target, edge) pairs of a larger graph, in which the targets have these degrees and the logarithm
+    /// of a degree plus one has this mean.
+    pub fn part(degrees: impl Iterator<Item = u32>, listed: &[(u32, InEdge)], mean_log_count: f32) -> Self {
+        let mut spans: Vec<_> = degrees.map(|degree| Span { start: 0, len: 0, degree }).collect();
+        listed.iter().for_each(|(node, _)| spans[*node as usize].len += 1);
+        spans.iter_mut().fold(0, |start, span| {
+            span.start = start + span.len as usize;
+            span.start
+        });
+        let mut edges = vec![InEdge { kind: 0, source: 0 }; listed.len()];
+        for &(node, edge) in listed.iter().rev() {
+            spans[node as usize].start -= 1;
+            edges[spans[node as usize].start] = edge;
+        }
+        let (whole_edges, kinds) = (edges.len(), kind_count(&edges));
+        let whole_log_sum = f64::from(mean_log_count) * spans.len() as f64;
+        Self { spans, edges, whole_edges, kinds, whole_log_sum, replaced: vec![], mean_log_count }
     }
 
     /// Hides exactly these (target, edge) pairs, and shows again whatever was hidden before.
@@ -65,7 +95,7 @@ impl Adjacency {
                     self.edges.push(self.edges[at]);
                 }
             }
-            let visible = Span { start, len: (self.edges.len() - start) as u32, patched: true };
+            let visible = Span::whole(start, self.edges.len());
             log_sum += log_count(visible) - log_count(whole);
             self.spans[node as usize] = visible;
             self.replaced.push((node, whole));
@@ -97,16 +127,22 @@ impl Adjacency {
         &self.edges[span.start..span.start + span.len as usize]
     }
 
-    /// How many visible edges arrive at a node.
+    /// The length of a node's [row](Self::row).
     #[inline(always)]
     pub fn degree(&self, node: u32) -> usize {
         self.spans[node as usize].len as usize
     }
 
-    /// Whether hiding has changed a node's row.
+    /// The degree that means and scalers go by. In a [part](Self::part), it is that in the larger graph.
+    #[inline(always)]
+    pub(crate) fn full_degree(&self, node: u32) -> usize {
+        self.spans[node as usize].degree as usize
+    }
+
+    /// Whether hiding may have changed a node's row.
     #[inline]
     pub fn is_patched(&self, node: u32) -> bool {
-        self.spans[node as usize].patched
+        self.spans[node as usize].start >= self.whole_edges
     }
 
     /// PNA's amplifying and attenuating factors for a visible degree.

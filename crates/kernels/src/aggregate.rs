@@ -121,6 +121,12 @@ impl<const BACKWARD: bool> Rows<'_, BACKWARD> {
             Some((node, *next - 1 - degree, degree))
         })
     }
+
+    /// Each message's part in a node's means. The boundary counts as a message.
+    #[inline(always)]
+    pub fn share(&self, node: u32) -> f32 {
+        1.0 / (self.inputs.adjacency.full_degree(node) + 1) as f32
+    }
 }
 
 /// Fills a block with the nodes' own states and the statistics of their messages.
@@ -199,7 +205,7 @@ fn gather<S: Lanes, M: MessageFunction>(
     let (strips, zero) = ((floats / S::STRIP).max(1), [simd.all(0.0); 2]);
     let outputs = block.own.chunks_exact_mut(width).zip(block.pooled.chunks_exact_mut(aggregate.statistics() * width));
     for ((node, start, degree), (own, pooled)) in rows.spans().zip(outputs) {
-        let share = simd.all(1.0 / (degree + 1) as f32);
+        let share = simd.all(rows.share(node));
         for lane in (0..width / (strips * S::STRIP)).map(|pass| pass * strips * S::STRIP) {
             let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
             let mut statistics = [Statistics::<S>::new(zero); MOST_STRIPS];

@@ -92,7 +92,7 @@ fn runs<'a>(
     nodes: &'a [u32],
 ) -> impl Iterator<Item = (Range<usize>, Option<usize>)> + 'a {
     let scaled = shape.aggregate == Aggregate::Pna;
-    let key = move |node: u32| scaled.then(|| adjacency.degree(node));
+    let key = move |node: u32| scaled.then(|| adjacency.full_degree(node));
     nodes.chunk_by(move |&a, &b| key(a) == key(b)).scan(0, move |start, run| {
         let rows = *start..*start + run.len();
         *start = rows.end;
@@ -198,7 +198,7 @@ impl Layer {
                 product(isa, d_product, weights, pooled_width, &mut d_pooled[rows.clone()]);
                 let d_weights = if degree.is_some() { &mut *d_folded } else { &mut *d_pooled_weights };
                 add_transposed_product(isa, &pooled[rows], d_product, width, d_weights);
-                let next_degree = nodes.get(block.start + run.end).map(|&next| adjacency.degree(next));
+                let next_degree = nodes.get(block.start + run.end).map(|&next| adjacency.full_degree(next));
                 if let Some(degree) = degree.filter(|_| next_degree != degree) {
                     unfold(isa, d_folded, adjacency.scalers(degree), d_pooled_weights);
                 }

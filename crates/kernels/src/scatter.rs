@@ -106,7 +106,7 @@ fn scatter<S: Lanes, M: MessageFunction>(
     d_source: &mut [f32],
 ) {
     for (row, (node, start, degree)) in rows.spans().enumerate() {
-        let share = 1.0 / (degree + 1) as f32;
+        let share = rows.share(node);
         for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
             let (itself, edges) = rows.links.of_node(simd, start, degree, lane);
             let (before, d_own) = (itself.d_state(), simd.load(gradient.own, row * width + lane));
@@ -140,7 +140,7 @@ fn weigh<S: Lanes, M: MessageFunction>(
 ) {
     let (aggregate, width) = (shape.aggregate, shape.width());
     for (row, (node, start, degree)) in rows.spans().enumerate() {
-        let (share, filled) = (1.0 / (degree + 1) as f32, importances.len());
+        let (share, filled) = (rows.share(node), importances.len());
         importances.resize(filled + degree, 0.0);
         for lane in (0..width / S::STRIP).map(|strip| strip * S::STRIP) {
             let at = row * aggregate.statistics() * width + lane;

@@ -31,14 +31,15 @@ struct Search<'a> {
     arriving: Vec<HashMap<EntityId, &'a [WeighedEdge]>>,
     /// Per number of layers used, a row for each node: by length, the highest sum of a walk from the source.
     bounds: Vec<Vec<f32>>,
-    stride: usize,
+    /// Where each entity's row starts. Those that no edge arrives at share the first, which no walk reaches.
+    rows: Vec<usize>,
 }
 
 /// For a block of lengths, the highest sum of a walk that ends with one of these edges.
-fn best_sums(edges: &[WeighedEdge], bounds: &[f32], stride: usize) -> [f32; BLOCK] {
+fn best_sums(edges: &[WeighedEdge], bounds: &[f32], rows: &[usize]) -> [f32; BLOCK] {
     let mut best = [f32::NEG_INFINITY; BLOCK];
     for edge in edges.iter().filter(|edge| edge.from != edge.to) {
-        for (best, before) in best.iter_mut().zip(&bounds[edge.from.index() * stride..][..BLOCK]) {
+        for (best, before) in best.iter_mut().zip(&bounds[rows[edge.from.index()]..][..BLOCK]) {
             let sum = before + edge.importance;
             *best = if sum > *best { sum } else { *best };
         }
@@ -51,21 +52,28 @@ impl<'a> Search<'a> {
         let runs =
             |edges: &'a Vec<WeighedEdge>| edges.chunk_by(|a, b| a.to == b.to).map(|run| (run[0].to, run)).collect();
         let stride = layers.len().next_multiple_of(BLOCK);
-        let mut bounds = vec![vec![f32::NEG_INFINITY; nodes * stride]];
-        bounds[0][source.index() * stride] = 0.0;
+        let arriving: Vec<HashMap<_, _>> = layers.par_iter().map(runs).collect();
+        let (mut rows, mut len) = (vec![0; nodes], stride);
+        for node in arriving.iter().flat_map(HashMap::keys).chain([&source]) {
+            if rows[node.index()] == 0 {
+                (rows[node.index()], len) = (len, len + stride);
+            }
+        }
+        let mut bounds = vec![vec![f32::NEG_INFINITY; len]];
+        bounds[0][rows[source.index()]] = 0.0;
         for (longest, edges) in layers[..layers.len().saturating_sub(1)].iter().enumerate() {
             let (before, mut after) = (&bounds[longest], bounds[longest].clone());
             for first in (0..=longest).step_by(BLOCK) {
                 let runs = edges.par_chunk_by(|a, b| a.to == b.to).filter(|run| ![source, target].contains(&run[0].to));
-                let sums: Vec<_> = runs.map(|run| (run[0].to, best_sums(run, &before[first..], stride))).collect();
+                let sums: Vec<_> = runs.map(|run| (run[0].to, best_sums(run, &before[first..], &rows))).collect();
                 for (node, sums) in sums {
-                    let longer = after[node.index() * stride..][..stride].iter_mut().skip(first + 1);
+                    let longer = after[rows[node.index()]..][..stride].iter_mut().skip(first + 1);
                     longer.zip(sums).for_each(|(best, sum)| *best = best.max(sum));
                 }
             }
             bounds.push(after);
         }
-        Self { source, target, arriving: layers.par_iter().map(runs).collect(), bounds, stride }
+        Self { source, target, arriving, bounds, rows }
     }
 
     /// The best suffixes with one more edge, after which `missing` edges remain to be found.
@@ -80,7 +88,7 @@ impl<'a> Search<'a> {
             for layer in missing..suffix.below {
                 let bounds = &self.bounds[layer][missing..];
                 for edge in self.arriving[layer].get(&node).copied().unwrap_or_default() {
-                    let estimate = suffix.sum + edge.importance + bounds[edge.from.index() * self.stride];
+                    let estimate = suffix.sum + edge.importance + bounds[self.rows[edge.from.index()]];
                     let repeats = || edge.from == node || suffix.edges.iter().any(|later| later.to == edge.from);
                     // A path from an entity back to itself may end where it began.
                     if estimate > floor && (edge.from == self.source || !repeats()) {

@@ -1,13 +1,13 @@
 //! Runs a group of queries that share their edge vectors: one background, then the cones on all threads.
 
 use std::cmp::Reverse;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use linkwise_kernels::{Adjacency, Floats, InEdge, Source};
 use rayon::prelude::*;
 
 use super::background::Background;
 use super::plan::Plan;
+use super::threads::{for_each, in_order};
 use super::worker::{Cone, Worker};
 use super::{Network, Outcome};
 use crate::parameters::Gradient;
@@ -46,11 +46,6 @@ fn share_out(plans: &[Plan], threads: usize) -> Vec<Vec<usize>> {
     hands.into_iter().map(|(_, hand)| hand).collect()
 }
 
-fn in_order<R>(mut results: Vec<(usize, R)>) -> Vec<R> {
-    results.sort_unstable_by_key(|(task, _)| *task);
-    results.into_iter().map(|(_, result)| result).collect()
-}
-
 impl Engine {
     pub fn new() -> Self {
         let workers = (0..rayon::current_num_threads()).map(|_| Worker::default()).collect();
@@ -72,21 +67,6 @@ impl Engine {
         self.reusable = false;
     }
 
-    /// Lets the threads take tasks as they come free. Only sums across tasks would make the order matter.
-    fn for_each<L: Send, R: Send>(
-        workers: &mut [Worker],
-        locals: &mut [L],
-        tasks: usize,
-        run: impl Fn(&mut Worker, &mut L, usize) -> R + Sync,
-    ) -> Vec<R> {
-        let next = AtomicUsize::new(0);
-        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&task| task < tasks);
-        let results = workers.par_iter_mut().zip(locals).take(tasks).flat_map_iter(|(worker, local)| {
-            std::iter::from_fn(take).map(|task| (task, run(worker, local, task))).collect::<Vec<_>>()
-        });
-        in_order(results.collect())
-    }
-
     /// Propagates from each source to every node.
     pub fn reach<L: Send>(
         &mut self,
@@ -102,7 +82,7 @@ impl Engine {
             self.spread(job, everything, lone, false);
             self.reusable = lone.is_none();
         }
-        Self::for_each(&mut self.workers, locals, sources.len(), |worker, local, task| {
+        for_each(self.workers.iter_mut().zip(locals).collect(), sources.len(), |(worker, local), task| {
             let source = lone.is_none().then_some(sources[task]);
             let plan = source.map_or(Plan::empty(depth), |source| Plan::reach(job.adjacency, depth, source.node));
             let cone = Cone { job, background: &self.background, plan: &plan, source };
@@ -122,7 +102,7 @@ impl Engine {
         if !self.reusable {
             self.spread(job, all_candidates(requests), lone, false);
         }
-        Self::for_each(&mut self.workers, locals, requests.len(), |worker, local, task| {
+        for_each(self.workers.iter_mut().zip(locals).collect(), requests.len(), |(worker, local), task| {
             let (request, plan) = (&requests[task], plan(job, &requests[task], lone.is_some()));
             let source = lone.is_none().then_some(request.source);
             worker.visit(Cone { job, background: &self.background, plan: &plan, source }, |outcome, features| {

@@ -9,7 +9,7 @@ use strum::{EnumString, VariantNames};
 
 use super::{Pool, TaskKind};
 use crate::model::ModelKind;
-use crate::model::nbfnet::{Aggregate, EdgeVectors, Message, Readout};
+use crate::model::nbfnet::{Aggregate, Beam, EdgeVectors, Message, Readout};
 use crate::model::nodepiece::EncoderKind;
 use crate::model::vectors::{Norm, Scoring};
 use crate::{Error, Result};
@@ -98,6 +98,9 @@ pub struct Settings {
     /// The layers whose states are scored
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Readout>(), help_heading = "Shape"))]
     pub readout: Option<Readout>,
+    /// Let each of NBFNet's layers expand only this many of the entities that it has reached, or this share of all
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N|P%|none", help_heading = "Shape"))]
+    pub prune: Option<Beam>,
     /// How TransE and RotatE measure a distance
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Norm>(), help_heading = "Shape"))]
     pub norm: Option<Norm>,

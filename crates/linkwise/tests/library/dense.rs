@@ -79,16 +79,16 @@ pub fn assert_slopes(model: &Model, gradients: &[Gradient], loss: impl Fn(&Weigh
 /// For a graph whose relations are all used and sort in the order of their ids.
 #[derive(Clone)]
 pub struct Dense {
-    shape: Nbfnet,
+    pub shape: Nbfnet,
     pub weights: Weights,
-    nodes: usize,
+    pub nodes: usize,
     relations: usize,
     /// Sender, row of the edge's vector, receiver.
-    edges: BTreeSet<(usize, usize, usize)>,
+    pub edges: BTreeSet<(usize, usize, usize)>,
     pub nudge: Option<Nudge>,
 }
 
-fn message(kind: Message, state: &[f64], edge: &[f64]) -> Vec<f64> {
+pub fn message(kind: Message, state: &[f64], edge: &[f64]) -> Vec<f64> {
     let half = state.len() / 2;
     let entry = |i: usize| match kind {
         Message::DistMult => state[i] * edge[i],
@@ -99,8 +99,9 @@ fn message(kind: Message, state: &[f64], edge: &[f64]) -> Vec<f64> {
     (0..state.len()).map(entry).collect()
 }
 
-fn aggregate(kind: Aggregate, values: &[f64], scale: f64) -> Vec<f64> {
-    let (count, sum) = (values.len() as f64, values.iter().sum::<f64>());
+/// Means are taken over `count` messages, of which those that are not given are zero.
+pub fn aggregate(kind: Aggregate, values: &[f64], count: usize, scale: f64) -> Vec<f64> {
+    let (count, sum) = (count as f64, values.iter().sum::<f64>());
     let (max, min) = (values.iter().copied().fold(f64::MIN, f64::max), values.iter().copied().fold(f64::MAX, f64::min));
     let variance = values.iter().map(|value| value * value).sum::<f64>() / count - (sum / count).powi(2);
     let scaled = |statistic: f64| [statistic, statistic * scale, statistic / scale.max(0.01)];
@@ -135,8 +136,23 @@ impl Dense {
             + if kind.toward() == Side::Head && !self.shape.undirected { self.relations } else { 0 }
     }
 
-    fn query_vector(&self, kind: Kind) -> &[f64] {
+    pub fn query_vector(&self, kind: Kind) -> &[f64] {
         &self.weights.0["query.weight"][self.row(kind) * self.shape.dim..][..self.shape.dim]
+    }
+
+    pub fn edge_vectors(&self, layer: usize, query: &[f64]) -> Vec<f64> {
+        match self.shape.edge_vectors {
+            EdgeVectors::Table => self.weights.0[&format!("layers.{layer}.relation.weight")].clone(),
+            EdgeVectors::Query => self.weights.linear(&format!("layers.{layer}.relation_linear"), query),
+        }
+    }
+
+    /// The multiplier on an edge's message.
+    pub fn factor(&self, layer: usize, edge: (usize, usize, usize)) -> f64 {
+        let is_nudged = |Nudge { layer: at, edge: (a, kind, b), .. }: &Nudge| {
+            (*at, (a.0 as usize, self.row(*kind), b.0 as usize)) == (layer, edge)
+        };
+        self.nudge.filter(is_nudged).map_or(1.0, |nudge| nudge.factor)
     }
 
     /// Every node's features.
@@ -146,17 +162,10 @@ impl Dense {
         boundary[query.source.0 as usize] = vector.to_vec();
         let (mut states, mut features) = (boundary.clone(), vec![vec![]; self.nodes]);
         for layer in 0..self.shape.layers {
-            let name = |part: &str| format!("layers.{layer}.{part}");
-            let table = match self.shape.edge_vectors {
-                EdgeVectors::Table => self.weights.0[&name("relation.weight")].clone(),
-                EdgeVectors::Query => self.weights.linear(&name("relation_linear"), vector),
-            };
+            let table = self.edge_vectors(layer, vector);
             let mut inbox: Vec<Vec<Vec<f64>>> = boundary.iter().map(|own| vec![own.clone()]).collect();
             for &(from, row, to) in &self.edges {
-                let is_nudged = |Nudge { layer: at, edge: (a, kind, b), .. }: &Nudge| {
-                    (*at, a.0 as usize, self.row(*kind), b.0 as usize) == (layer, from, row, to)
-                };
-                let factor = self.nudge.filter(is_nudged).map_or(1.0, |nudge| nudge.factor);
+                let factor = self.factor(layer, (from, row, to));
                 let sent = message(self.shape.message, &states[from], &table[row * dim..][..dim]);
                 inbox[to].push(sent.into_iter().map(|value| factor * value).collect());
             }
@@ -164,7 +173,7 @@ impl Dense {
             for ((state, messages), features) in states.iter_mut().zip(inbox).zip(&mut features) {
                 let scale = (messages.len() as f64).ln() / mean_log.max(1e-300);
                 let column = |i: usize| messages.iter().map(|message| message[i]).collect::<Vec<_>>();
-                let pooled = (0..dim).flat_map(|i| aggregate(self.shape.aggregate, &column(i), scale));
+                let pooled = (0..dim).flat_map(|i| aggregate(self.shape.aggregate, &column(i), messages.len(), scale));
                 *state = self.weights.update(&format!("layers.{layer}"), state, &pooled.collect::<Vec<_>>());
                 if self.shape.readout == Readout::All || layer + 1 == self.shape.layers {
                     features.extend_from_slice(state);

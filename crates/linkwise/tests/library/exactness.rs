@@ -21,7 +21,7 @@ prop_compose! {
         readout in select(&[Readout::Last, Readout::All][..]),
         undirected in proptest::bool::weighted(0.2),
     ) -> Nbfnet {
-        Nbfnet { dim, layers, message, aggregate, edge_vectors, readout, undirected }
+        Nbfnet { dim, layers, message, aggregate, edge_vectors, readout, undirected, ..Nbfnet::default() }
     }
 }
 
@@ -43,7 +43,7 @@ pub fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
     }
 }
 
-fn gradient_of(model: &Model, graph: &Graph, batch: &Batch) -> (f32, Gradient) {
+pub fn gradient_of(model: &Model, graph: &Graph, batch: &Batch) -> (f32, Gradient) {
     let (mut learner, mut gradient) = (model.learner(graph).unwrap(), Gradient::zeros(model.parameters()));
     // An earlier batch must leave nothing behind.
     learner.gradient(model.parameters(), &random_batch(graph, 2, 99), &mut gradient).unwrap();

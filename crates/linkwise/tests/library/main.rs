@@ -9,6 +9,8 @@ mod golden;
 mod observing;
 mod paths;
 mod picture;
+mod pruned;
+mod pruned_plain;
 mod rules;
 mod rules_dense;
 mod storage;

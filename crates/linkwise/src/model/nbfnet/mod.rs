@@ -8,6 +8,7 @@
 //! aggregate, instruction set, flag and model file then has it. Add its formula to the dense twin in
 //! `tests/library/dense.rs`, and the property test checks its scores and gradients.
 
+mod beam;
 mod defaults;
 mod vectors;
 
@@ -17,10 +18,11 @@ pub use linkwise_kernels::{Aggregate, Message};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
+pub use beam::Beam;
 pub(crate) use defaults::defaults;
 use vectors::{EdgeSpans, LearnedVectors};
 
-use super::network::{PathNetwork, ReadoutSpans};
+use super::network::{Conditioning, PathNetwork, PrunedNetwork, ReadoutSpans};
 use super::{Family, Learner, Model, RelationRows, Scorer};
 use crate::error::check_range;
 use crate::parameters::{Init, Layout, Span};
@@ -69,12 +71,16 @@ pub struct Nbfnet {
     pub readout: Readout,
     /// Whether edges have no direction, and a pair is scored from both its ends.
     pub undirected: bool,
+    /// How many of the reached entities each layer expands. Anything but all of them makes it a different model, a
+    /// search that is led by its own scores (A*Net; Zhu et al., 2023).
+    #[serde(default)]
+    pub prune: Beam,
 }
 
 impl Default for Nbfnet {
     fn default() -> Self {
         let (message, aggregate, edge_vectors, readout) = Default::default();
-        Self { dim: 32, layers: 6, message, aggregate, edge_vectors, readout, undirected: false }
+        Self { dim: 32, layers: 6, message, aggregate, edge_vectors, readout, undirected: false, prune: Beam::Unpruned }
     }
 }
 
@@ -108,17 +114,30 @@ impl Nbfnet {
             (own, EdgeSpans::declare(layout, &prefix, self.edge_vectors, rows, dim))
         };
         let (layers, edges) = (0..self.layers).map(layer).unzip();
-        Spans { queries, layers, edges, readout: ReadoutSpans::declare(layout, "mlp", (self.read_layers() + 1) * dim) }
+        // Under a name of its own, a pruned model's readout cannot be taken for an exact one's.
+        let name = if self.prune == Beam::Unpruned { "mlp" } else { "priority" };
+        Spans { queries, layers, edges, readout: ReadoutSpans::declare(layout, name, (self.read_layers() + 1) * dim) }
     }
 
-    fn network(&self, model: &Model, graph: &Graph) -> Result<PathNetwork> {
+    fn network(&self, model: &Model, graph: &Graph) -> Result<(Network, ReadoutSpans, Box<dyn Conditioning>)> {
         let isa = model.device.isa();
         let Spans { queries, layers, edges, readout } = self.spans(model, &mut Layout::default());
         let network = Network::new(Shape::new(isa, self.dim, self.message, self.aggregate), layers, self.read_layers());
         let loop_row = self.undirected.then(|| self.rows(model) as u32 - 1);
         let vectors =
             LearnedVectors { rows: RelationRows::new(model, graph)?, loop_row, dim: self.dim, queries, edges };
-        Ok(PathNetwork::new(graph, network, readout, Box::new(vectors)))
+        Ok((network, readout, Box::new(vectors)))
+    }
+
+    fn check_pruning(&self) -> Result<()> {
+        let conflicts = [
+            (self.undirected, "--undirected"),
+            (self.readout == Readout::All, "--readout all"),
+            (self.message == Message::TransE, "--message transe"),
+        ];
+        conflicts.iter().find(|conflict| conflict.0 && self.prune != Beam::Unpruned).map_or(Ok(()), |(_, flag)| {
+            Err(Error::Settings(format!("a pruned search cannot have {flag}: leave that out, or use --prune none")))
+        })
     }
 }
 
@@ -132,16 +151,25 @@ impl Family for Nbfnet {
                 self.dim
             )));
         }
+        self.check_pruning()?;
         self.spans(model, layout);
         Ok(())
     }
 
     fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Ok(Box::new(self.network(model, graph)?.with_weights(&model.parameters)))
+        let ((network, readout, vectors), weights) = (self.network(model, graph)?, &model.parameters);
+        Ok(match self.prune.on(graph) {
+            None => Box::new(PathNetwork::new(graph, network, readout, vectors).with_weights(weights)),
+            Some(beam) => Box::new(PrunedNetwork::new(graph, beam, network, readout, vectors).with_weights(weights)),
+        })
     }
 
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Ok(Some(Box::new(self.network(model, graph)?)))
+        let (network, readout, vectors) = self.network(model, graph)?;
+        Ok(Some(match self.prune.on(graph) {
+            None => Box::new(PathNetwork::new(graph, network, readout, vectors)),
+            Some(beam) => Box::new(PrunedNetwork::new(graph, beam, network, readout, vectors)),
+        }))
     }
 
     fn is_tied_to_relations(&self) -> bool {

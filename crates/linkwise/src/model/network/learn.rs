@@ -3,7 +3,7 @@
 use linkwise_graph::Kind;
 
 use super::readout::Reader;
-use super::{PathNetwork, Vectors};
+use super::{PathNetwork, Weights};
 use crate::Result;
 use crate::model::{Batch, Learner, Question};
 use crate::parameters::{Gradient, Parameters};
@@ -11,10 +11,10 @@ use crate::parameters::{Gradient, Parameters};
 impl PathNetwork {
     /// Returns the loss of one group's questions, and the gradient of each query vector that they used.
     fn differentiate(&mut self, questions: &[&Question], batch: &Batch) -> (f32, Vec<(Kind, Vec<f32>)>) {
-        let (shared, shape) = (&self.shared, &self.shared.network.shape);
+        let (shared, shape) = (&self.shared, &self.shared.weights.network.shape);
         let requests = shared.requests(questions);
         let learn = |reader: &mut Reader, task: usize, features: &mut [f32], d_query: &mut [f32]| {
-            shared.head.learn(
+            shared.weights.head.learn(
                 shape,
                 reader,
                 (batch.loss, batch.weight),
@@ -40,7 +40,7 @@ impl PathNetwork {
             rows.iter_mut().for_each(|value| *value /= 2.0);
             d_queries.push((kind, d_query));
         }
-        let back = features.iter().flat_map(|rows| rows.chunks(shared.network.feature_width()));
+        let back = features.iter().flat_map(|rows| rows.chunks(shared.weights.network.feature_width()));
         let d_features: Vec<&[f32]> = features.iter().map(Vec::as_slice).chain(back).collect();
         let hand_over =
             |_: &mut Reader, task: usize, rows: &mut [f32], _: &mut [f32]| rows.copy_from_slice(d_features[task]);
@@ -53,29 +53,22 @@ impl PathNetwork {
 
 impl Learner for PathNetwork {
     fn gradient(&mut self, parameters: &Parameters, batch: &Batch, gradient: &mut Gradient) -> Result<f32> {
-        self.load(parameters);
+        self.shared.weights.load(parameters);
         self.hide_edges(&batch.hidden);
-        self.engine.reset_gradients(&self.shared.network);
-        self.readers.iter_mut().for_each(|reader| self.shared.head.reset_gradient(reader));
+        self.engine.reset_gradients(&self.shared.weights.network);
+        self.readers.iter_mut().for_each(|reader| self.shared.weights.head.reset_gradient(reader));
         let mut total = 0.0;
-        for members in self.shared.groups(batch.questions.iter().map(|question| question.query.kind)) {
+        for members in self.shared.weights.groups(batch.questions.iter().map(|question| question.query.kind)) {
             let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
-            let Vectors { mut queries, mut edges } = self.enter(parameters, questions[0].query.kind);
-            edges.iter_mut().chain([&mut queries]).for_each(|table| table.fill(0.0));
+            let mut d_vectors = self.enter(parameters, questions[0].query.kind).zeroed();
             let (loss, d_queries) = self.differentiate(&questions, batch);
-            let (conditioning, network) = (&mut self.shared.conditioning, &self.shared.network);
-            for (kind, d_query) in d_queries {
-                let row = conditioning.query_row(kind) as usize;
-                network.shape.add_unpacked(&d_query, &mut queries[row * network.shape.dim()..]);
-            }
-            self.engine.add_edge_gradients(network, &mut edges);
-            conditioning.backward(parameters, questions[0].query.kind, Vectors { queries, edges }, gradient);
+            self.engine.add_edge_gradients(&self.shared.weights.network, &mut d_vectors.edges);
+            self.shared.weights.backward(parameters, d_vectors, &d_queries, gradient);
             total += loss;
         }
-        self.engine.add_layer_gradients(&self.shared.network, gradient);
-        self.readers
-            .iter()
-            .for_each(|reader| self.shared.head.add_gradient(&self.shared.network.shape, reader, gradient));
+        let Weights { network, head, .. } = &self.shared.weights;
+        self.engine.add_layer_gradients(network, gradient);
+        self.readers.iter().for_each(|reader| head.add_gradient(&network.shape, reader, gradient));
         Ok(total)
     }
 }

@@ -2,15 +2,19 @@
 //! [`Conditioning`], which says where the vectors of queries and edges come from.
 
 mod learn;
+mod pruned;
 mod readout;
 mod score;
 mod trace;
+mod weights;
 
 use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Side, Triple};
-use linkwise_kernels::{Floats, InEdge, Source};
+use linkwise_kernels::{InEdge, Source};
 
+pub(super) use pruned::PrunedNetwork;
+use readout::Reader;
 pub(super) use readout::ReadoutSpans;
-use readout::{Head, Reader};
+use weights::Weights;
 
 use super::Question;
 use crate::parameters::{Gradient, Parameters};
@@ -54,12 +58,8 @@ pub(super) trait Conditioning: Send + Sync {
 
 /// The parts that the threads only read.
 struct Shared {
-    conditioning: Box<dyn Conditioning>,
-    network: Network,
-    head: Head,
+    weights: Weights,
     topology: Topology,
-    /// The current group's query vectors, as padded rows.
-    queries: Floats,
 }
 
 pub(super) struct PathNetwork {
@@ -67,24 +67,21 @@ pub(super) struct PathNetwork {
     graph: Graph,
     /// Held only for scoring: a learner that held them would make every optimiser step copy them.
     parameters: Parameters,
-    /// The group whose vectors are loaded.
-    group: Option<u32>,
     engine: Engine,
     readers: Vec<Reader>,
 }
 
 impl Shared {
     fn job(&self) -> Job<'_> {
-        Job { network: &self.network, adjacency: &self.topology.adjacency }
+        Job { network: &self.weights.network, adjacency: &self.topology.adjacency }
     }
 
     fn is_undirected(&self) -> bool {
-        self.conditioning.loop_row().is_some()
+        self.weights.conditioning.loop_row().is_some()
     }
 
     fn source(&self, query: Query) -> Source<'_> {
-        let (row, width) = (self.conditioning.query_row(query.kind) as usize, self.network.shape.width());
-        Source { node: self.topology.node(query.source.0), vector: &self.queries[row * width..][..width] }
+        Source { node: self.topology.node(query.source.0), vector: self.weights.query(query.kind) }
     }
 
     fn request(&self, query: Query, candidates: &[EntityId]) -> Request<'_> {
@@ -102,14 +99,6 @@ impl Shared {
         });
         outward.chain(back).collect()
     }
-
-    /// The positions of the kinds, gathered by group.
-    fn groups(&self, kinds: impl Iterator<Item = Kind>) -> Vec<Vec<usize>> {
-        let mut keyed: Vec<_> =
-            kinds.enumerate().map(|(index, kind)| (self.conditioning.group(kind), kind, index)).collect();
-        keyed.sort_unstable();
-        keyed.chunk_by(|a, b| a.0 == b.0).map(|group| group.iter().map(|member| member.2).collect()).collect()
-    }
 }
 
 impl PathNetwork {
@@ -124,30 +113,21 @@ impl PathNetwork {
         });
         let engine = Engine::new();
         Self {
-            shared: Shared { conditioning, network, head: Head::new(readout), topology, queries: Floats::default() },
+            shared: Shared { weights: Weights::new(network, readout, conditioning), topology },
             graph: graph.clone(),
             parameters: Parameters::default(),
-            group: None,
             readers: (0..engine.threads()).map(|_| Reader::default()).collect(),
             engine,
         }
     }
 
     pub fn with_weights(mut self, parameters: &Parameters) -> Self {
-        self.load(parameters);
+        self.shared.weights.load(parameters);
         Self { parameters: parameters.clone(), ..self }
     }
 
-    fn load(&mut self, parameters: &Parameters) {
-        let Shared { conditioning, network, head, .. } = &mut self.shared;
-        conditioning.load(parameters);
-        network.load(parameters);
-        head.load(&network.shape, parameters);
-        self.group = None;
-    }
-
     fn hide_edges(&mut self, triples: &[Triple]) {
-        let Shared { conditioning, topology, .. } = &mut self.shared;
+        let Shared { weights: Weights { conditioning, .. }, topology } = &mut self.shared;
         let walks = triples.iter().flat_map(|triple| Side::BOTH.map(|side| triple.query(side)));
         topology.hide(
             walks.map(|(walk, to)| (to.0, InEdge { kind: conditioning.edge_row(walk.kind), source: walk.source.0 })),
@@ -157,19 +137,14 @@ impl PathNetwork {
 
     /// Loads the vectors of the group that `kind` is in.
     fn enter(&mut self, parameters: &Parameters, kind: Kind) -> Vectors {
-        let Shared { conditioning, network, queries, .. } = &mut self.shared;
-        let vectors = conditioning.forward(parameters, kind);
-        network.set_edge_vectors(&vectors.edges);
-        network.shape.pack(&vectors.queries, queries);
-        self.group = Some(conditioning.group(kind));
         self.engine.forget();
         self.readers.iter_mut().for_each(Reader::forget);
-        vectors
+        self.shared.weights.enter(parameters, kind)
     }
 
     /// Like [`enter`](Self::enter), but a group that is loaded already keeps its background.
     fn visit_group(&mut self, kind: Kind) {
-        if self.group != Some(self.shared.conditioning.group(kind)) {
+        if !self.shared.weights.serves(kind) {
             self.enter(&self.parameters.clone(), kind);
         }
     }

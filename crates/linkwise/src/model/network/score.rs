@@ -25,7 +25,9 @@ impl Shared {
         reader.scores.resize(self.topology.adjacency.nodes(), 0.0);
         for nodes in nodes.chunks(STRETCH) {
             gather(nodes, features);
-            for (&node, score) in nodes.iter().zip(self.head.forward(&self.network.shape, reader, query, features)) {
+            for (&node, score) in
+                nodes.iter().zip(self.weights.head.forward(&self.weights.network.shape, reader, query, features))
+            {
                 reader.scores[self.topology.item(node) as usize] = score;
             }
         }
@@ -55,7 +57,7 @@ impl Scorer for PathNetwork {
     /// An undirected network is ranked from the source's end alone.
     fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
         let all: Vec<u32> = (0..self.graph.entities().len() as u32).collect();
-        for members in self.shared.groups(queries.iter().map(|query| query.kind)) {
+        for members in self.shared.weights.groups(queries.iter().map(|query| query.kind)) {
             self.visit_group(queries[members[0]].kind);
             let shared = &self.shared;
             let sources: Vec<_> = members.iter().map(|&member| shared.source(queries[member])).collect();
@@ -69,12 +71,17 @@ impl Scorer for PathNetwork {
 
     fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
         let mut scores = vec![Vec::new(); questions.len()];
-        for members in self.shared.groups(questions.iter().map(|question| question.query.kind)) {
+        for members in self.shared.weights.groups(questions.iter().map(|question| question.query.kind)) {
             self.visit_group(questions[members[0]].query.kind);
             let shared = &self.shared;
             let requests = shared.requests(&members.iter().map(|&member| &questions[member]).collect::<Vec<_>>());
             let read_out = |reader: &mut Reader, task: usize, features: &[f32]| {
-                shared.head.forward(&shared.network.shape, reader, requests[task].source.vector, features)
+                shared.weights.head.forward(
+                    &shared.weights.network.shape,
+                    reader,
+                    requests[task].source.vector,
+                    features,
+                )
             };
             let rows = if shared.is_undirected() {
                 let features = Self::pair_features(shared, &mut self.engine, &requests, members.len());

@@ -15,7 +15,7 @@ impl PathNetwork {
         for kind in
             relations.into_iter().flatten().flat_map(|id| [Side::Head, Side::Tail].map(|side| Kind::new(id, side)))
         {
-            let row = self.shared.conditioning.edge_row(kind) as usize;
+            let row = self.shared.weights.conditioning.edge_row(kind) as usize;
             kinds.resize(kinds.len().max(row + 1), None);
             kinds[row] = Some(kind);
         }
@@ -25,9 +25,9 @@ impl PathNetwork {
 
 impl Tracer for PathNetwork {
     fn hide(&mut self, triples: &[Triple]) {
-        self.shared.conditioning.hide(&self.graph, triples);
+        self.shared.weights.conditioning.hide(&self.graph, triples);
         self.hide_edges(triples);
-        self.group = None;
+        self.shared.weights.forget();
     }
 
     fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
@@ -35,15 +35,15 @@ impl Tracer for PathNetwork {
         let (kinds, shared, reader) = (self.kinds_by_row(), &self.shared, &mut self.readers[0]);
         let requests = shared.requests(&[&Question { query, candidates: vec![answer] }]);
         let both_ends = shared.is_undirected().then(|| Self::pair_features(shared, &mut self.engine, &requests, 1));
-        shared.head.reset_gradient(reader);
-        let (shape, vector, mut score) = (&shared.network.shape, requests[0].source.vector, 0.0);
+        shared.weights.head.reset_gradient(reader);
+        let (shape, vector, mut score) = (&shared.weights.network.shape, requests[0].source.vector, 0.0);
         let turn = |features: &mut [f32], d_query: &mut [f32]| {
             let share = both_ends.map_or(1.0, |mean| {
                 features.copy_from_slice(&mean[0]);
                 0.5
             });
-            score = shared.head.forward(shape, reader, vector, features)[0];
-            shared.head.backward(shape, reader, vector, features, &[share], d_query);
+            score = shared.weights.head.forward(shape, reader, vector, features)[0];
+            shared.weights.head.backward(shape, reader, vector, features, &[share], d_query);
         };
         let (graph, is_undirected) = (&self.graph, shared.is_undirected());
         let name = |node: u32, edge: InEdge, importance: f32| {
