@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::{Graph, Labels, Location, ReadOptions, Result, Triple, read};
+use crate::{FixedNegatives, Graph, Labels, Location, ReadOptions, Result, Triple, read};
 
 /// Everything that a DATA argument holds. All of its graphs share one relation vocabulary.
 #[derive(Clone, Debug)]
@@ -36,8 +36,10 @@ pub struct Inference {
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
     pub(crate) files: Vec<FileReport>,
-    pub(crate) name_files: Vec<PathBuf>,
+    pub(crate) other_files: Vec<PathBuf>,
     pub(crate) notes: Vec<String>,
+    /// Those of the validation triples, and those of the test triples.
+    pub(crate) negatives: [Option<FixedNegatives>; 2],
 }
 
 /// How one file of triples was read.
@@ -78,7 +80,7 @@ pub struct WeightedRow {
 }
 
 impl Dataset {
-    /// Reads a file of triples, `-` for standard input, or a folder of splits.
+    /// Reads a file of triples, `-` for standard input, a folder of splits, or a [packed](Self::pack) data set.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         read::dataset(path.as_ref(), None, options)
     }
@@ -107,6 +109,22 @@ impl Dataset {
         self.inference.as_ref().map_or(&self.train, |inference| &inference.graph)
     }
 
+    /// The rivals that the data prescribes for its validation triples, if it does.
+    pub fn valid_negatives(&self) -> Option<&FixedNegatives> {
+        self.reading.negatives[0].as_ref()
+    }
+
+    /// The rivals that the data prescribes for its test triples, if it does.
+    pub fn test_negatives(&self) -> Option<&FixedNegatives> {
+        self.reading.negatives[1].as_ref()
+    }
+
+    /// The same data with these fixed negatives in place of its own. A split that has none is ranked against all entities.
+    pub fn with_negatives(mut self, valid: Option<FixedNegatives>, test: Option<FixedNegatives>) -> Self {
+        self.reading.negatives = [valid, test];
+        self
+    }
+
     /// What a user should be told about the files: repeats, overlap between splits, anything skipped or doubtful.
     pub fn notes(&self) -> &[String] {
         &self.reading.notes
@@ -114,7 +132,7 @@ impl Dataset {
 
     /// The files that were read, so that a caller can avoid writing over them.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.reading.files.iter().map(|file| &file.path).chain(&self.reading.name_files).map(PathBuf::as_path)
+        self.reading.files.iter().map(|file| &file.path).chain(&self.reading.other_files).map(PathBuf::as_path)
     }
 
     /// Every row of the answering graph's file, repeats included, if it has a weight column.

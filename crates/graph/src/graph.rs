@@ -3,15 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytemuck::{Pod, Zeroable};
 use rayon::slice::ParallelSliceMut;
 
+use crate::column::Column;
 use crate::{EntityId, Id, Kind, Location, Query, RelationId, Side, Triple, Vocabulary, WeightedRow};
 
 /// Below this many triples or edges, sorting is not worth handing to other threads.
 const PARALLEL_ITEMS: usize = 1 << 17;
 
 /// One way along a fact, seen from the entity that it leaves.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(C)]
 pub struct Edge {
     /// The fact's relation and the direction in which it is walked.
     pub kind: Kind,
@@ -19,18 +22,27 @@ pub struct Edge {
     pub target: EntityId,
 }
 
+impl Edge {
+    /// The order of edges, as one number that compares without branches.
+    #[inline]
+    pub(crate) fn key(&self) -> u64 {
+        (self.kind.index() as u64) << 32 | u64::from(self.target.0)
+    }
+}
+
 /// Distinct triples over two vocabularies. Each triple gives an edge from its head and an inverse edge from its tail.
 /// A clone shares everything.
 #[derive(Clone, Debug)]
 pub struct Graph {
-    entities: Arc<Vocabulary<EntityId>>,
-    relations: Arc<Vocabulary<RelationId>>,
-    triples: Arc<Vec<Triple>>,
-    weights: Option<Arc<[f64]>>,
+    pub(crate) entities: Arc<Vocabulary<EntityId>>,
+    pub(crate) relations: Arc<Vocabulary<RelationId>>,
+    pub(crate) triples: Column<Triple>,
+    pub(crate) relation_sizes: Column<u64>,
+    pub(crate) weights: Option<Column<f64>>,
     /// The file that the weights came from, and its rows.
-    weighted: Arc<(PathBuf, Vec<WeightedRow>)>,
-    starts: Arc<Vec<usize>>,
-    edges: Arc<Vec<Edge>>,
+    pub(crate) weighted: Arc<(PathBuf, Vec<WeightedRow>)>,
+    pub(crate) starts: Column<u64>,
+    pub(crate) edges: Column<Edge>,
 }
 
 impl Graph {
@@ -40,18 +52,15 @@ impl Graph {
         relations: Arc<Vocabulary<RelationId>>,
         mut triples: Vec<Triple>,
     ) -> Self {
-        // The order of `Triple` itself, as one number that compares without branches.
-        let key = |triple: &Triple| {
-            u128::from(triple.head.0) << 64 | u128::from(triple.relation.0) << 32 | u128::from(triple.tail.0)
-        };
         if triples.len() < PARALLEL_ITEMS {
-            triples.sort_unstable_by_key(key)
+            triples.sort_unstable_by_key(Triple::key)
         } else {
-            triples.par_sort_unstable_by_key(key)
+            triples.par_sort_unstable_by_key(Triple::key)
         }
         triples.dedup();
-        let mut starts = vec![0; entities.len() + 1];
+        let (mut starts, mut relation_sizes) = (vec![0; entities.len() + 1], vec![0; relations.len()]);
         for triple in &triples {
+            relation_sizes[triple.relation.index()] += 1;
             starts[triple.head.index() + 1] += 1;
             starts[triple.tail.index() + 1] += 1;
         }
@@ -71,8 +80,16 @@ impl Graph {
                 .for_each(|((query, target), slot)| edges[slot] = Edge { kind: query.kind, target });
         }
         sort_rows(&starts, &mut edges);
-        let (triples, starts, edges) = (triples.into(), starts.into(), edges.into());
-        Self { entities, relations, triples, weights: None, weighted: Arc::default(), starts, edges }
+        let starts = starts.into_iter().map(|start| start as u64).collect();
+        let (triples, relation_sizes, edges) = (triples.into(), relation_sizes.into(), edges.into());
+        Self { entities, relations, triples, relation_sizes, weights: None, weighted: Arc::default(), starts, edges }
+    }
+
+    /// The same facts over vocabularies that begin with this graph's.
+    pub(crate) fn widened(self, entities: Arc<Vocabulary<EntityId>>, relations: Arc<Vocabulary<RelationId>>) -> Self {
+        let padded = |old: &[u64], with, len| old.iter().copied().chain(std::iter::repeat(with)).take(len).collect();
+        let starts = padded(&self.starts, self.edges.len() as u64, entities.len() + 1);
+        Self { relation_sizes: padded(&self.relation_sizes, 0, relations.len()), starts, entities, relations, ..self }
     }
 
     /// A graph from (head, relation, tail) texts.
@@ -154,17 +171,28 @@ impl Graph {
         &self.triples
     }
 
+    /// How many of the triples have this relation.
+    pub fn relation_size(&self, relation: RelationId) -> usize {
+        self.relation_sizes[relation.index()] as usize
+    }
+
     /// The edges that leave an entity, inverse ones included, sorted by kind and then by target.
     #[inline]
     pub fn edges(&self, entity: EntityId) -> &[Edge] {
-        &self.edges[self.starts[entity.index()]..self.starts[entity.index() + 1]]
+        let starts = &*self.starts;
+        &self.edges[starts[entity.index()] as usize..starts[entity.index() + 1] as usize]
     }
 
     /// The answers that the graph states for a query, in order of id.
     pub fn answers(&self, query: Query) -> impl ExactSizeIterator<Item = EntityId> + '_ {
+        self.edges_of_kind(query).iter().map(|edge| edge.target)
+    }
+
+    /// The edges that lead to those answers.
+    pub fn edges_of_kind(&self, query: Query) -> &[Edge] {
         let edges = self.edges(query.source);
         let edges = &edges[edges.partition_point(|edge| edge.kind < query.kind)..];
-        edges[..edges.partition_point(|edge| edge.kind == query.kind)].iter().map(|edge| edge.target)
+        &edges[..edges.partition_point(|edge| edge.kind == query.kind)]
     }
 
     /// Whether the graph states a fact.
@@ -186,8 +214,7 @@ impl Graph {
 /// Sorts each row of `edges`, which begins at `starts[0]`.
 fn sort_rows(starts: &[usize], edges: &mut [Edge]) {
     if edges.len() < PARALLEL_ITEMS || starts.len() <= 2 {
-        let key = |edge: &Edge| (edge.kind.index() as u64) << 32 | u64::from(edge.target.0);
-        starts.windows(2).for_each(|row| edges[row[0] - starts[0]..row[1] - starts[0]].sort_unstable_by_key(key));
+        starts.windows(2).for_each(|row| edges[row[0] - starts[0]..row[1] - starts[0]].sort_unstable_by_key(Edge::key));
     } else {
         let middle = starts.len() / 2;
         let (left, right) = edges.split_at_mut(starts[middle] - starts[0]);

@@ -1,5 +1,6 @@
 //! Numbers that stand for entities, relations and directed relations. They are distinct types so that they cannot mix.
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 /// A position in a [`Vocabulary`](crate::Vocabulary).
@@ -13,7 +14,8 @@ pub trait Id: Copy {
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+        #[repr(transparent)]
         pub struct $name(pub u32);
 
         impl Id for $name {
@@ -61,7 +63,8 @@ impl Side {
 }
 
 /// A relation with a direction: the kind of an edge or of a query.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct Kind(u32);
 
 impl Kind {
@@ -97,7 +100,8 @@ impl Kind {
 }
 
 /// A fact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
+#[repr(C)]
 pub struct Triple {
     /// The subject.
     pub head: EntityId,
@@ -108,6 +112,12 @@ pub struct Triple {
 }
 
 impl Triple {
+    /// The order of triples, as one number that compares without branches.
+    #[inline]
+    pub(crate) fn key(&self) -> u128 {
+        u128::from(self.head.0) << 64 | u128::from(self.relation.0) << 32 | u128::from(self.tail.0)
+    }
+
     /// The question that leaves out one end of this fact, and its answer.
     #[inline]
     pub fn query(self, asked: Side) -> (Query, EntityId) {

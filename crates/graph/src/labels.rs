@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
+use crate::pack::Tags;
 use crate::text::{appearance, quoted};
 use crate::{EntityId, Error, Graph, Id, RelationId, Result, Vocabulary};
 
@@ -14,6 +15,8 @@ pub struct Labels {
     entity_names: Names,
     relation_names: Names,
     entity_types: HashMap<String, Vec<Box<str>>>,
+    /// Further types, for each graph of a packed data set.
+    packed_types: Vec<Tags>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -21,11 +24,13 @@ struct Names {
     by_id: HashMap<Box<str>, Box<str>>,
     /// Made on first use, so that a file of queries by name does not search all names for each row.
     by_name: OnceLock<HashMap<Box<str>, Vec<Box<str>>>>,
+    /// Those of each graph of a packed data set. `by_id` overrides them.
+    packed: Vec<Tags>,
 }
 
 impl Names {
     fn get(&self, id: &str) -> Option<&str> {
-        self.by_id.get(id).map(AsRef::as_ref)
+        self.by_id.get(id).map(AsRef::as_ref).or_else(|| self.packed.iter().find_map(|names| names.of(id).next()))
     }
 
     fn set(&mut self, id: &str, name: &str) {
@@ -33,17 +38,28 @@ impl Names {
         self.by_name.take();
     }
 
-    fn ids(&self, name: &str) -> &[Box<str>] {
+    fn ids(&self, name: &str) -> BTreeSet<&str> {
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
             self.by_id.iter().for_each(|(id, name)| by_name.entry(name.clone()).or_default().push(id.clone()));
             by_name
         });
-        by_name.get(name).map_or(&[], Vec::as_slice)
+        let packed = self.packed.iter().flat_map(|names| names.ids(name)).filter(|id| !self.by_id.contains_key(*id));
+        by_name.get(name).into_iter().flatten().map(AsRef::as_ref).chain(packed).collect()
     }
 }
 
 impl Labels {
+    /// Adds the names and the types of one graph's entities.
+    pub(crate) fn add_packed(&mut self, names: Option<Tags>, types: Option<Tags>) {
+        self.entity_names.packed.extend(names);
+        self.packed_types.extend(types);
+    }
+
+    pub(crate) fn has_types(&self) -> bool {
+        !(self.entity_types.is_empty() && self.packed_types.is_empty())
+    }
+
     /// The name of the entity with this id.
     pub fn entity_name(&self, id: &str) -> Option<&str> {
         self.entity_names.get(id)
@@ -56,12 +72,14 @@ impl Labels {
 
     /// The types of the entity with this id.
     pub fn entity_types<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.entity_types.get(id).into_iter().flatten().map(AsRef::as_ref)
+        // An entity that two graphs share has the same types in both.
+        let packed = self.packed_types.iter().map(|types| types.of(id)).find(|types| types.len() > 0);
+        packed.into_iter().flatten().chain(self.entity_types.get(id).into_iter().flatten().map(AsRef::as_ref))
     }
 
     /// Whether any entity or relation has a name.
     pub fn has_names(&self) -> bool {
-        !(self.entity_names.by_id.is_empty() && self.relation_names.by_id.is_empty())
+        [&self.entity_names, &self.relation_names].iter().any(|names| names.by_id.len() + names.packed.len() > 0)
     }
 
     /// Names an entity, replacing an earlier name.
@@ -76,9 +94,9 @@ impl Labels {
 
     /// Gives an entity one more type.
     pub fn add_entity_type(&mut self, id: &str, entity_type: &str) {
-        let types = self.entity_types.entry_ref(id).or_default();
-        if !types.iter().any(|known| **known == *entity_type) {
-            types.push(entity_type.into());
+        if !self.entity_types(id).any(|known| known == entity_type) {
+            // Most entities have one type, and a first push would make room for four.
+            self.entity_types.entry_ref(id).or_insert_with(|| Vec::with_capacity(1)).push(entity_type.into());
         }
     }
 
@@ -101,7 +119,8 @@ impl Labels {
 
     /// The graph's entities of a type. Its prefix and case may be left out: `gene` finds `biolink:Gene`.
     pub fn entities_of_type(&self, graph: &Graph, entity_type: &str) -> Result<Vec<EntityId>> {
-        let types: BTreeSet<_> = graph.entities().iter().flat_map(|(_, id)| self.entity_types(id)).collect();
+        let mut types = BTreeSet::new();
+        types.extend(graph.entities().iter().flat_map(|(_, id)| self.entity_types(id)));
         if types.is_empty() {
             let problem = "the entities have no types; pass --nodes with a file that has id and type columns";
             return Err(Error::Invalid(problem.into()));
@@ -148,7 +167,7 @@ fn find<I: Id>(
     let typed = appearance(text);
     let lower = typed.to_lowercase();
     let name = |id: &str| names.get(id);
-    let mut matches: Vec<_> = names.ids(text).iter().filter_map(|id| Some((vocabulary.get(id)?, &**id))).collect();
+    let mut matches: Vec<_> = names.ids(text).into_iter().filter_map(|id| Some((vocabulary.get(id)?, id))).collect();
     matches.sort_unstable_by_key(|(found, _)| found.index());
     if matches.is_empty() {
         let is_named = |name| appearance(name).to_lowercase() == lower;

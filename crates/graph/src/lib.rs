@@ -13,13 +13,18 @@
 //! assert_eq!(graph.answers(query).collect::<Vec<_>>(), [answer]);
 //! ```
 
+mod column;
 mod dataset;
 mod error;
 mod files;
+mod generate;
 mod graph;
 mod ids;
 mod inspect;
 mod labels;
+mod negatives;
+mod npy;
+mod pack;
 mod quoting;
 mod read;
 pub mod split;
@@ -32,10 +37,13 @@ mod vocabulary;
 pub use dataset::{Dataset, FileReport, Inference, Reading, WeightedRow};
 pub use error::{Error, Location, Result};
 pub use files::{check_output, check_writable, write_atomically};
+pub use generate::{GenerateOptions, Generated, generate};
 pub use graph::{Edge, Graph};
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
 pub use inspect::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount, inspect};
 pub use labels::Labels;
+pub use negatives::FixedNegatives;
+pub use pack::PACK_VERSION;
 pub use read::{ClassRow, class_file, read_classes};
 pub use read::{
     ColumnRow, DEFAULT_RELATION, EntityRow, Frame, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,

@@ -11,7 +11,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
 use crate::text::quoted;
-use crate::{Cell, Error, Result, TableFormat, TableWriter, write_atomically};
+use crate::{Cell, Error, Result, TableFormat, TableWriter, npy, write_atomically};
 
 /// The floats that are held at a time.
 const BLOCK_FLOATS: usize = 1 << 22;
@@ -79,9 +79,7 @@ impl VectorFile {
 type Blocks<'a, 'b> = &'a mut dyn Iterator<Item = (&'b [&'b str], Vec<f32>)>;
 
 fn write_npy(out: &mut dyn Write, [rows, dim]: [usize; 2], blocks: Blocks) -> io::Result<()> {
-    // With the ten bytes before it, the header fills 128, which aligns the data as the format asks.
-    let header = format!("{:117}\n", format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {dim}), }}"));
-    out.write_all(&[b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes()].concat())?;
+    npy::write_header(out, "<f4", [rows, dim])?;
     for (_, values) in blocks {
         out.write_all(values.into_iter().map(f32::to_le_bytes).collect::<Vec<_>>().as_flattened())?;
     }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::Id;
+use crate::pack::PackedTexts;
 
 /// Distinct texts, numbered in order of first appearance.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,8 @@ pub struct Vocabulary<I> {
     ends: Vec<usize>,
     table: HashTable<u32>,
     hasher: DefaultHashBuilder,
+    /// If there are any, they stand in for the fields above, until a text is added.
+    packed: Option<PackedTexts>,
     id: PhantomData<I>,
 }
 
@@ -24,23 +27,34 @@ fn span(ends: &[usize], index: usize) -> Range<usize> {
 }
 
 impl<I: Id> Vocabulary<I> {
+    pub(crate) fn from_packed(packed: PackedTexts) -> Self {
+        let (text, ends, table, hasher) = Default::default();
+        Self { text, ends, table, hasher, packed: Some(packed), id: PhantomData }
+    }
+
     /// How many texts there are.
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.packed.as_ref().map_or(self.ends.len(), PackedTexts::len)
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.ends.is_empty()
+        self.len() == 0
     }
 
     /// The text of an id, exactly as it was read.
     pub fn text(&self, id: I) -> &str {
-        &self.text[span(&self.ends, id.index())]
+        match &self.packed {
+            None => &self.text[span(&self.ends, id.index())],
+            Some(packed) => packed.text(id.index()),
+        }
     }
 
     /// The id of a text, if it is known.
     pub fn get(&self, text: &str) -> Option<I> {
+        if let Some(packed) = &self.packed {
+            return packed.position(text).map(I::from_index);
+        }
         let found = self.table.find(self.hasher.hash_one(text), |&i| self.text(I::from_index(i as usize)) == text);
         found.map(|&i| I::from_index(i as usize))
     }
@@ -48,6 +62,9 @@ impl<I: Id> Vocabulary<I> {
     /// The id of a text, which is added if it is new.
     pub fn insert(&mut self, text: &str) -> I {
         self.get(text).unwrap_or_else(|| {
+            if let Some(packed) = self.packed.take() {
+                (0..packed.len()).for_each(|index| _ = self.insert(packed.text(index)));
+            }
             let index = self.ends.len();
             self.text.push_str(text);
             self.ends.push(self.text.len());

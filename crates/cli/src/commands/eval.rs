@@ -14,7 +14,7 @@ use crate::output::{count, note, print, print_json, table};
 use crate::progress::Status;
 use crate::rows::Destination;
 
-/// Rank held-out triples against all entities, beside the popularity baseline
+/// Rank held-out triples against all entities or the data's fixed negatives, beside the popularity baseline
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkwise eval facts.model facts --by relation,side")]
 pub struct Eval {
@@ -39,6 +39,9 @@ pub struct Eval {
     side: Option<Side>,
     #[command(flatten)]
     candidates: CandidateArgs,
+    /// Rank against all entities, even if the data has fixed negatives
+    #[arg(long)]
+    all_entities: bool,
     /// Leave out triples with an entity that has no edge in the graph, as NodePiece's paper does
     #[arg(long)]
     seen_only: bool,
@@ -63,6 +66,7 @@ struct Report<'a> {
 impl Eval {
     pub fn run(self, global: &Global) -> Result<()> {
         let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let data = if self.all_entities { data.with_negatives(None, None) } else { data };
         let names = Names { graph: self.split.graph(&data), labels: &data.labels };
         let others = [Some(&self.model.model), self.candidates.candidates.as_ref(), self.false_triples.as_ref()];
         let inputs = data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path));
@@ -109,7 +113,7 @@ fn figure(metric: &str, value: f64) -> String {
     if metric == "mr" { format!("{value:.1}") } else { format!("{value:.4}") }
 }
 
-fn summary(model: &str, Evaluation { figures, baseline, split, task, .. }: &Evaluation) -> String {
+fn summary(model: &str, Evaluation { figures, baseline, split, task, fixed_negatives, .. }: &Evaluation) -> String {
     let Figures { metrics, separation } = figures;
     let (means, intervals, popular) =
         (metrics.means.named(), metrics.intervals.named(), baseline.metrics.means.named());
@@ -128,7 +132,10 @@ fn summary(model: &str, Evaluation { figures, baseline, split, task, .. }: &Eval
             vec![name.to_owned(), figure(name, own), String::new(), figure(name, popular)]
         }));
     }
-    let asked = if *task == TaskKind::Relation { " for the relation" } else { "" };
+    let asked = match fixed_negatives {
+        Some(number) => format!(", each against {number} fixed negatives"),
+        None => if *task == TaskKind::Relation { " for the relation" } else { "" }.to_owned(),
+    };
     let heading = format!(
         "{} {split} queries{asked}; {:.1}% of the answers tie with a rival",
         count(metrics.queries),

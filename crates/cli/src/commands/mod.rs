@@ -5,9 +5,11 @@ mod download;
 mod embed;
 mod eval;
 mod explain;
+mod generate;
 mod import;
 mod info;
 mod inspect;
+mod pack;
 mod paths;
 mod predict;
 mod rules;
@@ -29,6 +31,8 @@ pub enum Command {
     Demo(demo::Demo),
     Inspect(inspect::Inspect),
     Split(split::Split),
+    Pack(pack::Pack),
+    Generate(generate::Generate),
     Train(train::Train),
     Eval(eval::Eval),
     Predict(predict::Predict),
@@ -57,6 +61,8 @@ impl Command {
             Self::Demo(command) => command.run(global),
             Self::Inspect(command) => command.run(global),
             Self::Split(command) => command.run(global),
+            Self::Pack(command) => command.run(global),
+            Self::Generate(command) => command.run(global),
             Self::Train(command) => command.run(global),
             Self::Eval(command) => command.run(global),
             Self::Predict(command) => command.run(global),

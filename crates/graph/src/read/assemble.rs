@@ -8,6 +8,8 @@ use hashbrown::HashSet;
 use super::folder::Files;
 use super::load::{Loaded, load};
 use super::names::{Named, read_names};
+use super::{negatives, packed};
+use crate::pack::is_packed;
 use crate::text::{appearance, counted};
 use crate::{
     Dataset, EntityId, Graph, Id, Inference, Labels, Location, ReadOptions, Reading, RelationId, Result, Triple,
@@ -15,6 +17,9 @@ use crate::{
 };
 
 pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) -> Result<Dataset> {
+    if is_packed(path) {
+        return packed::dataset(path, valid, options);
+    }
     let files = Files::of(path)?;
     let (mut relations, mut labels) = (Vocabulary::default(), Labels::default());
     let (mut entities, mut new_entities) = (Vocabulary::default(), Vocabulary::default());
@@ -30,6 +35,7 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
         Ok(Some(loaded))
     };
     let train = read("train", Some(&files.train), &mut entities)?.unwrap_or_default();
+    let has_own_valid = valid.is_none();
     let valid = read("valid", valid.or(files.valid.as_deref()), &mut entities)?;
     let inference = read("inference", files.inference.as_deref(), &mut new_entities)?;
     let inference_valid = read("inference-valid", files.inference_valid.as_deref(), &mut new_entities)?;
@@ -37,6 +43,13 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
         read("test", files.test.as_deref(), if inference.is_some() { &mut new_entities } else { &mut entities })?;
 
     let (relations, mut reading) = (Arc::new(relations), Reading::default());
+    if path.is_dir() {
+        if has_own_valid {
+            reading.negatives[0] = negatives::read(path, "valid", valid.as_ref(), &mut entities, &mut reading)?;
+        }
+        let tested = if inference.is_some() { &mut new_entities } else { &mut entities };
+        reading.negatives[1] = negatives::read(path, "test", test.as_ref(), tested, &mut reading)?;
+    }
     let train = reading.graph(train, entities, &relations);
     let valid = reading.held_out(valid, &train, &[]);
     let inference = inference.map(|loaded| {
@@ -53,18 +66,24 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
             labels.set_relation_name(id, &name);
         }
     }
+    let mut data = Dataset { train, valid, test, inference, labels, reading };
     let name_files =
         [(&files.entities, Named::Entities), (&options.nodes, Named::Entities), (&files.relations, Named::Relations)];
     for (path, named) in name_files {
-        let Some(path) = path else { continue };
-        let is_used = |id: &str| match named {
-            Named::Entities => train.entities().get(id).is_some() || graph.entities().get(id).is_some(),
-            Named::Relations => relations.get(id).is_some(),
-        };
-        reading.notes.extend(read_names(path, named, options, is_used, &mut labels)?);
-        reading.name_files.push(path.clone());
+        path.as_ref().map_or(Ok(()), |path| add_names(&mut data, path, named, options))?;
     }
-    Ok(Dataset { train, valid, test, inference, labels, reading })
+    Ok(data)
+}
+
+pub(super) fn add_names(data: &mut Dataset, path: &Path, named: Named, options: &ReadOptions) -> Result<()> {
+    let (train, answering) = (&data.train, data.answering_graph().clone());
+    let is_used = |id: &str| match named {
+        Named::Entities => train.entities().get(id).is_some() || answering.entities().get(id).is_some(),
+        Named::Relations => train.relations().get(id).is_some(),
+    };
+    data.reading.notes.extend(read_names(path, named, options, is_used, &mut data.labels)?);
+    data.reading.other_files.push(path.to_owned());
+    Ok(())
 }
 
 /// A warning about ids that a person would take for one.
@@ -100,7 +119,7 @@ impl Reading {
     }
 
     /// The distinct triples of a split that is ranked on `graph`, after the split `earlier`.
-    fn held_out(&mut self, loaded: Option<Loaded>, graph: &Graph, earlier: &[Triple]) -> Vec<Triple> {
+    pub(super) fn held_out(&mut self, loaded: Option<Loaded>, graph: &Graph, earlier: &[Triple]) -> Vec<Triple> {
         let Some(mut loaded) = loaded else { return Vec::new() };
         let (mut triples, mut seen) = (std::mem::take(&mut loaded.triples), HashSet::new());
         triples.retain(|&triple| seen.insert(triple));

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::negatives_name;
 use super::source::stem_and_extension;
 use crate::text::listed;
-use crate::{Error, Location, Result};
+use crate::{Error, Location, Result, Side};
 
 /// Extensions of files that hold data, so that `train.py` or `train.log` is never taken for a split.
 const DATA_EXTENSIONS: &[&str] = &[
@@ -126,5 +127,7 @@ fn names(files: &[PathBuf]) -> String {
 /// The files of a folder that would be read as its splits.
 pub(crate) fn split_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let stems = [&TRAIN[..1], VALID, INFERENCE, INFERENCE_VALID, INFERENCE_TEST].concat();
-    Ok(data_files(folder)?.into_iter().filter(|file| stems.iter().any(|stem| has_stem(file, stem))).collect())
+    let negatives = ["valid", "test"].into_iter().flat_map(|split| Side::BOTH.map(|side| negatives_name(split, side)));
+    let splits = data_files(folder)?.into_iter().filter(|file| stems.iter().any(|stem| has_stem(file, stem)));
+    Ok(splits.chain(negatives.map(|name| folder.join(name)).filter(|file| file.exists())).collect())
 }

@@ -9,6 +9,7 @@ use super::parquet::Parquet;
 use super::rdf::{Rdf, Syntax};
 use super::row::Rows;
 use super::source::{Source, Text, stem_and_extension};
+use crate::pack::MAGIC;
 use crate::{Location, ReadOptions, Result};
 
 pub(super) fn open(path: &Path, options: &ReadOptions, delimiters: &[u8]) -> Result<Box<dyn Rows>> {
@@ -19,6 +20,11 @@ pub(super) fn open(path: &Path, options: &ReadOptions, delimiters: &[u8]) -> Res
     // The fifth byte tells Parquet from a table whose first id is the protein PAR1.
     if source.magic.starts_with(b"PAR1\x15") || extension == "parquet" {
         return Ok(Box::new(Parquet::new(source)?));
+    }
+    if source.magic == MAGIC {
+        let problem =
+            "a packed data set is mapped into memory, so it must be DATA itself: a plain file, not compressed or piped";
+        return Err(Location::file(path).error(problem));
     }
     if source.magic.starts_with(b"PK\x03\x04") || source.magic.starts_with(b"\xd0\xcf\x11\xe0") {
         return Err(

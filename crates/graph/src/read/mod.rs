@@ -14,6 +14,8 @@ mod json;
 mod layouts;
 mod load;
 mod names;
+mod negatives;
+mod packed;
 mod parquet;
 mod rdf;
 mod records;
@@ -30,6 +32,7 @@ pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::split_files;
 pub use frame::Frame;
+pub(crate) use negatives::negatives_name;
 pub use records::{
     ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
 };

@@ -22,8 +22,8 @@ pub const XML: &str = r#"<?xml version="1.0"?>
 </rdf:RDF>
 "#;
 
-pub fn compressed(format: &str, text: &str) -> Vec<u8> {
-    let (text, mut bytes) = (text.as_bytes(), Vec::new());
+pub fn compressed(format: &str, text: impl AsRef<[u8]>) -> Vec<u8> {
+    let (text, mut bytes) = (text.as_ref(), Vec::new());
     let mut encoder: Box<dyn Read> = match format {
         "gzip" => Box::new(flate2::read::GzEncoder::new(text, flate2::Compression::fast())),
         "bzip2" => Box::new(bzip2::read::BzEncoder::new(text, bzip2::Compression::fast())),

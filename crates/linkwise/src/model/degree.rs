@@ -44,6 +44,6 @@ impl Scorer for Counter {
                 .map(|&source| self.0.answers(Query { source, kind: query.kind.inverse() }).len() as f32)
                 .collect()
         };
-        Ok(questions.iter().map(counts).collect())
+        Ok(questions.par_iter().map(counts).collect())
     }
 }

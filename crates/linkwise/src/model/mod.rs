@@ -16,7 +16,7 @@ pub mod vectors;
 
 use std::sync::Arc;
 
-use linkwise_graph::{EntityId, Graph, Id, RelationId, Vocabulary};
+use linkwise_graph::{EntityId, Graph, RelationId, Vocabulary};
 use linkwise_kernels::Isa;
 use serde::{Deserialize, Serialize};
 
@@ -90,9 +90,8 @@ pub struct Model {
 /// The relations that have edges. They are sorted, so that the order of a file's rows does not decide which weights a
 /// relation starts with.
 fn used_relations(graph: &Graph) -> Vec<RelationId> {
-    let mut used = vec![false; graph.relations().len()];
-    graph.triples().iter().for_each(|triple| used[triple.relation.index()] = true);
-    let mut relations: Vec<_> = graph.relations().iter().map(|(id, _)| id).filter(|id| used[id.index()]).collect();
+    let mut relations: Vec<_> =
+        graph.relations().iter().map(|(id, _)| id).filter(|&id| graph.relation_size(id) > 0).collect();
     relations.sort_unstable_by_key(|&id| graph.relations().text(id));
     relations
 }

@@ -15,12 +15,8 @@ impl RelationRows {
     /// Fails if the graph has an edge that the model could not follow.
     pub fn new(model: &Model, graph: &Graph) -> Result<Self> {
         let rows: Vec<_> = graph.relations().iter().map(|(_, text)| model.relations.get(text).map(|id| id.0)).collect();
-        // A packed graph's triples stay on disk unless there is something to look for.
-        let triples = if rows.contains(&None) { graph.triples() } else { &[] };
-        let mut unknown: Vec<_> =
-            triples.iter().map(|triple| triple.relation).filter(|id| rows[id.index()].is_none()).collect();
-        unknown.sort_unstable();
-        unknown.dedup();
+        let ids = graph.relations().iter().map(|(id, _)| id);
+        let unknown: Vec<_> = ids.filter(|&id| rows[id.index()].is_none() && graph.relation_size(id) > 0).collect();
         if unknown.is_empty() {
             return Ok(Self { rows, known: model.relations.len() as u32 });
         }

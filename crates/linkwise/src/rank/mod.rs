@@ -1,8 +1,9 @@
 //! One evaluator for every model: each held-out triple is ranked from both ends against all entities of the graph,
-//! less the other known answers of every split.
+//! less the other known answers of every split, or else against the negatives that the data fixes for it.
 
 mod breakdown;
 mod classify;
+mod fixed;
 mod metrics;
 mod protocol;
 mod ranks;
@@ -11,12 +12,13 @@ mod relations;
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use linkwise_graph::{Dataset, EntityId, Side, Triple};
+use linkwise_graph::{Dataset, EntityId, FixedNegatives, Side, Triple};
 use serde::Serialize;
 
 pub use breakdown::{By, Group};
 pub use classify::Separation;
 pub(crate) use classify::{classify, sample_false};
+pub(crate) use fixed::rank_fixed;
 pub use metrics::{Metrics, PerMetric};
 use protocol::Protocol;
 pub use protocol::{Counts, Split};
@@ -59,7 +61,7 @@ pub struct EvalOptions {
     pub by: Vec<By>,
     /// Ask only for this end.
     pub side: Option<Side>,
-    /// Rank only against these entities, and ask only for the ends that are among them.
+    /// Rank only against these entities, and ask only for the ends that are among them. They replace any fixed negatives.
     pub candidates: Option<Vec<EntityId>>,
     /// Leave out triples with an entity that has no edge in the graph, as NodePiece's paper does.
     pub seen_only: bool,
@@ -94,6 +96,9 @@ pub struct Evaluation {
     pub split: Split,
     /// The part of them that was asked for.
     pub task: TaskKind,
+    /// How many rivals the data fixed for each query, if it was not ranked against all entities.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fixed_negatives: Option<usize>,
     /// The rule for equal scores.
     pub ties: Ties,
     /// What was left out, or is unusual.
@@ -121,8 +126,11 @@ pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, wa
         FalseTriples::Auto | FalseTriples::Sampled => Some(sample_false(&known, &triples, options.seed)?),
         FalseTriples::Given(given) => Some(check_false(&known, given)?),
     };
+    let fixed = options.split.negatives(data).filter(|_| candidates.is_none() && task.is_entity());
     let mut measure = |mut predictor: Predictor| -> Result<_> {
-        let ranks = if task.is_entity() {
+        let ranks = if let Some(negatives) = fixed {
+            rank_fixed(&mut predictor, negatives, &asked, watch)?
+        } else if task.is_entity() {
             rank_all(&mut predictor, &known, &asked, candidates.as_deref(), watch)?
         } else {
             rank_relations(&mut predictor, &known, &triples, &relations::candidates(model, known.graph()), watch)?
@@ -139,7 +147,8 @@ pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, wa
         ranks.iter().filter(|rank| is_lacking(rank.triple.head) || is_lacking(rank.triple.tail)).count();
     counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
     let by = options.by.iter().map(|&by| (by, by.groups(known.graph(), &ranks, options.ties))).collect();
-    Ok(Evaluation { figures, baseline, split: options.split, task, ties: options.ties, counts, by, ranks })
+    let (split, fixed_negatives) = (options.split, fixed.map(FixedNegatives::per_side));
+    Ok(Evaluation { figures, baseline, split, task, fixed_negatives, ties: options.ties, counts, by, ranks })
 }
 
 fn check_false(known: &crate::known::Known, given: &[Triple]) -> Result<Vec<Triple>> {

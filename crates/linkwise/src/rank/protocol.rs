@@ -1,6 +1,6 @@
 //! Which triples of a data set are ranked, on which graph, and against what.
 
-use linkwise_graph::{Dataset, EntityId, Graph, Side, Triple};
+use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 use rand::seq::SliceRandom;
 use serde::Serialize;
 use strum::{Display, EnumString, VariantNames};
@@ -60,6 +60,11 @@ impl Split {
     /// The graph that this split is ranked on, and whose ids it uses.
     pub fn graph(self, data: &Dataset) -> &Graph {
         if self == Split::Test { data.answering_graph() } else { &data.train }
+    }
+
+    /// The rivals that the data prescribes for this split, if it does.
+    pub fn negatives(self, data: &Dataset) -> Option<&FixedNegatives> {
+        if self == Split::Test { data.test_negatives() } else { data.valid_negatives() }
     }
 }
 

@@ -37,7 +37,7 @@ pub struct Rank {
     /// The answer's score. There is none if the model has not learned the relation or the source, and all rivals then
     /// tie; or if it has no vector for the answer, which then comes last.
     pub score: Option<f32>,
-    /// The entities that it was ranked against: all but itself and the other known answers.
+    /// The entities that it was ranked against: all but itself and the other known answers, or its fixed negatives.
     pub rivals: u32,
     /// The rivals with a higher score.
     pub better: u32,
@@ -64,7 +64,7 @@ impl Rank {
 }
 
 /// How many scores there are, how many beat `score`, and how many equal it.
-fn compare(scores: impl Iterator<Item = f32>, score: f32) -> [u32; 3] {
+pub(super) fn compare(scores: impl Iterator<Item = f32>, score: f32) -> [u32; 3] {
     scores.fold([0; 3], |[all, better, tied], other| {
         [all + 1, better + u32::from(other > score), tied + u32::from(other == score)]
     })

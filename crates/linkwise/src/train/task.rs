@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use linkwise_graph::split::{HoldOut, hold_out};
-use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Side, Triple, printable};
+use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, RelationId, Side, Triple, printable};
 use rand::seq::SliceRandom;
 
 use super::TaskKind;
@@ -34,6 +34,8 @@ pub(super) struct Task {
     pub drawable: Vec<EntityId>,
     /// What validation filters out.
     known: Known,
+    /// What validation ranks against, if not all entities.
+    fixed: Option<FixedNegatives>,
 }
 
 impl Task {
@@ -45,6 +47,10 @@ impl Task {
         let mut valid: Vec<Triple> =
             data.valid.iter().filter(|triple| is_target(triple) && !in_graph.contains(**triple)).copied().collect();
         let mut graph = data.train.clone();
+        let fixed = data
+            .valid_negatives()
+            .filter(|_| !valid.is_empty() && recipe.validation_triples > 0 && !undirected && recipe.task.is_entity());
+        notes.extend(fixed.map(|fixed| format!("validation ranks against {} fixed negatives", fixed.per_side())));
         if recipe.validation_triples == 0 {
             valid.clear();
         } else if valid.is_empty() {
@@ -93,6 +99,7 @@ impl Task {
             stated: Known::new(&graph, vec![], undirected),
             drawable,
             known,
+            fixed: fixed.cloned(),
             graph,
             examples,
             kind: recipe.task,
@@ -111,9 +118,12 @@ impl Task {
             return Ok(rank::classify(&mut predictor, triples, &false_triples, watch)?.auroc);
         }
         let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
-        let ranks = match self.kind {
-            TaskKind::Entity => rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?,
-            TaskKind::Relation => rank::rank_relations(&mut predictor, &self.known, triples, &self.relations, watch)?,
+        let ranks = match (self.kind, &self.fixed) {
+            (TaskKind::Entity, Some(negatives)) => rank::rank_fixed(&mut predictor, negatives, &asked, watch)?,
+            (TaskKind::Entity, None) => rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?,
+            (TaskKind::Relation, _) => {
+                rank::rank_relations(&mut predictor, &self.known, triples, &self.relations, watch)?
+            }
         };
         Ok(ranks.iter().map(|rank| rank.value(Ties::Realistic).recip()).sum::<f64>() / ranks.len() as f64)
     }

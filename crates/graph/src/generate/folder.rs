@@ -1,0 +1,55 @@
+//! A generated data set as a folder of text files, with its negatives as OGB's protocol has them.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::Generated;
+use crate::read::negatives_name;
+use crate::{Error, FixedNegatives, Location, Result, Side, Triple, npy, write_atomically};
+
+impl Generated {
+    /// Fails if [`write_folder`](Self::write_folder) would, because the folder holds something.
+    pub fn check_folder(folder: impl AsRef<Path>) -> Result<()> {
+        let folder = folder.as_ref();
+        if folder.exists() && fs::read_dir(folder).map_err(Error::writing(folder))?.next().is_some() {
+            return Err(Location::file(folder).error("the folder is not empty; choose a new one"));
+        }
+        Ok(())
+    }
+
+    /// Writes the splits and the types as TSV, and the negatives as `.npy`, into a folder that is new or empty.
+    pub fn write_folder(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let (folder, data) = (folder.as_ref(), &self.data);
+        Self::check_folder(folder)?;
+        fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        write_atomically(folder.join("entities.tsv"), |out| self.write_types(out))?;
+        let splits = [("valid", &data.valid, data.valid_negatives()), ("test", &data.test, data.test_negatives())];
+        for (split, triples, negatives) in splits {
+            write_atomically(folder.join(format!("{split}.tsv")), |out| self.write_triples(out, triples))?;
+            for (negatives, side) in negatives.iter().flat_map(|negatives| Side::BOTH.map(|side| (negatives, side))) {
+                let path = folder.join(negatives_name(split, side));
+                write_atomically(path, |out| write_negatives(out, negatives, triples, side))?;
+            }
+        }
+        // A folder without its training file cannot be read, so that one comes last.
+        write_atomically(folder.join("train.tsv"), |out| self.write_triples(out, data.train.triples()))
+    }
+
+    fn write_types(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "id\ttype")?;
+        let mut ids = self.data.train.entities().iter().map(|(_, id)| id);
+        ids.try_for_each(|id| self.data.labels.entity_types(id).try_for_each(|kind| writeln!(out, "{id}\t{kind}")))
+    }
+
+    fn write_triples(&self, out: &mut dyn Write, triples: &[Triple]) -> io::Result<()> {
+        let relations = self.data.train.relations();
+        triples.iter().try_for_each(|t| writeln!(out, "{}\t{}\t{}", t.head.0, relations.text(t.relation), t.tail.0))
+    }
+}
+
+fn write_negatives(out: &mut dyn Write, negatives: &FixedNegatives, triples: &[Triple], side: Side) -> io::Result<()> {
+    npy::write_header(out, "<u4", [triples.len(), negatives.per_side()])?;
+    let mut rows = triples.iter().map(|&triple| negatives.of(triple, side).map_err(io::Error::other));
+    rows.try_for_each(|row| out.write_all(bytemuck::cast_slice(&row?)))
+}

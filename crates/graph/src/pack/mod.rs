@@ -1,0 +1,126 @@
+//! The packed data set: one file that holds every array as it lies in memory, and is mapped instead of parsed.
+//!
+//! After the magic and the version come `sections` in a fixed order, which `write` and `open` both follow: a header in
+//! JSON, the relations, the training graph and its splits, the inference graph if there is one, and the negatives.
+
+mod graphs;
+mod sections;
+mod tags;
+mod texts;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use sections::{MAGIC, damaged};
+use sections::{Reader, Writer};
+pub(crate) use tags::Tags;
+pub(crate) use texts::PackedTexts;
+
+use crate::negatives::{Source, checksum};
+use crate::{
+    Dataset, FileReport, FixedNegatives, Graph, Inference, Labels, Reading, Result, Side, Triple, write_atomically,
+};
+
+/// The version of the packed data sets that this release writes.
+pub const PACK_VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    has_inference: bool,
+    /// For the validation and the test triples: how many negatives each side has.
+    negatives: [Option<usize>; 2],
+    relation_names: Vec<(String, String)>,
+}
+
+impl Dataset {
+    /// Writes everything in the data set to one file, which [`read`](Self::read) then maps into memory without parsing.
+    pub fn pack(&self, path: impl AsRef<Path>) -> Result<()> {
+        write_atomically(path, |out| self.write_sections(&mut Writer::new(out)?))
+    }
+
+    fn write_sections(&self, out: &mut Writer) -> io::Result<()> {
+        let named = |(_, id): (_, &str)| Some((id.to_owned(), self.labels.relation_name(id)?.to_owned()));
+        out.column(&serde_json::to_vec(&Header {
+            has_inference: self.inference.is_some(),
+            negatives: self.reading.negatives.each_ref().map(|split| split.as_ref().map(FixedNegatives::per_side)),
+            relation_names: self.train.relations().iter().filter_map(named).collect(),
+        })?)?;
+        texts::write(out, self.train.relations())?;
+        let inference = self.inference.as_ref().map(|inference| (&inference.graph, &inference.valid));
+        for (graph, valid) in [(&self.train, &self.valid)].into_iter().chain(inference) {
+            graphs::write(out, graph)?;
+            tags::write_labels(out, graph, &self.labels)?;
+            out.column(valid)?;
+        }
+        out.column(&self.test)?;
+        self.reading.negatives.iter().flatten().try_for_each(|negatives| write_negatives(out, negatives))
+    }
+}
+
+fn write_negatives(out: &mut Writer, negatives: &FixedNegatives) -> io::Result<()> {
+    out.column(&negatives.triples)?;
+    let asked = negatives.triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side)));
+    let rows = asked.map(|(triple, side)| {
+        let rivals = negatives.of(triple, side).map_err(io::Error::other)?;
+        Ok(rivals.iter().map(|rival| rival.0).chain([checksum(&rivals)]).collect())
+    });
+    out.unchecked_column(2 * negatives.triples.len() * (negatives.per_side + 1), rows)
+}
+
+fn read_negatives(file: &mut Reader, per_side: usize, graph: &Graph) -> Result<FixedNegatives> {
+    let (triples, values) = (file.column::<Triple>()?, file.unchecked_column()?);
+    let expected = per_side.checked_add(1).and_then(|row| row.checked_mul(2 * triples.len()));
+    file.require(per_side > 0 && expected == Some(values.len()) && triples.is_sorted(), "the negatives do not fit")?;
+    let source = Source::Packed { values, path: file.path.to_owned(), entities: graph.entities().len() };
+    Ok(FixedNegatives { triples, per_side, source: Arc::new(source) })
+}
+
+/// Whether this is a plain file that starts as a packed data set does. A pipe is not touched.
+pub(crate) fn is_packed(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    path.is_file() && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == MAGIC
+}
+
+pub(crate) fn open(path: &Path) -> Result<Dataset> {
+    let file = &mut Reader::open(path)?;
+    let header: Header =
+        serde_json::from_slice(&file.column::<u8>()?).map_err(|_| damaged(path, "its header cannot be read"))?;
+    let (relations, mut labels) = (Arc::new(texts::read(file)?), Labels::default());
+    header.relation_names.iter().for_each(|(id, name)| labels.set_relation_name(id, name));
+    let mut read_graph = || -> Result<_> {
+        let graph = graphs::read(file, &relations)?;
+        labels.add_packed(Tags::read(file, &graph)?, Tags::read(file, &graph)?);
+        Ok(Inference { valid: graphs::read_triples(file, &graph)?, graph })
+    };
+    let Inference { graph: train, valid } = read_graph()?;
+    let inference = header.has_inference.then(read_graph).transpose()?;
+    let answering = inference.as_ref().map_or(&train, |inference| &inference.graph);
+    let test = graphs::read_triples(file, answering)?;
+    let mut reading = Reading { files: vec![report(path, &train)], ..Reading::default() };
+    for (split, graph) in [&train, answering].into_iter().enumerate() {
+        reading.negatives[split] =
+            header.negatives[split].map(|count| read_negatives(file, count, graph)).transpose()?;
+    }
+    file.finish()?;
+    Ok(Dataset { train, valid, test, inference, labels, reading })
+}
+
+fn report(path: &Path, graph: &Graph) -> FileReport {
+    let (entities, relations) = (graph.entities(), graph.relations());
+    let texts = |triple: &Triple| {
+        [entities.text(triple.head), relations.text(triple.relation), entities.text(triple.tail)].map(str::to_owned)
+    };
+    FileReport {
+        split: "train",
+        path: path.to_owned(),
+        format: "packed".into(),
+        columns: "as they were read for packing".into(),
+        rows: graph.triples().len(),
+        first_triples: graph.triples().iter().take(5).map(texts).collect(),
+        ..FileReport::default()
+    }
+}
