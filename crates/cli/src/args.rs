@@ -35,6 +35,10 @@ enum DeviceName {
 }
 
 impl Global {
+    pub fn wants_gpu(&self) -> bool {
+        !matches!(self.device, DeviceName::Cpu)
+    }
+
     pub fn device(&self) -> Result<Device> {
         match self.device {
             DeviceName::Cpu => Ok(Device::default()),

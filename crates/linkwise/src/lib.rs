@@ -24,6 +24,7 @@
 //! ```
 
 mod affine;
+pub mod classify;
 pub mod download;
 mod error;
 pub mod explain;

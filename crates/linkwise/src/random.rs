@@ -17,6 +17,7 @@ pub(crate) enum Purpose {
     Context = 17,
     SharedNegatives = 18,
     WrongRelations = 48,
+    Labelled = 49,
 }
 
 /// An independent generator for each seed, purpose and position.

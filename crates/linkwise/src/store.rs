@@ -32,6 +32,8 @@ struct Header {
     format_version: u64,
     architecture: Architecture,
     relations: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    anchors: Vec<String>,
     history: History,
     /// CRC-32 of the tensors' bytes, in the order of their names.
     checksum: u32,
@@ -76,6 +78,7 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
         format_version: FORMAT_VERSION,
         architecture: model.architecture.clone(),
         relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
+        anchors: model.anchors.clone(),
         history: model.history.clone(),
         checksum: checksum(tensors.iter()),
         checkpoint,
@@ -158,6 +161,7 @@ impl<'a> Opened<'a> {
         let mut model =
             Model::without_weights(self.header.architecture.clone(), self.header.relations.iter().collect());
         model.entities = self.entities().map(Arc::new);
+        model.anchors = self.header.anchors.clone();
         let layout = model.layout().map_err(damaged)?;
         let mut values = Vec::new();
         for tensor in &layout.tensors {

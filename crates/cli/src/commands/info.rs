@@ -2,6 +2,7 @@ use anyhow::Result;
 use linkwise::FORMAT_VERSION;
 use linkwise::graph::printable;
 use linkwise::train::TaskKind;
+use serde_json::Value;
 
 use crate::args::{Global, ModelArg};
 use crate::output::{count, print, print_json, table};
@@ -12,6 +13,17 @@ use crate::output::{count, print, print_json, table};
 pub struct Info {
     #[command(flatten)]
     model: ModelArg,
+}
+
+/// A classifier's lists are too long for a line.
+fn shown(name: &str, value: &Value) -> String {
+    let texts =
+        |list: &Value| list.as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned).collect();
+    match name {
+        "classes" => count(value.as_array().map_or(0, Vec::len)).to_string(),
+        "giveaways" => [&value["stating"], &value["whole"]].map::<_, Vec<String>>(texts).concat().join(", "),
+        _ => value.to_string().trim_matches('"').to_owned(),
+    }
 }
 
 impl Info {
@@ -28,7 +40,7 @@ impl Info {
             let ratio = table as f64 / parameters as f64;
             lines.push(("a table would need".to_owned(), format!("{} ({ratio:.2} times as many)", count(table))));
         }
-        lines.extend(shape.iter().map(|(name, value)| (name.clone(), value.to_string().trim_matches('"').to_owned())));
+        lines.extend(shape.iter().map(|(name, value)| (name.clone(), shown(name, value))));
         let above_zero = |number: u64| if number > 0 { count(number).to_string() } else { String::new() };
         let learned = [
             ("entities", above_zero(model.entities().map_or(0, |entities| entities.len() as u64))),

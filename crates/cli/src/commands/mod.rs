@@ -1,5 +1,6 @@
 //! A file for each command.
 
+mod classify;
 mod demo;
 mod download;
 mod embed;
@@ -38,6 +39,7 @@ pub enum Command {
     Predict(predict::Predict),
     Score(score::Score),
     Explain(explain::Explain),
+    Classify(classify::Classify),
     Tokenize(tokenize::Tokenize),
     Embed(embed::Embed),
     Paths(paths::Paths),
@@ -68,6 +70,7 @@ impl Command {
             Self::Predict(command) => command.run(global),
             Self::Score(command) => command.run(global),
             Self::Explain(command) => command.run(global),
+            Self::Classify(command) => command.run(global),
             Self::Tokenize(command) => command.run(global),
             Self::Embed(command) => command.run(global),
             Self::Paths(command) => command.run(global),

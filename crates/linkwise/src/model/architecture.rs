@@ -7,11 +7,13 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 use super::degree::Degree;
 use super::nbfnet::{self, Nbfnet};
 use super::nodepiece::NodePiece;
+use super::nodepiece::gnn::{LinkGnn, gnn_defaults};
 use super::rules::{self, Drum, NeuralLp};
 use super::table::Table;
 use super::ultra::{self, Ultra};
-use super::vectors::{Parts, Scoring, nodepiece_defaults, table_defaults};
+use super::vectors::{Parts, Scoring, table_defaults};
 use super::{Entities, Learner, Model, Scorer};
+use crate::classify::ClassifierShape;
 use crate::parameters::Layout;
 use crate::paths::Method;
 use crate::{Result, Settings};
@@ -56,6 +58,8 @@ pub enum Architecture {
     Widest,
     /// The product of the weights along the most reliable path.
     Reliable,
+    /// A node classifier, which answers through [`Classifier`](crate::classify::Classifier).
+    Classifier(ClassifierShape),
 }
 
 impl Architecture {
@@ -70,9 +74,21 @@ impl Architecture {
             .find(|method| method.name() == name)
     }
 
+    pub(super) fn table(scoring: Scoring, shape: Table) -> Self {
+        match scoring {
+            Scoring::Transe => Self::Transe(shape),
+            Scoring::Distmult => Self::Distmult(shape),
+            Scoring::Complex => Self::Complex(shape),
+            Scoring::Rotate => Self::Rotate(shape),
+            Scoring::Pairre => Self::Pairre(shape),
+            Scoring::Autosf => Self::Autosf(shape),
+        }
+    }
+
     pub(super) fn family(&self) -> &dyn Family {
         match self {
             Self::Nbfnet(family) => family,
+            Self::Nodepiece(shape) if shape.has_gnn() => &LinkGnn,
             Self::Nodepiece(family) => family,
             Self::Transe(family)
             | Self::Distmult(family)
@@ -89,6 +105,7 @@ impl Architecture {
             Self::Distance => &Method::Distance,
             Self::Widest => &Method::Widest,
             Self::Reliable => &Method::Reliable,
+            Self::Classifier(family) => family,
         }
     }
 }
@@ -130,7 +147,7 @@ impl ModelKind {
     pub(crate) fn defaults(self, graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
         match self {
             Self::Nbfnet => nbfnet::defaults(graph, chosen, is_trained),
-            Self::Nodepiece => nodepiece_defaults(graph, chosen),
+            Self::Nodepiece => gnn_defaults(graph, chosen),
             Self::Transe => table_defaults(Scoring::Transe, graph, chosen),
             Self::Distmult => table_defaults(Scoring::Distmult, graph, chosen),
             Self::Complex => table_defaults(Scoring::Complex, graph, chosen),
@@ -152,6 +169,16 @@ impl ModelKind {
 pub(crate) trait Family {
     /// What a new model keeps of the graph's entities. None if it has no vector per entity.
     fn entities(&self, _graph: &Graph, _seed: u64) -> Result<Option<Entities>> {
+        Ok(None)
+    }
+
+    /// The ids of a new model's anchors, if it spells each graph afresh and so keeps nothing else of its entities.
+    fn anchors(&self, _model: &Model, _graph: &Graph, _seed: u64) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// If its vectors depend on the graph, the table that has those of this one.
+    fn table(&self, _model: &Model, _graph: &Graph) -> Result<Option<Model>> {
         Ok(None)
     }
 

@@ -82,6 +82,7 @@ pub struct Model {
     pub(crate) architecture: Architecture,
     pub(crate) relations: Vocabulary<RelationId>,
     pub(crate) entities: Option<Arc<Entities>>,
+    pub(crate) anchors: Vec<String>,
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
     pub(crate) device: Device,
@@ -103,6 +104,7 @@ impl Model {
         let names = relations.into_iter().map(|id| graph.relations().text(id)).collect();
         let mut model = Self::without_weights(architecture, names);
         model.entities = model.family().entities(graph, seed)?.map(Arc::new);
+        model.anchors = model.family().anchors(&model, graph, seed)?;
         model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));
         Ok(model)
     }
@@ -117,6 +119,7 @@ impl Model {
             architecture,
             relations,
             entities: None,
+            anchors: Vec::new(),
             parameters: Parameters::default(),
             history: History::default(),
             device: Device::default(),
@@ -191,6 +194,9 @@ impl Model {
     }
 
     pub(crate) fn untrainable(&self) -> Error {
+        if let Architecture::Classifier(_) = self.architecture {
+            return Error::Unsuitable("this model predicts classes, not links: use it with `linkwise classify`".into());
+        }
         Error::Unsuitable(format!("{} has nothing to learn: use it as it is", self.architecture.name()))
     }
 }

@@ -4,6 +4,7 @@
 //! results goes to a [`RowSink`] a row at a time, under the columns that the function beside it gives.
 
 mod answers;
+mod classes;
 mod explanations;
 mod model;
 mod names;

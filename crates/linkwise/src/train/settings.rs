@@ -11,6 +11,7 @@ use super::{Pool, TaskKind};
 use crate::model::ModelKind;
 use crate::model::nbfnet::{Aggregate, Beam, EdgeVectors, Message, Readout};
 use crate::model::nodepiece::EncoderKind;
+use crate::model::nodepiece::gnn::GnnKind;
 use crate::model::vectors::{Norm, Scoring};
 use crate::{Error, Result};
 
@@ -80,7 +81,7 @@ pub struct Settings {
     /// Real numbers per state or vector
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
     pub dim: Option<usize>,
-    /// Layers: the edges in the longest path that the model can follow, or those of NodePiece's Transformer
+    /// Layers: the edges in the longest path that the model can follow, or those of NodePiece's GNN or Transformer
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
     pub layers: Option<usize>,
     /// Treat edges as having no direction, and score each pair from both ends
@@ -126,6 +127,9 @@ pub struct Settings {
     /// The Transformer's attention heads
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "NodePiece"))]
     pub heads: Option<usize>,
+    /// The graph network above the encoder [default: compgcn if the folder has an inference graph of other entities]
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<GnnKind>(), help_heading = "NodePiece"))]
+    pub gnn: Option<GnnKind>,
     /// The scoring function
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Scoring>(), help_heading = "NodePiece"))]
     pub decoder: Option<Scoring>,

@@ -14,6 +14,7 @@ use super::recipe::{self, Recipe};
 use super::schedule::{Position, Schedule};
 use super::task::Task;
 use super::{Dispatch, Settings, TaskKind};
+use crate::model::nodepiece::gnn::for_start;
 use crate::model::{Batch, Device, Learner};
 use crate::parameters::{Gradient, Parameters};
 use crate::random::{Purpose, stream};
@@ -86,7 +87,7 @@ impl Trainer {
                 recipe::continued(given, &saved.state.settings)?,
                 format!("resuming at step {}", saved.state.position.step),
             ),
-            None => recipe::complete(given, &first.train, origin.as_ref())?,
+            None => recipe::complete(&for_start(given, first, origin.as_ref())?, &first.train, origin.as_ref())?,
         };
         let (recipe, mut notes) = (Recipe::new(&settings)?, vec![reason]);
         let undirected = settings.undirected == Some(true);

@@ -22,7 +22,7 @@ pub(super) fn relu_backward(output: &[f32], dropout_rate: f32, gradient: &mut [f
 
 /// `output = input · weightᵀ + bias`
 #[derive(Clone, Copy)]
-pub(super) struct Linear {
+pub(crate) struct Linear {
     weight: Span,
     bias: Span,
     inputs: usize,

@@ -3,6 +3,7 @@
 
 mod anchors;
 mod attention;
+pub mod gnn;
 mod layers;
 mod mlp;
 mod nearest;
@@ -12,9 +13,12 @@ mod tokens;
 mod transformer;
 
 use linkwise_graph::Graph;
+use linkwise_kernels::{Aggregate, Message};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
+use gnn::GnnKind;
+pub(crate) use layers::Linear;
 use mlp::{Mlp, MlpSpans};
 use pieces::Pieces;
 pub use tokenizer::{Spelling, Summary, Tokenizer};
@@ -27,7 +31,7 @@ use crate::error::check_range;
 use crate::parameters::{Init, Layout};
 use crate::{Error, Result};
 
-const INIT: Init = Init::Normal(0.5);
+pub(crate) const INIT: Init = Init::Normal(0.5);
 
 /// What makes one vector of an entity's tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
@@ -54,7 +58,7 @@ pub struct NodePiece {
     pub encoder: EncoderKind,
     /// The units of the MLP's hidden layer, or of the Transformer's feed-forward layers.
     pub hidden: usize,
-    /// The Transformer's layers.
+    /// The GNN's layers, or without one the Transformer's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layers: Option<usize>,
     /// The Transformer's attention heads.
@@ -65,6 +69,22 @@ pub struct NodePiece {
     /// How TransE and RotatE measure a distance.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub norm: Option<Norm>,
+    /// The graph network above the encoder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gnn: Option<GnnKind>,
+    /// What travels along an edge in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<Message>,
+    /// How its messages become one vector.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aggregate: Option<Aggregate>,
+}
+
+impl NodePiece {
+    /// Whether it has a graph network, and so follows edges and keeps no tokens.
+    pub fn has_gnn(&self) -> bool {
+        self.gnn.is_some_and(|kind| kind != GnnKind::None)
+    }
 }
 
 impl VectorFamily for NodePiece {

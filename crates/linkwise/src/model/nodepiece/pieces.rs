@@ -1,8 +1,6 @@
 //! From tokens to the rows of the parameters that hold their vectors. An anchor's token is the sum of two such
 //! pieces, the anchor's and its distance's; a kind of edge is one, which the decoder shares.
 
-use std::sync::Arc;
-
 use linkwise_kernels::Isa;
 
 use super::tokens::{EMPTY, Tokens, split_token};
@@ -14,7 +12,7 @@ const LONGEST_LEARNED: u32 = 31;
 
 /// The pieces of one slot. Any may be missing.
 #[derive(Clone, Copy)]
-pub(super) struct Slot([u32; 2]);
+pub(super) struct Slot(pub [u32; 2]);
 
 impl Slot {
     pub fn pieces(self) -> impl Iterator<Item = u32> {
@@ -22,10 +20,11 @@ impl Slot {
     }
 }
 
+/// Appends the slots of these entities.
+type Spell = Box<dyn Fn(&[u32], &mut Vec<Slot>) + Send + Sync>;
+
 pub(super) struct Pieces {
-    entities: Arc<Entities>,
-    first_distance: u32,
-    first_kind: u32,
+    spell: Spell,
     /// How many there are.
     pub count: usize,
     /// The slots of an entity.
@@ -42,29 +41,33 @@ impl Pieces {
         // They start at zero because most entities share them, so random ones would only drown the anchors.
         let first_distance = layout.add_rows("distances.weight", distances as usize, dim, Init::Constant(0.0));
         let first_kind = first_distance + distances;
-        Self {
-            entities: model.entities.clone().expect("tokens come with entities"),
-            first_distance,
-            first_kind,
-            count: first_kind as usize + 2 * model.relations.len(),
-            width: tokens.width(),
-            dim,
-            isa: model.device.isa(),
-        }
+        let own = model.entities.clone().expect("tokens come with entities");
+        let spell = move |entities: &[u32], slots: &mut _| spell(&own, [first_distance, first_kind], entities, slots);
+        let count = first_kind as usize + 2 * model.relations.len();
+        Self::spelled_by(Box::new(spell), count, tokens.width(), dim, model.device.isa())
+    }
+
+    /// For tokens that the model does not keep.
+    pub fn spelled_by(spell: Spell, count: usize, width: usize, dim: usize, isa: Isa) -> Self {
+        Self { spell, count, width, dim, isa }
     }
 
     /// [entity, slot]
     pub fn spell(&self, entities: &[u32], slots: &mut Vec<Slot>) {
-        let tokens = self.entities.tokens.as_ref().expect("a NodePiece model has tokens");
-        let anchor = |&token: &u32| {
-            let (anchor, hops) = split_token(token);
-            let distance = (self.first_distance + hops).min(self.first_kind - 1);
-            Slot(if token == EMPTY { [EMPTY; 2] } else { [anchor, distance] })
-        };
-        let kind = |&token: &u32| Slot([if token == EMPTY { EMPTY } else { self.first_kind + token }, EMPTY]);
         slots.clear();
-        for [nearest, kinds] in entities.iter().map(|&entity| tokens.of(entity as usize)) {
-            slots.extend(nearest.iter().map(anchor).chain(kinds.iter().map(kind)));
-        }
+        (self.spell)(entities, slots);
+    }
+}
+
+fn spell(own: &Entities, [first_distance, first_kind]: [u32; 2], entities: &[u32], slots: &mut Vec<Slot>) {
+    let tokens = own.tokens.as_ref().expect("a NodePiece model has tokens");
+    let anchor = |&token: &u32| {
+        let (anchor, hops) = split_token(token);
+        let distance = (first_distance + hops).min(first_kind - 1);
+        Slot(if token == EMPTY { [EMPTY; 2] } else { [anchor, distance] })
+    };
+    let kind = |&token: &u32| Slot([if token == EMPTY { EMPTY } else { first_kind + token }, EMPTY]);
+    for [nearest, kinds] in entities.iter().map(|&entity| tokens.of(entity as usize)) {
+        slots.extend(nearest.iter().map(anchor).chain(kinds.iter().map(kind)));
     }
 }

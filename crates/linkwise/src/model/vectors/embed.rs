@@ -4,7 +4,7 @@ use linkwise_graph::{EntityId, Graph, VectorFile};
 
 use super::Parts;
 use crate::Result;
-use crate::model::{EntityRows, Model};
+use crate::model::{Architecture, EntityRows, Model};
 use crate::parameters::Parameters;
 
 /// Gives the vectors that a table or a NodePiece model scores, for the entities of one graph.
@@ -18,13 +18,17 @@ pub struct Embedder {
 impl Model {
     /// Makes ready to give the vectors of a graph's entities.
     pub fn embedder(&self, graph: &Graph) -> Result<Embedder> {
+        if let Some(table) = self.family().table(self, graph)? {
+            return table.embedder(graph);
+        }
         let (parts, rows) = (Parts::of(self)?, EntityRows::new(self, graph)?);
         Ok(Embedder { parts, parameters: self.parameters.clone(), rows, graph: graph.clone() })
     }
 
     /// The parameters that a plain table would need for the same entities, relations and `dim`.
     pub fn table_parameters(&self) -> Option<usize> {
-        Some((self.entities()?.len() + 2 * self.relations.len()) * self.parameters.row_width())
+        let entities = self.entities().filter(|_| !matches!(self.architecture, Architecture::Classifier(_)))?;
+        Some((entities.len() + 2 * self.relations.len()) * self.parameters.row_width())
     }
 }
 

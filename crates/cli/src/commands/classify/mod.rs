@@ -1,0 +1,96 @@
+//! `classify` and its three jobs.
+
+mod eval;
+mod predict;
+mod train;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use linkwise::classify::{Classes, Classifier};
+use linkwise::graph::class_file;
+use linkwise::named::Names;
+
+use crate::args::{DataArg, Global, usage};
+use crate::output::note;
+
+/// Learn the classes of entities from the graph around them, and predict those of others
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  linkwise classify train facts.tsv --labels classes.tsv -o classes.model
+  linkwise classify eval classes.model facts.tsv --labels held-out.tsv
+  linkwise classify predict classes.model facts.tsv --entity Aspirin")]
+pub struct Classify {
+    #[command(subcommand)]
+    job: Job,
+}
+
+#[derive(clap::Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is one per process")]
+enum Job {
+    Train(train::Train),
+    Eval(eval::Eval),
+    Predict(predict::Predict),
+}
+
+impl Classify {
+    pub fn run(self, global: &Global) -> Result<()> {
+        if global.wants_gpu() {
+            return Err(usage("classify runs on the CPU: leave out --device"));
+        }
+        match self.job {
+            Job::Train(job) => job.run(global),
+            Job::Eval(job) => job.run(global),
+            Job::Predict(job) => job.run(global),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+struct ClassifierArg {
+    /// A file that `linkwise classify train` wrote
+    #[arg(value_name = "MODEL")]
+    model: PathBuf,
+}
+
+impl ClassifierArg {
+    fn open(&self) -> Result<Classifier> {
+        Ok(Classifier::load(&self.model)?)
+    }
+}
+
+/// Where the classes come from.
+#[derive(clap::Args)]
+#[group(multiple = false)]
+struct ClassArgs {
+    /// A table of entities and their classes [default: the folder's labels-train, or in eval its labels-test]
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// Take the entities' types for their classes: those of RDF, or of a node table
+    #[arg(long)]
+    types: bool,
+    /// Take the tails of this relation for the classes of its heads
+    #[arg(long, value_name = "RELATION")]
+    relation: Option<String>,
+}
+
+fn read_classes(path: &Path, data: &DataArg) -> Result<Classes> {
+    let classes = Classes::read(path, &data.reading.other_file())?;
+    classes.notes().iter().for_each(note);
+    Ok(classes)
+}
+
+impl ClassArgs {
+    /// The classes, and the file that they were read from.
+    fn read(&self, data: &DataArg, names: Names, split: &str) -> Result<(Classes, Option<PathBuf>)> {
+        let path = match (&self.labels, &self.relation) {
+            _ if self.types => return Ok((Classes::of_types(names.graph, names.labels)?, None)),
+            (_, Some(relation)) => return Ok((Classes::of_relation(names.graph, names.relation(relation)?), None)),
+            (Some(path), _) => path.clone(),
+            _ => class_file(&data.data, split)?.ok_or_else(|| {
+                usage(format!("give --labels FILE, --types or --relation, or a folder with a labels-{split} file"))
+            })?,
+        };
+        Ok((read_classes(&path, data)?, Some(path)))
+    }
+}

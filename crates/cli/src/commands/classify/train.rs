@@ -1,0 +1,77 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use linkwise::classify::{Classifier, ClassifierSettings};
+use linkwise::graph::class_file;
+use linkwise::named::{Names, data_name};
+use linkwise::train::Control;
+
+use super::{ClassArgs, read_classes};
+use crate::args::{DataArg, Global, check_output};
+use crate::output::{count, print, print_json};
+use crate::progress::Status;
+
+/// Train a classifier. The edges that state the classes are kept out of the graph
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  linkwise classify train facts.tsv --labels classes.tsv -o classes.model
+  linkwise classify train facts.ttl --types --label-share 0.8 -o types.model")]
+pub struct Train {
+    #[command(flatten)]
+    data: DataArg,
+    /// The model file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    #[command(flatten)]
+    classes: ClassArgs,
+    /// Validate on these labels, or not at all [default: the folder's labels-valid, or some held out]
+    #[arg(long, value_name = "FILE|none", conflicts_with = "valid_share")]
+    valid: Option<PathBuf>,
+    #[command(flatten)]
+    settings: ClassifierSettings,
+}
+
+impl Train {
+    pub fn run(self, global: &Global) -> Result<()> {
+        let mut settings = ClassifierSettings { seed: self.settings.seed.or(global.seed), ..self.settings };
+        let data = self.data.read()?;
+        let (classes, file) =
+            self.classes.read(&self.data, Names { graph: &data.train, labels: &data.labels }, "train")?;
+        // The folder's validation labels go with its training labels, and with no others.
+        let is_folders = file.is_some() && self.classes.labels.is_none() && settings.valid_share.is_none();
+        let valid_file = match self.valid {
+            Some(word) if word == *"none" => {
+                settings.valid_share = Some(0.0);
+                None
+            }
+            None if is_folders => class_file(&self.data.data, "valid")?,
+            given => given,
+        };
+        let valid = valid_file.as_ref().map(|path| read_classes(path, &self.data)).transpose()?;
+        let others = [file, valid_file, class_file(&self.data.data, "test")?];
+        check_output(&self.output, data.paths().chain(others.iter().flatten().map(PathBuf::as_path)))?;
+
+        let mut status = Status::new();
+        let (mut classifier, progress) =
+            Classifier::train_watched(&data, &classes, valid.as_ref(), &settings, &mut |event| {
+                status.show(event);
+                Control::Continue
+            })?;
+        drop(status);
+        classifier.credit(&data_name(&self.data.data));
+        classifier.save(&self.output)?;
+        if global.json {
+            return Ok(print_json(&classifier.report(&progress))?);
+        }
+        let (output, steps) = (self.output.display(), count(progress.step));
+        print(format_args!(
+            "wrote {output} after {steps} steps ({:.2} epochs, {:.0}s)",
+            progress.epoch, progress.seconds
+        ))?;
+        if let Some(best) = progress.best {
+            let (metric, step) = (progress.metric.to_uppercase(), count(classifier.model().history().steps));
+            print(format_args!("validation {metric} {best:.4}, at step {step}"))?;
+        }
+        Ok(())
+    }
+}

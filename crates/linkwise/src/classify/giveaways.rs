@@ -1,0 +1,81 @@
+//! The edges that state the classes. A classifier that saw them would learn only to read them, and would know nothing
+//! about an entity that lacks one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use linkwise_graph::{Dataset, EntityId, Graph, Id, Kind, RelationId, Triple};
+use serde::{Deserialize, Serialize};
+
+use super::ClassifierSettings;
+use super::classes::Labelled;
+use crate::{Model, Result};
+
+/// A kind of edge states the class if, where it leads from a labelled entity to a class, that is the entity's own at
+/// least this often.
+const NEARLY_ALWAYS: f64 = 0.9;
+/// Fewer such edges than this are chance.
+const FEWEST: f64 = 3.0;
+
+/// The edges that a classifier leaves out of every graph, by the ids in the files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Giveaways {
+    /// The relations whose edges are left out where they end at one of the `classes`.
+    pub stating: Vec<String>,
+    /// The entities that stand for classes.
+    pub classes: Vec<String>,
+    /// The relations that are left out altogether.
+    pub whole: Vec<String>,
+}
+
+impl Giveaways {
+    pub(super) fn find(data: &Dataset, labelled: &[&Labelled], settings: &ClassifierSettings) -> Result<Self> {
+        let (graph, ids) = (&data.train, data.train.entities());
+        let relations = |texts: &Option<Vec<String>>| -> Result<BTreeSet<RelationId>> {
+            texts.iter().flatten().map(|text| Ok(data.labels.find_relation(graph, text)?)).collect()
+        };
+        let (kept, whole) = (relations(&settings.keep)?, relations(&settings.leave_out)?);
+        let all: BTreeSet<&str> = labelled.iter().flat_map(|(_, own)| own).copied().collect();
+        // A class may be written as an entity's id, or as its name.
+        let is_among = |classes: &BTreeSet<&str>, entity: EntityId| {
+            let id = ids.text(entity);
+            classes.contains(id) || data.labels.entity_name(id).is_some_and(|name| classes.contains(name))
+        };
+        let is_class: Vec<bool> = ids.iter().map(|(entity, _)| is_among(&all, entity)).collect();
+        let mut tallies: BTreeMap<Kind, (f64, f64)> = BTreeMap::new();
+        for (entity, own) in labelled {
+            for edge in graph.edges(*entity).iter().filter(|edge| is_class[edge.target.index()]) {
+                let (to_own, to_any) = tallies.entry(edge.kind).or_default();
+                (*to_own, *to_any) = (*to_own + f64::from(is_among(own, edge.target)), *to_any + 1.0);
+            }
+        }
+        let fewest = FEWEST.min(labelled.len() as f64);
+        tallies
+            .retain(|kind, tally| tally.0 >= (NEARLY_ALWAYS * tally.1).max(fewest) && !kept.contains(&kind.relation()));
+        let sorted = |texts: BTreeSet<&str>| texts.into_iter().map(str::to_owned).collect();
+        let classes = ids.iter().filter(|(entity, _)| !tallies.is_empty() && is_class[entity.index()]);
+        Ok(Self {
+            stating: sorted(tallies.keys().map(|kind| graph.relations().text(kind.relation())).collect()),
+            classes: sorted(classes.map(|entry| entry.1).collect()),
+            whole: sorted(whole.into_iter().map(|id| graph.relations().text(id)).collect()),
+        })
+    }
+
+    /// The graph without them. A `model` that never saw an edge of a stating relation is spared those to new classes too.
+    pub(super) fn removed_from(&self, graph: &Graph, model: Option<&Model>) -> Graph {
+        let relations = |texts: &[String]| -> BTreeSet<RelationId> {
+            texts.iter().filter_map(|text| graph.relations().get(text)).collect()
+        };
+        let (stating, mut whole) = (relations(&self.stating), relations(&self.whole));
+        let is_unknown =
+            |id: &&RelationId| model.is_some_and(|it| it.relations.get(graph.relations().text(**id)).is_none());
+        whole.extend(stating.iter().filter(is_unknown));
+        if stating.is_empty() && whole.is_empty() {
+            return graph.clone();
+        }
+        let classes: BTreeSet<EntityId> = self.classes.iter().filter_map(|id| graph.entities().get(id)).collect();
+        let gives_away = |Triple { head, relation, tail }: &Triple| {
+            whole.contains(relation) || stating.contains(relation) && (classes.contains(head) || classes.contains(tail))
+        };
+        graph.with_triples(graph.triples().iter().filter(|triple| !gives_away(triple)).copied().collect())
+    }
+}
