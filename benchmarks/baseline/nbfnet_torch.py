@@ -133,7 +133,10 @@ def main() -> None:
     parser.add_argument("--aggregate", choices=["pna", "sum", "mean", "max"], default="pna")
     parser.add_argument("--batch", type=int, default=1)
     parser.add_argument("--steps", type=int, default=5)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     args = parser.parse_args()
+    if args.device == "cuda":
+        torch.set_default_device("cuda")
 
     nodes, relations, edges = read_edges(next(args.dataset.glob("train.tsv*")))
     model = NBFNet(relations, aggregate=args.aggregate, edge_vectors=args.edge_vectors)
@@ -159,6 +162,8 @@ def main() -> None:
         for _ in range(args.steps + 1):
             start = time.perf_counter()
             job(torch.randint(len(edges), (args.batch,)))
+            if args.device == "cuda":
+                torch.cuda.synchronize()
             seconds.append(time.perf_counter() - start)
         report[f"{job.__name__}_queries_per_second"] = round(args.batch / statistics.median(seconds[1:]), 3)
     report["peak_mib"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024

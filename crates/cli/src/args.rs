@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use linkwise::model::Device;
@@ -23,7 +23,7 @@ pub struct Global {
     /// The seed of everything random [default: 0]
     #[arg(long, global = true)]
     pub seed: Option<u64>,
-    /// Where to compute
+    /// Where to compute; cuda takes nbfnet and ultra
     #[arg(long, global = true, default_value = "cpu")]
     device: DeviceName,
 }
@@ -35,14 +35,10 @@ enum DeviceName {
 }
 
 impl Global {
-    pub fn wants_gpu(&self) -> bool {
-        !matches!(self.device, DeviceName::Cpu)
-    }
-
     pub fn device(&self) -> Result<Device> {
         match self.device {
             DeviceName::Cpu => Ok(Device::default()),
-            DeviceName::Cuda => bail!("this linkwise has no CUDA back end: leave out --device"),
+            DeviceName::Cuda => Ok(Device::cuda()?),
         }
     }
 }

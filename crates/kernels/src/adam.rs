@@ -49,6 +49,12 @@ impl AdamStep {
         Self { size: rate / correction(BETAS.0), unbias, shrink: 1.0 - rate * decay }
     }
 
+    /// For a device that takes the step itself: the two betas, epsilon, the step's size, the factor on the root of the
+    /// square, and that on the weights.
+    pub fn coefficients(self) -> [f32; 6] {
+        [BETAS.0, BETAS.1, EPSILON, self.size, self.unbias, self.shrink]
+    }
+
     /// Updates a row and its two moments.
     pub fn apply(self, isa: Isa, gradient: &[f32], weights: &mut [f32], mean: &mut [f32], square: &mut [f32]) {
         dispatch!(isa, _simd => self.update(gradient, weights, mean, square))

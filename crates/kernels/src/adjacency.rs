@@ -147,8 +147,6 @@ impl Adjacency {
 
     /// PNA's amplifying and attenuating factors for a visible degree.
     pub(crate) fn scalers(&self, degree: usize) -> [f32; 2] {
-        // With no edge in the whole graph the mean is zero too.
-        let scale = if degree == 0 { 0.0 } else { ((degree + 1) as f32).ln() / self.mean_log_count };
-        [scale, 1.0 / scale.max(0.01)]
+        crate::scalers(degree, self.mean_log_count)
     }
 }

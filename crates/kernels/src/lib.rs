@@ -49,5 +49,6 @@ pub use metric::{Metric, WithGradient, products_to_euclidean, tally_pulls};
 pub use norm::Normalised;
 pub use readout::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors};
 pub use rows::{Dropout, add, add_rows, blend};
+pub use scalers::scalers;
 pub use shape::Shape;
 pub use states::{Slot, StateGradients, States};

@@ -3,6 +3,13 @@
 use crate::isa::dispatch;
 use crate::{Adjacency, Floats, Isa};
 
+/// The amplifying and attenuating factors for a degree, given the mean over all nodes of ln(degree + 1).
+pub fn scalers(degree: usize, mean_log_count: f32) -> [f32; 2] {
+    // With no edge in the whole graph the mean is zero too.
+    let scale = if degree == 0 { 0.0 } else { ((degree + 1) as f32).ln() / mean_log_count };
+    [scale, 1.0 / scale.max(0.01)]
+}
+
 /// The weights of the pooled statistics for the degree last asked for.
 #[derive(Default)]
 pub(crate) struct Folded {

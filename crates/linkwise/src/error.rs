@@ -29,6 +29,9 @@ pub enum Error {
     /// A score or a loss was NaN or infinite.
     #[error("{0}")]
     NotFinite(String),
+    /// There is no GPU, or it could not do the job.
+    #[error(transparent)]
+    Gpu(#[from] linkwise_cuda::Error),
     /// A download failed.
     #[error("{0}")]
     Download(String),

@@ -38,11 +38,13 @@ mod predict;
 mod propagate;
 mod random;
 pub mod rank;
+pub mod selftest;
 mod store;
 pub mod train;
 
 pub use error::{Error, Result};
 pub use families::families;
+pub use linkwise_cuda::{Error as GpuError, Gpu};
 pub use linkwise_graph as graph;
 pub use linkwise_graph::{Dataset, EntityId, Graph, Kind, Query, ReadOptions, RelationId, Side, Triple};
 pub use linkwise_kernels::{Isa, Loss};

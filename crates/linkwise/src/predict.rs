@@ -71,7 +71,7 @@ impl Predictor {
                     && (targets.is_empty() || targets.iter().any(|target| target == text))
         };
         Ok(Self {
-            scorer: family.scorer(model, graph)?,
+            scorer: model.scorer(graph)?,
             stated: Known::new(graph, vec![], model.is_undirected()),
             answerable: graph.relations().iter().map(is_answerable).collect(),
             entities: model.entities().map(|_| EntityRows::new(model, graph)).transpose()?,

@@ -15,6 +15,7 @@ mod paths;
 mod predict;
 mod rules;
 mod score;
+mod selftest;
 mod split;
 mod tokenize;
 mod train;
@@ -47,6 +48,7 @@ pub enum Command {
     Info(info::Info),
     Download(download::Download),
     Import(import::Import),
+    Selftest(selftest::Selftest),
     /// Print a script that completes linkwise's commands in a shell
     #[command(
         after_help = "Example:\n  linkwise completions bash > ~/.local/share/bash-completion/completions/linkwise"
@@ -78,6 +80,7 @@ impl Command {
             Self::Info(command) => command.run(global),
             Self::Download(command) => command.run(global),
             Self::Import(command) => command.run(global),
+            Self::Selftest(command) => command.run(global),
             Self::Completions { shell } => {
                 // The generator panics if it cannot write, so it writes to memory.
                 let mut script = Vec::new();

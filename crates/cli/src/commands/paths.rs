@@ -48,7 +48,7 @@ pub struct Paths {
 
 impl Paths {
     pub fn run(self, global: &Global) -> Result<()> {
-        global.device()?;
+        global.device()?.require_cpu("paths")?;
         let data = self.data.read()?;
         let (names, destination) = (Names::of(&data), self.rows.destination(global, Style::Aligned, data.paths())?);
         let Self { undirected, beta, alpha, max_hops, .. } = self;

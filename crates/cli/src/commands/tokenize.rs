@@ -38,6 +38,7 @@ pub struct Tokenize {
 
 impl Tokenize {
     pub fn run(self, global: &Global) -> Result<()> {
+        global.device()?.require_cpu("tokenize")?;
         let data = self.data.read()?;
         let file = self.output.as_ref().map(|path| Destination::file(path, None, data.paths())).transpose()?;
         let (Self { anchors, anchors_per_node, relations_per_node, anchor_shares, entity, .. }, seed) =

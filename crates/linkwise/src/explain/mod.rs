@@ -62,6 +62,7 @@ pub struct Explanation {
 
 impl Predictor {
     fn tracer(&mut self) -> Result<&mut dyn Tracer> {
+        self.model.device.require_cpu("explain")?;
         let name = self.model.architecture.name();
         let problem = || {
             Error::Unsuitable(format!(

@@ -3,7 +3,9 @@
 mod architecture;
 mod classical;
 pub mod degree;
+mod device;
 mod entities;
+mod gpu;
 pub mod nbfnet;
 mod network;
 pub mod nodepiece;
@@ -17,12 +19,13 @@ pub mod vectors;
 use std::sync::Arc;
 
 use linkwise_graph::{EntityId, Graph, RelationId, Vocabulary};
-use linkwise_kernels::Isa;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use architecture::Family;
 pub use architecture::{Architecture, ModelKind};
+pub use device::Device;
 pub(crate) use entities::{Entities, EntityRows};
+pub(crate) use gpu::GpuNetwork;
 pub(crate) use relations::RelationRows;
 pub use seam::{Batch, Learner, Question, Shaping, Shared, WeighedEdge};
 pub(crate) use seam::{Scorer, Tracer, Visit};
@@ -34,28 +37,6 @@ use crate::{Error, Predictor, Result};
 
 /// Training keeps several copies of the weights, so this many take some 50 GB.
 const MOST_PARAMETERS: usize = 1 << 31;
-
-/// Where a model computes.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Device {
-    /// The threads of the current `rayon` pool, with this instruction set.
-    Cpu(Isa),
-}
-
-impl Device {
-    /// The instruction set for the work that is done on the CPU.
-    pub(crate) fn isa(self) -> Isa {
-        let Self::Cpu(isa) = self;
-        isa
-    }
-}
-
-impl Default for Device {
-    fn default() -> Self {
-        Self::Cpu(Isa::preferred())
-    }
-}
 
 /// What a model remembers of its training.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -188,9 +169,19 @@ impl Model {
         Predictor::new(self, graph)
     }
 
+    pub(crate) fn scorer(&self, graph: &Graph) -> Result<Box<dyn Scorer>> {
+        match self.device {
+            Device::Cpu(_) => self.family().scorer(self, graph),
+            Device::Cuda(gpu) => GpuNetwork::new(gpu, self, graph)?.scorer(&self.parameters),
+        }
+    }
+
     /// Makes ready to compute gradients on a graph.
     pub fn learner(&self, graph: &Graph) -> Result<Box<dyn Learner>> {
-        self.family().learner(self, graph)?.ok_or_else(|| self.untrainable())
+        match self.device {
+            Device::Cpu(_) => self.family().learner(self, graph)?.ok_or_else(|| self.untrainable()),
+            Device::Cuda(gpu) => GpuNetwork::new(gpu, self, graph)?.learner(),
+        }
     }
 
     pub(crate) fn untrainable(&self) -> Error {

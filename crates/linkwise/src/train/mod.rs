@@ -13,6 +13,7 @@ mod relations;
 mod run;
 mod schedule;
 mod settings;
+mod stepper;
 mod table;
 mod task;
 mod trainer;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::Trainer;
 use super::checkpoint::{Checkpoint, checkpoint_path};
-use crate::parameters::Gradient;
+use super::stepper::Stepper;
 use crate::{Error, Model, Result};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(30);
@@ -94,6 +94,7 @@ pub struct Trained {
 
 struct Run<'a> {
     trainer: Trainer,
+    stepper: Stepper,
     observer: &'a mut dyn FnMut(Event) -> Control,
     control: Control,
     checkpoint: Option<PathBuf>,
@@ -109,11 +110,12 @@ struct Run<'a> {
 impl Trainer {
     /// Trains to the end. With an `output`, checkpoints are kept beside it, and the model is written only on success
     /// or, if the loss stops being finite and there is no such file yet, as the best one before that.
-    pub fn run(self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
+    pub fn run(mut self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
         // A device or a pipe has nothing beside it.
         let checkpoint = output.filter(|output| output.is_file() || !output.exists()).map(checkpoint_path);
         let now = Instant::now();
         let mut run = Run {
+            stepper: Stepper::new(&mut self)?,
             trainer: self,
             observer,
             control: Control::Continue,
@@ -191,6 +193,7 @@ impl Run<'_> {
 
     fn save(&mut self, finished: bool) -> Result<()> {
         self.saved_at = Instant::now();
+        self.stepper.settle(&mut self.trainer)?;
         self.checkpoint.as_ref().map_or(Ok(()), |path| self.trainer.save_as(path, finished))
     }
 
@@ -210,6 +213,7 @@ impl Run<'_> {
     }
 
     fn validate(&mut self) -> Result<()> {
+        self.stepper.settle(&mut self.trainer)?;
         let mut model = self.trainer.averaged();
         let result = self.measure(&mut model, self.trainer.recipe.validation_triples)?;
         if self.trainer.position.record(result) {
@@ -221,7 +225,6 @@ impl Run<'_> {
     }
 
     fn take_steps(&mut self) -> Result<Ending> {
-        let mut gradient = Gradient::zeros(&self.trainer.weights);
         if self.trainer.origin.is_some() && self.trainer.schedule.validates() {
             self.validate()?;
         }
@@ -243,12 +246,12 @@ impl Run<'_> {
                 (Control::Finish, ..) => return Ok(Ending::Asked),
                 (.., Some(ending)) => return Ok(ending),
                 (.., None) => {
-                    let loss = self.trainer.whole_gradient(&mut gradient)?;
+                    let loss = self.stepper.gradient(&mut self.trainer)?;
                     // Only weights that have just given a finite loss are worth saving.
                     if self.saved_at.elapsed() >= CHECKPOINT_EVERY {
                         self.save(false)?;
                     }
-                    self.trainer.apply(&gradient);
+                    self.stepper.apply(&mut self.trainer)?;
                     taken += 1;
                     self.loss =
                         Some(self.loss.map_or(loss, |mean| mean + (loss - mean) / taken.min(LOSS_WINDOW) as f32));
@@ -262,6 +265,7 @@ impl Run<'_> {
 
     fn finish(&mut self) -> Result<Trained> {
         let ending = self.take_steps()?;
+        self.stepper.settle(&mut self.trainer)?;
         let mut model = self.trainer.best();
         if !self.trainer.schedule.validates() {
             // Nothing has looked at the weights since the last step.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use linkwise_graph::{Dataset, Side};
-use linkwise_kernels::Adam;
+use linkwise_kernels::{Adam, AdamStep};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -64,7 +64,7 @@ pub struct Trainer {
     pub(super) log: Option<Log>,
     pub(super) workers: Option<Dispatch>,
     notes: Vec<String>,
-    learners: Vec<Box<dyn Learner>>,
+    pub(super) learners: Vec<Box<dyn Learner>>,
     epoch: Option<Epoch>,
 }
 
@@ -208,42 +208,54 @@ impl Trainer {
         (index, batch)
     }
 
+    /// The next step's task, and the batches whose gradients make up a share of it.
+    pub(super) fn batches(&mut self, share: Share) -> (usize, Vec<Batch>) {
+        let (task, batch) = self.batch(share);
+        let mut batches = vec![batch];
+        if let Recipe { task: TaskKind::Relation, negatives: Some(count), seed, .. } = self.recipe {
+            let wrong = self.tasks[task].wrong_relations(&batches[0], count, seed, self.position.step);
+            batches.extend((!wrong.questions.is_empty()).then_some(wrong));
+        }
+        (task, batches)
+    }
+
     /// Writes the gradient of a share of the next step's loss, and returns that part of the loss. The shares' gradients
     /// add up to the whole, because each is computed with the whole step's edges hidden.
     pub fn gradient(&mut self, share: Share, gradient: &mut Gradient) -> Result<f32> {
-        let (task, batch) = self.batch(share);
+        let (task, batches) = self.batches(share);
         gradient.clear();
-        let mut loss = self.learners[task].gradient(&self.weights, &batch, gradient)?;
-        if let Recipe { task: TaskKind::Relation, negatives: Some(count), seed, .. } = self.recipe {
-            let wrong = self.tasks[task].wrong_relations(&batch, count, seed, self.position.step);
-            if !wrong.questions.is_empty() {
-                loss += self.learners[task].gradient(&self.weights, &wrong, gradient)?;
-            }
-        }
-        if !(loss.is_finite() && gradient.is_finite()) {
-            let step = self.position.step + 1;
-            return Err(Error::NotFinite(format!(
-                "the loss or its gradient is not finite at step {step}: try a lower --learning-rate"
-            )));
-        }
-        Ok(loss)
+        let losses = batches.iter().map(|batch| self.learners[task].gradient(&self.weights, batch, gradient));
+        let loss = losses.sum::<Result<f32>>()?;
+        if loss.is_finite() && gradient.is_finite() { Ok(loss) } else { Err(self.not_finite()) }
     }
 
-    /// Takes one optimiser step.
-    pub fn apply(&mut self, gradient: &Gradient) {
+    pub(super) fn not_finite(&self) -> Error {
+        let step = self.position.step + 1;
+        Error::NotFinite(format!("the loss or its gradient is not finite at step {step}: try a lower --learning-rate"))
+    }
+
+    /// Counts a step, and returns its learning rate.
+    pub(super) fn count_step(&mut self) -> f32 {
         let rate = self.schedule.rate(&self.position);
         self.position.step += 1;
-        self.apply_rows(rate, gradient);
-        let (step, weights) = (self.position.step, &mut self.weights.values_mut()[..gradient.values().len()]);
-        self.adam.apply(
-            step,
-            rate * self.recipe.dense_pace(),
-            self.recipe.weight_decay as f32,
-            gradient.values(),
-            weights,
-        );
+        rate
+    }
+
+    /// For the step just counted: Adam's step for the dense parameters, and how far their average then moves.
+    pub(super) fn dense_step(&self, rate: f32) -> (AdamStep, f32) {
+        let (step, recipe) = (self.position.step, &self.recipe);
         // The window of this average grows with the run, so it needs no knowledge of the run's length.
-        let pull = (1.0 + self.recipe.averaging * (step - 1) as f64).recip() as f32;
+        let pull = (1.0 + recipe.averaging * (step - 1) as f64).recip() as f32;
+        (AdamStep::new(step, rate * recipe.dense_pace(), recipe.weight_decay as f32), pull)
+    }
+
+    /// Takes one optimiser step, on the host. Only [`run`](Self::run) keeps the optimiser on a GPU.
+    pub fn apply(&mut self, gradient: &Gradient) {
+        let rate = self.count_step();
+        self.apply_rows(rate, gradient);
+        let ((adam, pull), Adam { mean, square }) = (self.dense_step(rate), &mut self.adam);
+        let weights = &mut self.weights.values_mut()[..gradient.values().len()];
+        adam.apply(self.model.device.isa(), gradient.values(), weights, mean, square);
         self.average.iter_mut().zip(weights).for_each(|(mean, weight)| *mean = (1.0 - pull) * *mean + pull * *weight);
     }
 }

@@ -12,7 +12,7 @@ use crate::dense::{Dense, Weights, assert_slopes, softmax_loss};
 use crate::support::*;
 
 prop_compose! {
-    fn shapes()(
+    pub fn shapes()(
         dim in select(&[4, 6, 18, 34, 60][..]),
         layers in 1..6usize,
         message in select(&[Message::DistMult, Message::TransE, Message::Rotate][..]),

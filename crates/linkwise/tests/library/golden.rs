@@ -67,15 +67,25 @@ fn check(bytes: &[u8], device: Device, label: &str) {
     }
 }
 
-#[test]
-fn all_27_files_match_at_every_simd_level() {
+pub fn check_all_files(device: Device) {
     let files: Vec<_> =
         std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/nbfnet")).unwrap().collect();
     assert_eq!(files.len(), 27);
     for path in files.into_iter().map(|entry| entry.unwrap().path()) {
-        for isa in Isa::available() {
-            check(&std::fs::read(&path).unwrap(), Device::Cpu(isa), &format!("{} on {}", path.display(), isa.name()));
-        }
+        check(&std::fs::read(&path).unwrap(), device, &format!("{} on {device}", path.display()));
+    }
+}
+
+#[test]
+fn all_27_files_match_at_every_simd_level() {
+    Isa::available().into_iter().map(Device::Cpu).for_each(check_all_files);
+}
+
+#[test]
+fn the_selftest_passes_at_every_simd_level() {
+    for isa in Isa::available() {
+        let checks = linkwise::selftest::selftest(Device::Cpu(isa)).unwrap();
+        assert!(checks.len() == 15 && checks.iter().all(|check| check.passed), "{checks:#?}");
     }
 }
 

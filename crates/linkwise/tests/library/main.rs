@@ -6,6 +6,8 @@ mod evaluation;
 mod exactness;
 mod explanations;
 mod golden;
+#[cfg(target_os = "linux")]
+mod gpu;
 mod observing;
 mod paths;
 mod picture;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use linkwise::graph::read_columns;
-use linkwise::model::Architecture;
 use linkwise::model::ultra::Ultra;
+use linkwise::model::{Architecture, Device};
 use linkwise::parameters::Gradient;
 use linkwise::rank::Ties;
 use linkwise::train::{Control, Start, Trainer};
@@ -134,8 +134,12 @@ fn it_trains_from_scratch_on_several_graphs() {
 
 #[test]
 fn the_published_checkpoint_gives_the_authors_scores() {
+    check_published_scores(Device::default());
+}
+
+pub fn check_published_scores(device: Device) {
     let (Some(root), Some(data)) = (reference(""), reference_data("fb237_v1")) else { return };
-    let model = Model::import(root.join("checkpoints/ultra_3g.pth")).unwrap();
+    let model = Model::import(root.join("checkpoints/ultra_3g.pth")).unwrap().on(device);
     assert_eq!(
         (model.parameters().values().len(), &model.history().trained_on[..2]),
         (168_705, &["FB15k-237".to_owned(), "WN18RR".to_owned()][..])
@@ -144,14 +148,16 @@ fn the_published_checkpoint_gives_the_authors_scores() {
     let rows = read_columns(root.join("golden/ultra/ultra_3g-fb237_v1-scores.tsv"), &columns, &ReadOptions::default())
         .unwrap();
     let mut predictor = model.prepare(graph).unwrap();
-    let error = |cells: Vec<String>| {
+    let (rows, mut errors): (Vec<Vec<String>>, _) = (rows.map(|row| row.unwrap().cells).collect(), Vec::new());
+    let triple = |cells: &&Vec<String>| {
         let [head, tail] = [0, 2].map(|at| graph.entities().get(&cells[at]).unwrap());
-        let asked = Triple { head, relation: graph.relations().get(&cells[1]).unwrap(), tail };
-        (predictor.score(&[asked], if cells[3] == "head" { Side::Head } else { Side::Tail }).unwrap()[0]
-            - cells[4].parse::<f32>().unwrap())
-        .abs()
+        Triple { head, relation: graph.relations().get(&cells[1]).unwrap(), tail }
     };
-    let errors: Vec<f32> = rows.map(|row| row.unwrap().cells).map(error).collect();
+    for (side, name) in [(Side::Head, "head"), (Side::Tail, "tail")] {
+        let rows: Vec<_> = rows.iter().filter(|cells| cells[3] == name).collect();
+        let scores = predictor.score(&Vec::from_iter(rows.iter().map(triple)), side).unwrap();
+        errors.extend(scores.iter().zip(rows).map(|(score, cells)| (score - cells[4].parse::<f32>().unwrap()).abs()));
+    }
     let worst = errors.iter().copied().fold(0.0, f32::max);
     assert!(errors.len() == 160 && worst < 1e-3, "off by {worst}");
 }

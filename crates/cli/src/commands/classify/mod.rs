@@ -35,9 +35,7 @@ enum Job {
 
 impl Classify {
     pub fn run(self, global: &Global) -> Result<()> {
-        if global.wants_gpu() {
-            return Err(usage("classify runs on the CPU: leave out --device"));
-        }
+        global.device()?.require_cpu("classify")?;
         match self.job {
             Job::Train(job) => job.run(global),
             Job::Eval(job) => job.run(global),

@@ -92,12 +92,12 @@ struct Spans {
 }
 
 impl Nbfnet {
-    fn read_layers(&self) -> usize {
+    pub(super) fn read_layers(&self) -> usize {
         if self.readout == Readout::All { self.layers } else { 1 }
     }
 
     /// The rows of each table. Undirected loops get a row of their own, unless there is one relation to share with.
-    fn rows(&self, model: &Model) -> usize {
+    pub(super) fn rows(&self, model: &Model) -> usize {
         match (self.undirected, model.relations.len()) {
             (false, relations) => 2 * relations,
             (true, 1) => 1,

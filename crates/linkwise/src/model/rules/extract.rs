@@ -194,6 +194,7 @@ impl Model {
             let name = self.architecture.name();
             return Err(Error::Unsuitable(format!("{name} has no rules: train with --model drum or --model neurallp")));
         }
+        self.device.require_cpu(self.architecture.name())?;
         let targets = &self.history.targets;
         let is_taught = |text: &&str| targets.is_empty() || targets.iter().any(|target| target == text);
         Ok(self.relations.iter().map(|entry| entry.1).filter(is_taught).collect())

@@ -9,7 +9,8 @@ use linkwise_graph::Graph;
 use linkwise_kernels::{Aggregate, Message, Shape};
 use serde::{Deserialize, Serialize};
 
-use relation_graph::{RelationGraph, TYPES};
+use relation_graph::RelationGraph;
+pub(super) use relation_graph::{TYPES, relation_edges};
 use vectors::{Projection, RelationVectors};
 
 use super::network::{PathNetwork, ReadoutSpans};

@@ -14,7 +14,7 @@ use crate::propagate::Topology;
 use crate::{Error, Result};
 
 /// Both kinds start at an entity; both end at one; the receiver starts where the sender ends; and the reverse.
-pub(super) const TYPES: usize = 4;
+pub(crate) const TYPES: usize = 4;
 /// At this size the edges take 2 GiB, and one relation's vectors take seconds.
 const MOST_EDGES: usize = 1 << 28;
 
@@ -73,6 +73,14 @@ fn partners(graph: &Graph) -> Result<Vec<Vec<u32>>> {
             "ULTRA's graph of relations would have more than {MOST_EDGES} edges: merge or leave out rare relations"
         ))
     })
+}
+
+/// Every edge, with its target.
+pub(crate) fn relation_edges(graph: &Graph) -> Result<impl Iterator<Item = (u32, InEdge)>> {
+    let edges = |(receiver, senders): (u32, Vec<u32>)| {
+        senders.into_iter().flat_map(move |sender| edges_of_pair(receiver, sender))
+    };
+    Ok((0..).zip(partners(graph)?).flat_map(edges))
 }
 
 impl RelationGraph {

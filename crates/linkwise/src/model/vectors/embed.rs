@@ -18,6 +18,7 @@ pub struct Embedder {
 impl Model {
     /// Makes ready to give the vectors of a graph's entities.
     pub fn embedder(&self, graph: &Graph) -> Result<Embedder> {
+        self.device.require_cpu("embed")?;
         if let Some(table) = self.family().table(self, graph)? {
             return table.embedder(graph);
         }
