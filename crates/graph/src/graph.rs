@@ -161,6 +161,11 @@ impl Graph {
         &self.entities
     }
 
+    /// The same, as every graph over them holds them.
+    pub fn shared_entities(&self) -> &Arc<Vocabulary<EntityId>> {
+        &self.entities
+    }
+
     /// The relations. Some may occur only in other splits of the same data.
     pub fn relations(&self) -> &Vocabulary<RelationId> {
         &self.relations

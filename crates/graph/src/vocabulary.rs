@@ -28,8 +28,13 @@ fn span(ends: &[usize], index: usize) -> Range<usize> {
 
 impl<I: Id> Vocabulary<I> {
     pub(crate) fn from_packed(packed: PackedTexts) -> Self {
-        let (text, ends, table, hasher) = Default::default();
-        Self { text, ends, table, hasher, packed: Some(packed), id: PhantomData }
+        Self { packed: Some(packed), ..Self::with_capacity(0) }
+    }
+
+    /// An empty one, with room for this many texts.
+    pub fn with_capacity(texts: usize) -> Self {
+        let (ends, table) = (Vec::with_capacity(texts), HashTable::with_capacity(texts));
+        Self { text: String::new(), ends, table, hasher: Default::default(), packed: None, id: PhantomData }
     }
 
     /// How many texts there are.

@@ -1,6 +1,6 @@
 //! The facts that count as known, in the graph or beside it.
 
-use linkwise_graph::{EntityId, Graph, Query, Triple};
+use linkwise_graph::{Edge, EntityId, Graph, Query, Triple};
 
 pub(crate) struct Known {
     graph: Graph,
@@ -8,6 +8,48 @@ pub(crate) struct Known {
     others: Option<Graph>,
     /// Whether a fact also states its mirror.
     undirected: bool,
+}
+
+/// The known answers to one query, where they lie. A hub may have millions, so they are searched and not copied.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Answers<'a> {
+    /// Each is sorted, and they may overlap.
+    runs: [&'a [Edge]; 4],
+    /// In an undirected graph an entity is no answer to its own query, and so is left out with the known ones.
+    source: Option<EntityId>,
+}
+
+impl Answers<'_> {
+    pub fn contains(&self, entity: EntityId) -> bool {
+        let has = |run: &&[Edge]| run.binary_search_by_key(&entity, |edge| edge.target).is_ok();
+        self.source == Some(entity) || self.runs.iter().any(has)
+    }
+
+    /// How many there are, with some counted twice if they are known twice.
+    pub fn most(&self) -> usize {
+        self.runs.iter().map(|run| run.len()).sum::<usize>() + usize::from(self.source.is_some())
+    }
+
+    /// Sorted and distinct.
+    pub fn to_vec(self) -> Vec<EntityId> {
+        let mut answers: Vec<_> = self.runs.into_iter().flatten().map(|edge| edge.target).chain(self.source).collect();
+        answers.sort();
+        answers.dedup();
+        answers
+    }
+
+    /// Where they stand among `entities`, which are sorted and distinct. The cost follows the shorter of the two lists.
+    pub fn positions(self, entities: &[EntityId]) -> Vec<u32> {
+        let (Some(&low), Some(&high)) = (entities.first(), entities.last()) else { return Vec::new() };
+        let within = |run: &[Edge]| {
+            run.partition_point(|edge| edge.target < low)..run.partition_point(|edge| edge.target <= high)
+        };
+        let near = Self { runs: self.runs.map(|run| &run[within(run)]), ..self };
+        if near.most() > entities.len() {
+            return (0..entities.len() as u32).filter(|&at| near.contains(entities[at as usize])).collect();
+        }
+        near.to_vec().iter().filter_map(|entity| Some(entities.binary_search(entity).ok()? as u32)).collect()
+    }
 }
 
 impl Known {
@@ -23,16 +65,18 @@ impl Known {
         [&self.graph].into_iter().chain(&self.others)
     }
 
+    pub fn find(&self, query: Query) -> Answers<'_> {
+        let queries = [query].into_iter().chain(self.undirected.then(|| Query { kind: query.kind.inverse(), ..query }));
+        let mut runs = queries.flat_map(|query| self.parts().map(move |part| part.edges_of_kind(query)));
+        Answers {
+            runs: [(); 4].map(|()| runs.next().unwrap_or_default()),
+            source: self.undirected.then_some(query.source),
+        }
+    }
+
     /// Sorted and distinct. In an undirected graph an entity is no answer to its own query.
     pub fn answers(&self, query: Query) -> Vec<EntityId> {
-        let mut answers: Vec<_> = self.parts().flat_map(|part| part.answers(query)).collect();
-        if self.undirected {
-            answers.extend(self.parts().flat_map(|part| part.answers(Query { kind: query.kind.inverse(), ..query })));
-            answers.push(query.source);
-        }
-        answers.sort();
-        answers.dedup();
-        answers
+        self.find(query).to_vec()
     }
 
     pub fn contains(&self, triple: Triple) -> bool {

@@ -40,6 +40,7 @@ mod random;
 pub mod rank;
 pub mod selftest;
 mod store;
+mod sweep;
 pub mod train;
 
 pub use error::{Error, Result};

@@ -51,7 +51,7 @@ pub struct Predictor {
 }
 
 /// The `k` best, best first. Equal scores stand in order of their keys.
-fn best<K: Ord>(mut scored: Vec<(K, f32)>, k: usize) -> Vec<(K, f32)> {
+pub(crate) fn best<K: Ord>(mut scored: Vec<(K, f32)>, k: usize) -> Vec<(K, f32)> {
     let order = |a: &(K, f32), b: &(K, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
     if k < scored.len() {
         scored.select_nth_unstable_by(k, order);
@@ -70,11 +70,12 @@ impl Predictor {
                 || model.relations.get(text).is_some()
                     && (targets.is_empty() || targets.iter().any(|target| target == text))
         };
+        let scorer = model.scorer(graph)?;
         Ok(Self {
-            scorer: model.scorer(graph)?,
             stated: Known::new(graph, vec![], model.is_undirected()),
             answerable: graph.relations().iter().map(is_answerable).collect(),
-            entities: model.entities().map(|_| EntityRows::new(model, graph)).transpose()?,
+            entities: scorer.entity_rows().cloned(),
+            scorer,
             model: model.clone(),
         })
     }
@@ -110,9 +111,29 @@ impl Predictor {
         if self.model.history.task.is_entity() { Ok(()) } else { Err(Error::Unsuitable(problem.into())) }
     }
 
-    /// Whether the model can score this entity. One with a vector per entity knows only those that it trained on.
+    /// Whether the model can score this entity. A table knows only those that it trained on, and NodePiece also
+    /// those that it can spell from their edges in this graph.
     pub fn knows(&self, entity: EntityId) -> bool {
         self.entities.as_ref().is_none_or(|rows| rows.get(entity).is_some())
+    }
+
+    /// The entities that a NodePiece model was not trained on, and has spelled from their edges in this graph.
+    pub fn newcomers(&self) -> &[EntityId] {
+        self.entities.as_ref().map_or(&[], EntityRows::newcomers)
+    }
+
+    /// The entities that it does not [know](Self::knows).
+    pub(crate) fn lacking(&self) -> Vec<EntityId> {
+        self.entities.iter().flat_map(EntityRows::lacking).collect()
+    }
+
+    pub(crate) fn has_vectors(&self) -> bool {
+        self.entities.is_some()
+    }
+
+    pub(crate) fn check_queries(&self, queries: &[Query]) -> Result<()> {
+        queries.iter().try_for_each(|query| self.check(query.kind.relation()))?;
+        self.check_entities(queries.iter().map(|query| query.source))
     }
 
     /// Fails, with the reason, unless the model can score all these entities.
@@ -134,8 +155,7 @@ impl Predictor {
     /// An undirected model scores from the query's end alone. An entity that the model does not [know](Self::knows)
     /// gets `f32::MIN`, and cannot be a query's source.
     pub fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
-        queries.iter().try_for_each(|query| self.check(query.kind.relation()))?;
-        self.check_entities(queries.iter().map(|query| query.source))?;
+        self.check_queries(queries)?;
         let failed = OnceLock::new();
         self.scorer.rank(queries, &|index, scores| {
             if all_finite(scores) { visit(index, scores) } else { _ = failed.set(index) }
@@ -182,16 +202,20 @@ impl Predictor {
         candidates.retain(|&entity| self.knows(entity));
         candidates.sort();
         candidates.dedup();
-        let (stated, lists) =
-            (Known::new(self.graph(), vec![], undirected), Mutex::new(vec![Vec::new(); queries.len()]));
-        self.rank(queries, &|index, scores| {
-            let left_out = if options.include_known { vec![] } else { stated.answers(queries[index]) };
-            let allowed = candidates.iter().filter(|entity| left_out.binary_search(entity).is_err());
-            let k = if undirected { options.k.saturating_mul(4).max(SHORTLIST) } else { options.k };
-            let list = best(allowed.map(|&entity| (entity, scores[entity.index()])).collect(), k);
-            lists.lock().expect("no visitor panics")[index] = list;
-        })?;
-        let mut lists = lists.into_inner().expect("no visitor panics");
+        let stated = (!options.include_known).then(|| Known::new(self.graph(), vec![], undirected));
+        let k = if undirected { options.k.saturating_mul(4).max(SHORTLIST) } else { options.k };
+        let mut lists = if self.sweeps() {
+            self.sweep_best(queries, &candidates, stated.as_ref(), k)?
+        } else {
+            let lists = Mutex::new(vec![Vec::new(); queries.len()]);
+            self.rank(queries, &|index, scores| {
+                let left_out = stated.as_ref().map_or(vec![], |stated| stated.answers(queries[index]));
+                let allowed = candidates.iter().filter(|entity| left_out.binary_search(entity).is_err());
+                let list = best(allowed.map(|&entity| (entity, scores[entity.index()])).collect(), k);
+                lists.lock().expect("no visitor panics")[index] = list;
+            })?;
+            lists.into_inner().expect("no visitor panics")
+        };
         if undirected {
             let question = |(&query, list): (&Query, &Vec<(EntityId, f32)>)| Question {
                 query,

@@ -16,6 +16,7 @@ pub(crate) enum Purpose {
     Anchors = 16,
     Context = 17,
     SharedNegatives = 18,
+    Rivals = 19,
     WrongRelations = 48,
     Labelled = 49,
 }

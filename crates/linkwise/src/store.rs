@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use linkwise_graph::{EntityId, Vocabulary, printable, write_atomically};
+use linkwise_graph::{Vocabulary, printable, write_atomically};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
@@ -19,13 +19,16 @@ use crate::model::{Architecture, Entities, History};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
 
-/// The version of the model and checkpoint files that this release writes.
-pub const FORMAT_VERSION: u64 = 1;
+/// The newest version of model and checkpoint files. It differs from version 1 only in its compact tokens, so a model
+/// without tokens is still written as version 1.
+pub const FORMAT_VERSION: u64 = 2;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
 const KEY: &str = "linkwise";
 /// The entities' ids, joined, and the length of each in bytes.
 const ID_TENSORS: [&str; 2] = ["entities.ids", "entities.id_lengths"];
-const TOKEN_TENSORS: [&str; 3] = ["tokens.anchors", "tokens.nearest", "tokens.kinds"];
+const TOKEN_TENSORS: [&str; 3] = ["tokens.anchors", "tokens.layout", "tokens.rows"];
+/// What version 1 has in place of the last two: four bytes to a slot.
+const WIDE_TOKEN_TENSORS: [&str; 2] = ["tokens.nearest", "tokens.kinds"];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -62,20 +65,22 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
     let mut tensors: Vec<_> = all.map(|(name, shape, values)| (name.to_owned(), view(shape, values))).collect();
     let ids = || model.entities().into_iter().flat_map(|names| names.iter().map(|entry| entry.1));
     let (text, lengths): (String, Vec<u32>) = (ids().collect(), ids().map(|id| id.len() as u32).collect());
-    if let Some(Entities { tokens, .. }) = model.entities.as_deref() {
+    let tokens = model.entities.as_deref().and_then(|entities| entities.tokens.as_ref());
+    let stored = tokens.map(Tokens::stored);
+    if model.entities.is_some() {
         let mut add = |name: &str, dtype, shape, bytes| {
             tensors.push((name.to_owned(), TensorView::new(dtype, shape, bytes).expect("the shape fits")));
         };
         add(ID_TENSORS[0], Dtype::U8, vec![text.len()], text.as_bytes());
         add(ID_TENSORS[1], Dtype::U32, vec![lengths.len()], bytemuck::cast_slice(&lengths));
-        if let Some(Tokens { anchors, nearest, kinds, slots }) = tokens {
-            add(TOKEN_TENSORS[0], Dtype::U32, vec![anchors.len()], bytemuck::cast_slice(anchors));
-            add(TOKEN_TENSORS[1], Dtype::U32, vec![lengths.len(), slots[0]], bytemuck::cast_slice(nearest));
-            add(TOKEN_TENSORS[2], Dtype::U32, vec![lengths.len(), slots[1]], bytemuck::cast_slice(kinds));
+        if let (Some(tokens), Some((layout, rows))) = (tokens, &stored) {
+            add(TOKEN_TENSORS[0], Dtype::U32, vec![tokens.anchors.len()], bytemuck::cast_slice(&tokens.anchors));
+            add(TOKEN_TENSORS[1], Dtype::U32, vec![layout.len()], bytemuck::cast_slice(layout));
+            add(TOKEN_TENSORS[2], Dtype::U8, vec![lengths.len(), tokens.row_bytes()], rows);
         }
     }
     let header = Header {
-        format_version: FORMAT_VERSION,
+        format_version: model.version_to_write(),
         architecture: model.architecture.clone(),
         relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
         anchors: model.anchors.clone(),
@@ -146,15 +151,20 @@ impl<'a> Opened<'a> {
     /// None if they are absent or malformed, which a model that needs them reports.
     fn entities(&self) -> Option<Entities> {
         let (mut text, (lengths, _)) = (self.tensors.tensor(ID_TENSORS[0]).ok()?.data(), self.integers(ID_TENSORS[1])?);
-        let ids = lengths.iter().map(|&length| str::from_utf8(text.split_off(..length as usize)?).ok());
-        let names: Vocabulary<EntityId> = ids.collect::<Option<_>>()?;
-        let tokens = match TOKEN_TENSORS.map(|name| self.integers(name)) {
-            [Some((anchors, _)), Some(nearest), Some(kinds)] => {
-                Some(Tokens { anchors, slots: [nearest.1, kinds.1], nearest: nearest.0, kinds: kinds.0 })
-            }
-            _ => None,
-        };
-        (names.len() == lengths.len()).then_some(Entities { names, tokens })
+        let mut ids = lengths.iter().map(|&length| str::from_utf8(text.split_off(..length as usize)?).ok());
+        let mut names = Vocabulary::with_capacity(lengths.len());
+        ids.try_for_each(|id| id.map(|id| _ = names.insert(id)))?;
+        (names.len() == lengths.len()).then(|| Entities::named(names, self.tokens()))
+    }
+
+    fn tokens(&self) -> Option<Tokens> {
+        let (anchors, _) = self.integers(TOKEN_TENSORS[0])?;
+        if self.header.format_version == 1 {
+            let (nearest, kinds) = (self.integers(WIDE_TOKEN_TENSORS[0])?, self.integers(WIDE_TOKEN_TENSORS[1])?);
+            return Tokens::new(anchors, [nearest.1, kinds.1], &nearest.0, &kinds.0);
+        }
+        let (layout, rows) = (self.integers(TOKEN_TENSORS[1])?.0, self.tensors.tensor(TOKEN_TENSORS[2]).ok()?);
+        Tokens::from_stored(anchors, layout.try_into().ok()?, rows.data().to_vec())
     }
 
     pub fn model(&self) -> Result<Model, String> {
@@ -168,6 +178,7 @@ impl<'a> Opened<'a> {
             values.append(&mut self.floats(&tensor.name, &tensor.shape)?);
         }
         model.parameters = Parameters::new(layout, values);
+        model.read_as = Some(self.header.format_version);
         model.history = self.header.history.clone();
         Ok(model)
     }
@@ -186,6 +197,15 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 impl Model {
+    fn version_to_write(&self) -> u64 {
+        if self.entities.as_deref().is_some_and(|entities| entities.tokens.is_some()) { FORMAT_VERSION } else { 1 }
+    }
+
+    /// The version of the file that it was read from, or else of the one that it would be written to.
+    pub fn format_version(&self) -> u64 {
+        self.read_as.unwrap_or_else(|| self.version_to_write())
+    }
+
     /// Reads a model file or a checkpoint.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         read(path.as_ref(), |file| file.model())

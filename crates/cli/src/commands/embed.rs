@@ -30,12 +30,18 @@ impl Embed {
         let mut embedder = model.embedder(data.answering_graph())?;
         let (written, dim) = (embedder.write(&file)?, embedder.dim());
         let left_out = data.answering_graph().entities().len() - written;
+        let new = embedder.newcomers().len();
+        if new > 0 {
+            note(format_args!("new entities that the model has spelled from their edges: {}", count(new)));
+        }
         if left_out > 0 {
-            note(format_args!("entities left out because the model was not trained on them: {}", count(left_out)));
+            note(format_args!("entities left out because the model has no vector for them: {}", count(left_out)));
         }
         if global.json {
             let ids = ids.as_ref().map(|path| path.to_string_lossy());
-            return Ok(print_json(&json!({ "entities": written, "dim": dim, "left_out": left_out, "ids": ids }))?);
+            return Ok(print_json(
+                &json!({ "entities": written, "dim": dim, "new": new, "left_out": left_out, "ids": ids }),
+            )?);
         }
         let beside = ids.map(|path| format!(", and their ids to {}", path.display())).unwrap_or_default();
         Ok(print(format_args!("wrote {} vectors of {dim} to {}{beside}", count(written), self.output.display()))?)

@@ -1,5 +1,4 @@
 use anyhow::Result;
-use linkwise::FORMAT_VERSION;
 use linkwise::graph::printable;
 use linkwise::train::TaskKind;
 use serde_json::Value;
@@ -54,7 +53,7 @@ impl Info {
                 "validation",
                 history.validation.as_ref().map(|(metric, result)| format!("{metric} {result:.4}")).unwrap_or_default(),
             ),
-            ("format version", FORMAT_VERSION.to_string()),
+            ("format version", model.format_version().to_string()),
         ];
         lines.extend(
             learned.into_iter().filter(|line| !line.1.is_empty()).map(|(name, value)| (name.to_owned(), value)),

@@ -22,6 +22,9 @@ pub struct Split {
     /// Test on a graph of entities that training never sees
     #[arg(long)]
     inductive: bool,
+    /// Leave this share of the entities out of training, with their edges, and test on some of those edges
+    #[arg(long, value_name = "SHARE", conflicts_with = "inductive")]
+    new_entities: Option<f64>,
     /// Treat all triples between two entities as one edge
     #[arg(long)]
     undirected: bool,
@@ -37,6 +40,7 @@ impl Split {
     pub fn run(self, global: &Global) -> Result<()> {
         let (&Self { valid, test, inductive, undirected, .. }, seed) = (&self, global.seed.unwrap_or(0));
         let mut options = SplitOptions { valid, test, inductive, undirected, seed, ..SplitOptions::default() };
+        options.new_entities = self.new_entities.unwrap_or(0.0);
         options.check().map_err(|error| usage(error.to_string()))?;
         let data = self.data.read()?;
         options.targets =

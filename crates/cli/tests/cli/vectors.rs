@@ -81,7 +81,24 @@ fn info_sets_the_parts_beside_a_table() {
 }
 
 #[test]
-fn a_new_entity_is_named_and_never_scored() {
+fn nodepiece_answers_about_a_new_entity() {
+    let desk = trained("nodepiece");
+    desk.write("newer.tsv", &(desk.read("facts.tsv") + "newcomer\tborn\tc0\n"));
+    desk.write("asked.tsv", "newcomer\tcitizen\tk0\n");
+    let answers = desk.json("predict facts.model newer.tsv --head newcomer --relation citizen -k 999");
+    let listed = answers.as_array().unwrap().iter().find(|answer| answer["tail"] == "k0").unwrap()["score"].as_f64();
+    let scored = desk.json("score facts.model newer.tsv asked.tsv")[0]["score"].as_f64();
+    assert!(column(&answers, "tail").len() == 242 && (listed.unwrap() - scored.unwrap()).abs() < 1e-4);
+    let report = desk.json("embed facts.model newer.tsv -o vectors.npy");
+    assert_eq!(["entities", "new", "left_out"].map(|field| report[field].clone()), [242, 1, 0]);
+    desk.text("split facts.tsv -o later --new-entities 0.1");
+    desk.text("train later -o later.model --model nodepiece --dim 8 --max-steps 5");
+    let evaluation = desk.json("eval later.model later");
+    assert_eq!(evaluation["counts"]["new_entity"], evaluation["queries"]);
+}
+
+#[test]
+fn a_table_names_a_new_entity_and_never_scores_it() {
     let desk = trained("complex");
     desk.write("newer.tsv", &(desk.read("facts.tsv") + "newcomer\tborn\tc0\n"));
     desk.write("asked.tsv", "p1\tborn\tc0\nnewcomer\tborn\tc1\n");

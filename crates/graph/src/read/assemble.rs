@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use super::folder::Files;
 use super::load::{Loaded, load};
 use super::names::{Named, read_names};
-use super::{negatives, packed};
+use super::{negatives, ogb, packed};
 use crate::pack::is_packed;
 use crate::text::{appearance, counted};
 use crate::{
@@ -25,7 +25,10 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
     let (mut entities, mut new_entities) = (Vocabulary::default(), Vocabulary::default());
     let mut read = |split, path: Option<&Path>, entities: &mut _| -> Result<Option<Loaded>> {
         let Some(path) = path else { return Ok(None) };
-        let mut loaded = load(path, options, entities, &mut relations, &mut labels)?;
+        let mut loaded = match files.ogb.as_ref().filter(|_| split == "train") {
+            Some(beside) => ogb::load((path, beside.as_deref()), options, entities, &mut relations)?,
+            None => load(path, options, entities, &mut relations, &mut labels)?,
+        };
         if loaded.triples.is_empty() && matches!(split, "train" | "inference") {
             let reason =
                 if loaded.report.literals > 0 { "every object in it is a literal" } else { "it has no rows of data" };
@@ -43,6 +46,7 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
         read("test", files.test.as_deref(), if inference.is_some() { &mut new_entities } else { &mut entities })?;
 
     let (relations, mut reading) = (Arc::new(relations), Reading::default());
+    reading.other_files.extend(files.ogb.clone().flatten());
     if path.is_dir() {
         if has_own_valid {
             reading.negatives[0] = negatives::read(path, "valid", valid.as_ref(), &mut entities, &mut reading)?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::negatives_name;
+use super::ogb::Ogb;
 use super::source::stem_and_extension;
 use crate::text::listed;
 use crate::{Error, Location, Result, Side};
@@ -26,6 +27,8 @@ const RELATIONS: &[&str] = &["relations"];
 #[derive(Default)]
 pub(super) struct Files {
     pub train: PathBuf,
+    /// Whether that is OGB's file of edges, and if so the file that has their relations.
+    pub ogb: Option<Option<PathBuf>>,
     pub valid: Option<PathBuf>,
     pub test: Option<PathBuf>,
     pub inference: Option<PathBuf>,
@@ -42,7 +45,14 @@ impl Files {
         }
         let files = data_files(data)?;
         let find = |stems| find(data, &files, stems);
-        let train = find(TRAIN)?.ok_or_else(|| {
+        let (own, ogb) = (find(TRAIN)?, Ogb::of(data));
+        let is_ogb = own.is_none();
+        let train = own.or(ogb.edges).ok_or_else(|| {
+            if let Some(types) = &ogb.triplet_types {
+                let remedy = "write its triples to train.tsv, with one id for each entity";
+                return Location::file(types)
+                    .error(format!("OGB numbers each type of node apart in this set; {remedy}"));
+            }
             let found = if files.is_empty() { "no data files".into() } else { names(&files) };
             let remedy = "name the training file train.tsv, or pass a file instead of the folder";
             Location::file(data).error(format!("the folder has no train file (found {found}); {remedy}"))
@@ -65,12 +75,13 @@ impl Files {
         let test = split(if inference.is_some() { INFERENCE_TEST } else { TEST })?;
         Ok(Self {
             train,
+            ogb: is_ogb.then_some(ogb.edge_relations),
             valid: split(VALID)?,
             test,
             inference,
             inference_valid,
-            entities: find(entities)?,
-            relations: find(relations)?,
+            entities: find(entities)?.or(ogb.entity_names),
+            relations: find(relations)?.or(ogb.relation_names),
         })
     }
 }

@@ -15,6 +15,7 @@ mod layouts;
 mod load;
 mod names;
 mod negatives;
+mod ogb;
 mod packed;
 mod parquet;
 mod rdf;

@@ -25,7 +25,8 @@ pub(super) fn type_divider(table: &Table) -> char {
 /// The types in a cell, which is a JSON list or has a divider between them.
 pub(super) fn divided(cell: &str, divider: char) -> Vec<String> {
     let parts = || cell.split(divider).map(|part| part.trim().to_owned()).collect();
-    let mut types = serde_json::from_str::<Vec<String>>(cell).unwrap_or_else(|_| parts());
+    let list = cell.trim_start().starts_with('[').then(|| serde_json::from_str::<Vec<String>>(cell).ok());
+    let mut types = list.flatten().unwrap_or_else(parts);
     types.retain(|part| !part.is_empty());
     types
 }

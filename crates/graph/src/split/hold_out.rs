@@ -43,7 +43,7 @@ pub struct HeldOut {
 /// Takes out random triples, each with its mirror image and its twins under inverse or duplicate relations.
 /// Every entity and relation of a held-out triple keeps an edge.
 pub fn hold_out(graph: &Graph, options: &HoldOut) -> HeldOut {
-    let Chosen { rest, groups, shortfall } = choose(graph, options);
+    let Chosen { rest, groups, shortfall } = choose(graph, options, |_| true);
     HeldOut { rest, held: groups.concat(), shortfall }
 }
 
@@ -54,10 +54,13 @@ pub(super) struct Chosen {
     pub shortfall: Option<String>,
 }
 
-pub(super) fn choose(graph: &Graph, options: &HoldOut) -> Chosen {
+/// Only triples between two entities that `may_take` accepts are counted and taken.
+pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple) -> bool) -> Chosen {
     let mut triples = sorted_by_pair(graph);
     let twins = Twins::count(&triples, graph.relations().len());
-    let is_target = |triple: &&Triple| options.targets.is_empty() || options.targets.contains(&triple.relation);
+    let is_target = |triple: &&Triple| {
+        may_take(triple) && (options.targets.is_empty() || options.targets.contains(&triple.relation))
+    };
     let targets_in = |triples: &[Triple]| triples.iter().filter(is_target).count();
     let available = targets_in(&triples);
     let wanted = ((options.share * available as f64).round() as usize)

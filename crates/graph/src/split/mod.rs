@@ -5,6 +5,7 @@
 
 mod hold_out;
 mod inductive;
+mod newcomers;
 mod write;
 
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use hold_out::choose;
 pub use hold_out::{HeldOut, HoldOut, hold_out};
 
 use crate::text::{counted, listed, quoted};
-use crate::{Dataset, Error, Graph, Inference, RelationId, Result, Triple, Vocabulary};
+use crate::{Dataset, Error, Graph, Id, Inference, RelationId, Result, Triple, Vocabulary};
 
 /// How to split a graph.
 #[derive(Clone, Debug)]
@@ -26,6 +27,8 @@ pub struct SplitOptions {
     pub targets: Vec<RelationId>,
     /// Whether to test on a graph of entities that training never sees.
     pub inductive: bool,
+    /// The share of the entities to leave out of training, with their edges, or 0. `test` is then a share of those edges.
+    pub new_entities: f64,
     /// Whether all triples between two entities are one edge.
     pub undirected: bool,
     /// The same seed gives the same split.
@@ -34,7 +37,15 @@ pub struct SplitOptions {
 
 impl Default for SplitOptions {
     fn default() -> Self {
-        Self { valid: 0.1, test: 0.1, targets: Vec::new(), inductive: false, undirected: false, seed: 0 }
+        Self {
+            valid: 0.1,
+            test: 0.1,
+            targets: Vec::new(),
+            inductive: false,
+            new_entities: 0.0,
+            undirected: false,
+            seed: 0,
+        }
     }
 }
 
@@ -48,11 +59,16 @@ impl SplitOptions {
                 "cannot hold out {valid} for validation and {test} for testing: {rule}"
             )));
         }
+        if !(0.0..1.0).contains(&self.new_entities) || self.inductive && self.new_entities > 0.0 {
+            return Err(Error::Invalid(
+                "the share of new entities must be below 1, and not go with --inductive".into(),
+            ));
+        }
         Ok(())
     }
 }
 
-/// Every triple of a graph, each in one part and all in that graph's ids.
+/// Every triple of a graph, all in that graph's ids. Each is in one part, unless there are new entities.
 #[derive(Clone, Debug)]
 pub struct Split<'a> {
     source: &'a Dataset,
@@ -60,9 +76,10 @@ pub struct Split<'a> {
     pub train: Vec<Triple>,
     /// Held out of `train`.
     pub valid: Vec<Triple>,
-    /// Held out of `inference` in an inductive split, else of `train`.
+    /// Held out of `inference` if there is such a graph, else of `train`.
     pub test: Vec<Triple>,
-    /// A graph that shares no entity with `train`. Empty unless the split is inductive.
+    /// In an inductive split, a graph that shares no entity with `train`. With new entities, every triple but those of
+    /// `test`. Otherwise empty.
     pub inference: Vec<Triple>,
     /// Held out of `inference`.
     pub inference_valid: Vec<Triple>,
@@ -87,6 +104,9 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
         let [train, valid, _] = hold(&graph.with_triples(parts.train), 0.0);
         let [inference, inference_valid, test] = hold(&graph.with_triples(parts.inference), test);
         [train, valid, inference, inference_valid, test]
+    } else if options.new_entities > 0.0 {
+        let [train, valid, inference, test] = hold_out_entities(graph, options, &mut notes);
+        [train, valid, inference, Vec::new(), test]
     } else {
         let [train, valid, test] = hold(graph, test);
         [train, valid, Vec::new(), Vec::new(), test]
@@ -115,8 +135,11 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
 fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &mut Vec<String>) -> [Vec<Triple>; 3] {
     let SplitOptions { valid: valid_share, undirected, seed, .. } = *options;
     let share = valid_share + test_share;
-    let chosen =
-        choose(graph, &HoldOut { share, at_most: usize::MAX, targets: options.targets.clone(), undirected, seed });
+    let chosen = choose(
+        graph,
+        &HoldOut { share, at_most: usize::MAX, targets: options.targets.clone(), undirected, seed },
+        |_| true,
+    );
     notes.extend(chosen.shortfall);
     let (mut valid, mut test) = (Vec::new(), Vec::new());
     for group in chosen.groups {
@@ -124,6 +147,24 @@ fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &
         if test_is_behind { test.extend(group) } else { valid.extend(group) }
     }
     [chosen.rest, valid, test]
+}
+
+/// The triples for training and for validation, the later graph that has the new entities, and triples of theirs to test.
+fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<String>) -> [Vec<Triple>; 4] {
+    let (&SplitOptions { test, undirected, seed, .. }, entities) = (options, graph.entities().len());
+    let wanted = ((options.new_entities * entities as f64).round() as usize).max(1);
+    let is_new = newcomers::choose(graph, wanted, seed);
+    let found = is_new.iter().filter(|&&is_new| is_new).count();
+    let why_no_more =
+        if found < wanted { "; any other would leave an entity or a relation without an edge" } else { "" };
+    notes.push(format!("{found} of {} are new to the training graph{why_no_more}", counted(entities, "entity")));
+    let is_later = |triple: &Triple| is_new[triple.head.index()] || is_new[triple.tail.index()];
+    let earlier = graph.with_triples(graph.triples().iter().copied().filter(|triple| !is_later(triple)).collect());
+    let [train, valid, _] = hold_out_two(&earlier, 0.0, options, notes);
+    let asked = HoldOut { share: test, at_most: usize::MAX, targets: options.targets.clone(), undirected, seed };
+    let chosen = choose(graph, &asked, is_later);
+    notes.extend(chosen.shortfall);
+    [train, valid, chosen.rest, chosen.groups.concat()]
 }
 
 impl Split<'_> {

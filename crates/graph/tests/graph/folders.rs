@@ -52,3 +52,19 @@ fn unclear_folders_are_refused() {
         assert_mentions(Dataset::read(&folder, &ReadOptions::default()).unwrap_err(), &[cause]);
     }
 }
+
+#[test]
+fn ogbs_raw_files_are_read_side_by_side() {
+    let files = folder::<&str>(&[]);
+    std::fs::create_dir(files.path().join("raw")).unwrap();
+    let with = |name: &str, text: &str| {
+        std::fs::write(files.path().join("raw").join(name), text).unwrap();
+        linkwise_graph::Dataset::read(files.path(), &Default::default())
+    };
+    assert_mentions(with("triplet-type-list.csv", "drug,treats,disease\n").unwrap_err(), &["each type of node"]);
+    assert_eq!(train_texts(&with("edge.csv", "0,1\n2,0\n").unwrap()), [["0", "edge", "1"], ["2", "edge", "0"]]);
+    assert_eq!(train_texts(&with("edge_reltype.csv", "5\r\n3").unwrap()), [["0", "5", "1"], ["2", "3", "0"]]);
+    assert_mentions(with("edge_reltype.csv", "5\n").unwrap_err(), &["edge_reltype.csv", "fewer rows"]);
+    assert_mentions(with("edge_reltype.csv", "5\n3\n4\n").unwrap_err(), &["edge_reltype.csv", "more rows"]);
+    assert_mentions(with("edge.csv", "head,tail\n0,1\n2,0\n").unwrap_err(), &["line 1", "not a whole number"]);
+}

@@ -62,6 +62,8 @@ fn any_changed_byte_and_any_cut_is_an_error() {
     let changed = (0..bytes.len()).map(|at| [&bytes[..at], &[bytes[at] ^ 1 << (at % 7)], &bytes[at + 1..]].concat());
     let cut = (0..bytes.len()).step_by(7).map(|at| bytes[..at].to_vec());
     for damaged in changed.chain(cut).chain([[&bytes[..], &[0; 8]].concat()]) {
+        // Some file systems wait for the disk when a file is written over.
+        _ = fs::remove_file(&path);
         fs::write(&path, damaged).unwrap();
         let outcome = Dataset::read(&path, &ReadOptions::default()).and_then(|data| contents(&data));
         assert_mentions(outcome.unwrap_err(), &["data.pack"]);

@@ -141,3 +141,32 @@ proptest! {
         prop_assert_eq!(back.labels.entity_name(&ids[0]), Some(&*ids[1]));
     }
 }
+
+#[test]
+fn new_entities_leave_training_with_their_edges() {
+    let rows = (0..300).flat_map(|at| {
+        [1, 7, 31].map(|step| [format!("e{at}"), format!("r{step}"), format!("e{}", (at + step) % 300)])
+    });
+    let rare = [["leaf", "r1", "e0"], ["e5", "rare", "e6"], ["e9", "r1", "e9"]].map(|row| row.map(str::to_owned));
+    let source = Dataset::from_graph(Graph::from_named(rows.chain(rare).map(|[h, r, t]| (h, r, t))));
+    for seed in 0..8 {
+        let parts = split(&source, &SplitOptions { new_entities: 0.2, seed, ..Default::default() }).unwrap();
+        let folder = TempDir::new().unwrap();
+        parts.write(folder.path()).unwrap();
+        let data = read(folder.path());
+        assert_no_leakage(&data);
+        let later = data.answering_graph();
+        assert_eq!(
+            [data.train.entities().len(), later.entities().len(), inspect(&data).degrees.isolated],
+            [241, 301, 0]
+        );
+        assert_eq!(texts(later, &[later.triples(), &data.test].concat()), train_texts(&source));
+        let is_new =
+            |[head, _, tail]: &[&str; 3]| [head, tail].iter().any(|id| data.train.entities().get(id).is_none());
+        let (new, old): (Vec<_>, Vec<_>) = train_texts(&source).into_iter().partition(is_new);
+        assert_eq!(texts(&data.train, &[data.train.triples(), &data.valid].concat()), old);
+        assert!(texts(later, &data.test).iter().all(is_new) && data.test.len().abs_diff(new.len() / 10) <= 1);
+        assert!(data.train.relations().iter().all(|(relation, _)| data.train.relation_size(relation) > 0));
+    }
+    assert!(SplitOptions { new_entities: 0.2, ..inductive() }.check().is_err());
+}

@@ -28,7 +28,7 @@ pub(crate) use entities::{Entities, EntityRows};
 pub(crate) use gpu::GpuNetwork;
 pub(crate) use relations::RelationRows;
 pub use seam::{Batch, Learner, Question, Shaping, Shared, WeighedEdge};
-pub(crate) use seam::{Scorer, Tracer, Visit};
+pub(crate) use seam::{Scorer, Sweeper, Tracer, Visit, VisitBlock};
 
 use crate::parameters::{Layout, Parameters};
 use crate::random::{Purpose, stream};
@@ -63,6 +63,10 @@ pub struct Model {
     pub(crate) architecture: Architecture,
     pub(crate) relations: Vocabulary<RelationId>,
     pub(crate) entities: Option<Arc<Entities>>,
+    /// Further entities, which only a model that is being prepared for a newer graph has.
+    pub(crate) newcomers: Option<Arc<nodepiece::Newcomers>>,
+    /// The format of the file that it was read from.
+    pub(crate) read_as: Option<u64>,
     pub(crate) anchors: Vec<String>,
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
@@ -100,6 +104,8 @@ impl Model {
             architecture,
             relations,
             entities: None,
+            newcomers: None,
+            read_as: None,
             anchors: Vec::new(),
             parameters: Parameters::default(),
             history: History::default(),
@@ -139,7 +145,7 @@ impl Model {
         &self.relations
     }
 
-    /// The entities that it has a vector for, or none if it needs no vectors and answers for any entity.
+    /// The entities that it was trained on and has a vector for, or none if it needs no vectors and answers for any entity.
     pub fn entities(&self) -> Option<&Vocabulary<EntityId>> {
         self.entities.as_deref().map(|entities| &entities.names)
     }

@@ -14,11 +14,12 @@ pub(crate) struct RelationRows {
 impl RelationRows {
     /// Fails if the graph has an edge that the model could not follow.
     pub fn new(model: &Model, graph: &Graph) -> Result<Self> {
-        let rows: Vec<_> = graph.relations().iter().map(|(_, text)| model.relations.get(text).map(|id| id.0)).collect();
+        let found = Self::unchecked(model, graph);
         let ids = graph.relations().iter().map(|(id, _)| id);
-        let unknown: Vec<_> = ids.filter(|&id| rows[id.index()].is_none() && graph.relation_size(id) > 0).collect();
+        let unknown: Vec<_> =
+            ids.filter(|&id| found.rows[id.index()].is_none() && graph.relation_size(id) > 0).collect();
         if unknown.is_empty() {
-            return Ok(Self { rows, known: model.relations.len() as u32 });
+            return Ok(found);
         }
         let shown: Vec<_> =
             unknown.iter().take(3).map(|&id| format!("'{}'", printable(graph.relations().text(id)))).collect();
@@ -27,6 +28,12 @@ impl RelationRows {
             unknown.len(),
             shown.join(", ")
         )))
+    }
+
+    /// For a model that follows no edges.
+    pub fn unchecked(model: &Model, graph: &Graph) -> Self {
+        let rows = graph.relations().iter().map(|(_, text)| model.relations.get(text).map(|id| id.0)).collect();
+        Self { rows, known: model.relations.len() as u32 }
     }
 
     /// The position of the kind's relation.

@@ -6,6 +6,7 @@ use linkwise_graph::{EntityId, Id, Kind, Query, Triple};
 use linkwise_kernels::Loss;
 use serde::Deserialize;
 
+use super::EntityRows;
 use crate::Result;
 use crate::parameters::{Gradient, Parameters};
 
@@ -20,6 +21,9 @@ pub struct Question {
 
 /// Receives a query's position and a score for every entity. It is called from any thread, in any order.
 pub(crate) type Visit<'a> = &'a (dyn Fn(usize, &[f32]) + Sync);
+
+/// Like [`Visit`], with a block of the entities and their scores.
+pub(crate) type VisitBlock<'a> = &'a (dyn Fn(usize, &[EntityId], &[f32]) + Sync);
 
 /// Scores answers. It is only asked about relations and entities that its model knows.
 pub(crate) trait Scorer: Send {
@@ -41,6 +45,25 @@ pub(crate) trait Scorer: Send {
     fn tracer(&mut self) -> Option<&mut dyn Tracer> {
         None
     }
+
+    /// Which entities it has a vector for. None if it needs no vectors.
+    fn entity_rows(&self) -> Option<&EntityRows> {
+        None
+    }
+
+    /// None unless scores are far cheaper for many queries and a block of entities than for one query and all entities.
+    fn sweeper(&mut self) -> Option<&mut dyn Sweeper> {
+        None
+    }
+}
+
+/// Scores a block of entities at a time. A score does not depend on the block that it is in.
+pub(crate) trait Sweeper {
+    /// What every block needs of the queries.
+    fn prepare(&mut self, queries: &[Query]) -> Vec<f32>;
+
+    /// Visits each of those queries once. An entity that the model lacks gets `f32::MIN`.
+    fn sweep(&mut self, prepared: &[f32], entities: &[EntityId], visit: VisitBlock);
 }
 
 /// An edge along which a query's signal travels, and how much a score depends on it.

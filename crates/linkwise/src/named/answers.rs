@@ -40,9 +40,18 @@ impl<'a> Answerer<'a> {
 
     /// What the user should know before reading the answers.
     pub fn notes(&self) -> Vec<String> {
-        let lacking = self.names.graph.entities().iter().filter(|(entity, _)| !self.predictor.knows(*entity)).count();
-        let what = "entities that cannot be answers because the model was not trained on them";
-        (lacking > 0).then(|| format!("{what}: {}", grouped(lacking))).into_iter().collect()
+        let remarks = [
+            (self.predictor.newcomers().len(), "new entities that the model has spelled from their edges"),
+            (
+                self.predictor.lacking().len(),
+                "entities that cannot be answers because the model has no vector for them",
+            ),
+        ];
+        remarks
+            .iter()
+            .filter(|remark| remark.0 > 0)
+            .map(|(number, what)| format!("{what}: {}", grouped(*number)))
+            .collect()
     }
 
     /// The columns of the answers to queries that have a line, or that have none.

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::train::Trained;
-use crate::{FORMAT_VERSION, Model, Settings};
+use crate::{Model, Settings};
 
 /// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
 pub fn data_name(path: &Path) -> String {
@@ -38,7 +38,7 @@ impl Model {
         json!({
             "model": self.architecture().name(),
             "parameters": self.parameters().values().len(),
-            "format_version": FORMAT_VERSION,
+            "format_version": self.format_version(),
             "shape": self.shape(),
             "parts": self.part_sizes(),
             "table_parameters": self.table_parameters(),

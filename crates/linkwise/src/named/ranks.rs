@@ -37,6 +37,7 @@ impl Evaluation {
             (counts.off_target, "triples left out because their relation is not a target of the model"),
             (counts.not_candidates, "queries left out because their answer is not a candidate"),
             (counts.unseen_entity, &format!("triples {unseen} that have an entity with no edge in the graph")),
+            (counts.new_entity, "queries with a new entity, which the model has spelled from its edges"),
             (counts.unlearned_relation, "queries ranked as ties because the model has not learned their relation"),
             (counts.unlearned_entity, "queries ranked last or as ties because the model has no vector for an entity"),
         ];

@@ -1,6 +1,7 @@
 //! Ranks among the negatives that the data fixes for each triple, as OGB's evaluator gives them. Nothing is filtered.
 
-use linkwise_graph::{FixedNegatives, Side, Triple};
+use linkwise_graph::{EntityId, Side, Triple};
+use rayon::prelude::*;
 
 use super::ranks::compare;
 use super::{Rank, Watch, report};
@@ -12,37 +13,42 @@ const CHUNK: usize = 64;
 /// The candidates that a model with vectors gets at a time. It encodes an entity once for all of them.
 const CANDIDATES_WITH_VECTORS: usize = 1 << 24;
 
+/// How many rivals an end usually has, and what gives them.
+type Rivals<'a> = (usize, &'a (dyn Fn(Triple, Side) -> Result<Vec<EntityId>> + Sync));
+
 /// Ranks each asked end. What the model cannot score fares as it does among all entities.
 pub(crate) fn rank_fixed(
     predictor: &mut Predictor,
-    negatives: &FixedNegatives,
+    (per_side, negatives): Rivals,
     asked: &[(Triple, Side)],
     watch: Watch,
 ) -> Result<Vec<Rank>> {
-    let rivals = negatives.per_side() as u32;
+    let rivals = per_side as u32;
     let tie = |&(triple, side): &(Triple, Side)| Rank { triple, side, score: None, rivals, better: 0, tied: rivals };
     let mut ranks: Vec<Rank> = asked.iter().map(tie).collect();
     let query = |rank: &Rank| rank.triple.query(rank.side).0;
     let can_ask = |rank: &&mut Rank| predictor.can_answer(rank.triple.relation) && predictor.knows(query(rank).source);
     let mut open: Vec<&mut Rank> = ranks.iter_mut().filter(can_ask).collect();
     open.sort_by_key(|rank| (query(rank).kind, query(rank).source));
-    let has_vectors = predictor.model.entities().is_some();
     let (size, total) =
-        (if has_vectors { CANDIDATES_WITH_VECTORS.div_ceil(rivals as usize) } else { CHUNK }, open.len());
+        (if predictor.has_vectors() { CANDIDATES_WITH_VECTORS.div_ceil(rivals as usize) } else { CHUNK }, open.len());
     for (number, chunk) in open.chunks_mut(size).enumerate() {
         report(watch, number * size, total)?;
-        let question = |rank: &&mut Rank| -> Result<_> {
+        let listed = chunk.par_iter().map(|rank| negatives(rank.triple, rank.side)).collect::<Result<Vec<_>>>()?;
+        let question = |(rank, rivals): (&mut &mut Rank, Vec<EntityId>)| {
             let (query, answer) = rank.triple.query(rank.side);
-            let all = [answer].into_iter().chain(negatives.of(rank.triple, rank.side)?);
-            Ok(Question { query, candidates: all.filter(|&entity| predictor.knows(entity)).collect() })
+            rank.rivals = rivals.len() as u32;
+            let mut candidates = [&[answer], &rivals[..]].concat();
+            candidates.retain(|&entity| predictor.knows(entity));
+            Question { query, candidates }
         };
-        let questions = chunk.iter().map(question).collect::<Result<Vec<_>>>()?;
+        let questions: Vec<_> = chunk.iter_mut().zip(listed).map(question).collect();
         for (rank, scores) in chunk.iter_mut().zip(predictor.answer(&questions)?) {
             if predictor.knows(rank.triple.query(rank.side).1) {
                 [_, rank.better, rank.tied] = compare(scores[1..].iter().copied(), scores[0]);
                 rank.score = Some(scores[0]);
             } else {
-                (rank.better, rank.tied) = (scores.len() as u32, rivals - scores.len() as u32);
+                (rank.better, rank.tied) = (scores.len() as u32, rank.rivals - scores.len() as u32);
             }
         }
     }

@@ -22,8 +22,8 @@ pub(crate) use fixed::rank_fixed;
 pub use metrics::{Metrics, PerMetric};
 use protocol::Protocol;
 pub use protocol::{Counts, Split};
-pub(crate) use ranks::rank_all;
 pub use ranks::{Rank, Ties};
+pub(crate) use ranks::{compare, rank_all};
 pub(crate) use relations::rank_relations;
 
 use crate::train::TaskKind;
@@ -32,7 +32,7 @@ use crate::{Error, Model, Predictor, Result};
 /// Is told how much of how much is done, and may break off the job.
 pub type Watch<'a, 'b> = &'a mut (dyn FnMut(usize, usize) -> ControlFlow<()> + 'b);
 
-fn report(watch: Watch, done: usize, total: usize) -> Result<()> {
+pub(crate) fn report(watch: Watch, done: usize, total: usize) -> Result<()> {
     watch(done, total).continue_value().ok_or(Error::Interrupted { checkpoint: None })
 }
 
@@ -129,7 +129,8 @@ pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, wa
     let fixed = options.split.negatives(data).filter(|_| candidates.is_none() && task.is_entity());
     let mut measure = |mut predictor: Predictor| -> Result<_> {
         let ranks = if let Some(negatives) = fixed {
-            rank_fixed(&mut predictor, negatives, &asked, watch)?
+            let rivals = |triple, side| Ok(negatives.of(triple, side)?);
+            rank_fixed(&mut predictor, (negatives.per_side(), &rivals), &asked, watch)?
         } else if task.is_entity() {
             rank_all(&mut predictor, &known, &asked, candidates.as_deref(), watch)?
         } else {
@@ -139,12 +140,16 @@ pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, wa
             false_triples.as_ref().map(|others| classify(&mut predictor, &triples, others, watch)).transpose()?;
         Ok((Figures { metrics: Metrics::new(&ranks, options.ties), separation }, ranks))
     };
-    let (figures, ranks) = measure(model.prepare(known.graph())?)?;
+    let predictor = model.prepare(known.graph())?;
+    let (lacking, newcomers) = (predictor.lacking(), predictor.newcomers().to_vec());
+    let (figures, ranks) = measure(predictor)?;
     let (baseline, _) = measure(Model::method("degree").expect("degree is a method").prepare(known.graph())?)?;
-    let is_lacking =
-        |entity| model.entities().is_some_and(|own| own.get(known.graph().entities().text(entity)).is_none());
-    counts.unlearned_entity =
-        ranks.iter().filter(|rank| is_lacking(rank.triple.head) || is_lacking(rank.triple.tail)).count();
+    let count_with = |entities: &[EntityId]| {
+        let has =
+            |rank: &&Rank| [rank.triple.head, rank.triple.tail].iter().any(|end| entities.binary_search(end).is_ok());
+        ranks.iter().filter(has).count()
+    };
+    (counts.unlearned_entity, counts.new_entity) = (count_with(&lacking), count_with(&newcomers));
     counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
     let by = options.by.iter().map(|&by| (by, by.groups(known.graph(), &ranks, options.ties))).collect();
     let (split, fixed_negatives) = (options.split, fixed.map(FixedNegatives::per_side));

@@ -33,6 +33,8 @@ pub struct Counts {
     pub not_candidates: usize,
     /// Triples with an entity that has no edge in the graph. They are ranked, unless only seen entities were asked for.
     pub unseen_entity: usize,
+    /// Queries with an entity that NodePiece was not trained on, and has spelled from its edges.
+    pub new_entity: usize,
     /// Queries whose relation the model has not learned. Each ties with all its rivals.
     pub unlearned_relation: usize,
     /// Queries with an entity that the model has no vector for. As the source it makes all rivals tie, and as the

@@ -8,6 +8,7 @@ use strum::{EnumString, VariantNames};
 
 use super::{Watch, report};
 use crate::known::Known;
+use crate::sweep::QUERIES_PER_SWEEP;
 use crate::{Predictor, Result};
 
 /// Queries between two reports of progress.
@@ -64,7 +65,7 @@ impl Rank {
 }
 
 /// How many scores there are, how many beat `score`, and how many equal it.
-pub(super) fn compare(scores: impl Iterator<Item = f32>, score: f32) -> [u32; 3] {
+pub(crate) fn compare(scores: impl Iterator<Item = f32>, score: f32) -> [u32; 3] {
     scores.fold([0; 3], |[all, better, tied], other| {
         [all + 1, better + u32::from(other > score), tied + u32::from(other == score)]
     })
@@ -118,10 +119,24 @@ pub(crate) fn rank_all(
     };
     let constant = vec![0.0; known.graph().entities().len()];
     unlearned.iter().for_each(|run| record(run, &constant, false));
-    for (number, chunk) in runs.chunks(CHUNK).enumerate() {
-        report(watch, number * CHUNK, runs.len())?;
-        let queries: Vec<Query> = chunk.iter().map(|run| query(run[0])).collect();
-        predictor.rank(&queries, &|index, scores| record(chunk[index], scores, true))?;
+    if predictor.sweeps() {
+        let all = || (0..constant.len()).map(EntityId::from_index).collect();
+        let (open, candidates) = (runs.concat(), candidates.map_or_else(all, <[_]>::to_vec));
+        for (number, chunk) in open.chunks(QUERIES_PER_SWEEP).enumerate() {
+            let pairs: Vec<_> = chunk.iter().map(|&index| asked[index].0.query(asked[index].1)).collect();
+            let mut watch = |done, of| watch(number * QUERIES_PER_SWEEP + chunk.len() * done / of, open.len());
+            let tallies = predictor.sweep_tallies(&pairs, &candidates, known, &mut watch)?;
+            for (&index, (score, [rivals, better, tied])) in chunk.iter().zip(tallies) {
+                let ((triple, side), score) = (asked[index], has_vector[index].then_some(score));
+                _ = ranks[index].set(Rank { triple, side, score, rivals, better, tied });
+            }
+        }
+    } else {
+        for (number, chunk) in runs.chunks(CHUNK).enumerate() {
+            report(watch, number * CHUNK, runs.len())?;
+            let queries: Vec<Query> = chunk.iter().map(|run| query(run[0])).collect();
+            predictor.rank(&queries, &|index, scores| record(chunk[index], scores, true))?;
+        }
     }
     Ok(ranks.into_iter().map(|rank| rank.into_inner().expect("a scorer visits every query")).collect())
 }

@@ -70,9 +70,11 @@ impl Checkpoint {
 
 impl Trainer {
     fn fingerprint(&self) -> u32 {
-        let mut hasher = crc32fast::Hasher::new();
-        self.tasks.iter().for_each(|task| task.fingerprint(&mut hasher));
-        hasher.finalize()
+        *self.fingerprint.get_or_init(|| {
+            let mut hasher = crc32fast::Hasher::new();
+            self.tasks.iter().for_each(|task| task.fingerprint(&mut hasher));
+            hasher.finalize()
+        })
     }
 
     pub(super) fn restore(&mut self, Checkpoint { state, tensors, averaged_at, path, .. }: Checkpoint) -> Result<()> {

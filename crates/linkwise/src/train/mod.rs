@@ -10,6 +10,7 @@ mod negatives;
 mod order;
 mod recipe;
 mod relations;
+mod rivals;
 mod run;
 mod schedule;
 mod settings;

@@ -12,6 +12,9 @@ use serde_json::Value;
 use super::task::Task;
 use crate::model::{Question, Shared};
 
+/// The most entities that are cheap to list for one question.
+const SMALL_GRAPH: usize = 1 << 16;
+
 /// The negatives that all the triples of a step are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
@@ -61,10 +64,15 @@ impl Task {
     }
 
     fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {
-        let (stated, entities) = (self.stated.answers(query), &self.drawable);
-        let is_wrong = |entity: &EntityId| stated.binary_search(entity).is_err();
-        // Drawing until one is wrong would take long where few are, and repeat many where most are needed.
-        if 2 * (stated.len() + count) >= entities.len() {
+        let (stated, entities) = (self.stated.find(query), &self.drawable);
+        let is_wrong = |entity: &EntityId| !stated.contains(*entity);
+        // Drawing until one is wrong would take long where few are, and repeat many where most are needed. Listing the
+        // wrong ones costs as much as there are entities, so on a large graph it is the last resort.
+        let is_crowded = |stated: usize| match entities.len() {
+            all @ ..=SMALL_GRAPH => 2 * (stated + count) >= all,
+            all => all.saturating_sub(stated) <= (2 * count).max((all * count).isqrt()),
+        };
+        if is_crowded(stated.most()) && is_crowded(stated.to_vec().len()) {
             let mut wrong: Vec<EntityId> = entities.iter().copied().filter(is_wrong).collect();
             drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
         } else {
@@ -90,12 +98,15 @@ impl Task {
         };
         entities.sort_unstable();
         let exclude = |Question { query, candidates }: &mut Question| {
-            let mut left_out = if filtered { self.stated.answers(*query) } else { vec![candidates[0]] };
-            if let Err(at) = left_out.binary_search(&query.source) {
-                left_out.insert(at, query.source);
+            let (stated, answer) = (filtered.then(|| self.stated.find(*query)), candidates[0]);
+            let position = |entity: EntityId| Some(entities.binary_search(&entity).ok()? as u32);
+            let mut left_out = stated.map_or_else(|| Vec::from_iter(position(answer)), |all| all.positions(&entities));
+            if !stated.map_or(answer == query.source, |all| all.contains(query.source)) {
                 candidates.push(query.source);
+                left_out.extend(position(query.source));
+                left_out.sort_unstable();
             }
-            left_out.iter().filter_map(|entity| Some(entities.binary_search(entity).ok()? as u32)).collect()
+            left_out
         };
         let lift = (self.drawable.len() as f32 / entities.len() as f32).ln();
         Shared { excluded: questions.par_iter_mut().map(exclude).collect(), entities, lift }

@@ -11,8 +11,8 @@ use crate::random::{Purpose, stream};
 
 pub(super) struct Epoch {
     pub number: u64,
-    /// Per task, the positions of its examples with the end that is asked for.
-    examples: Vec<Vec<(u32, Side)>>,
+    /// Per task, the positions of its examples each shifted above a bit for the end that is asked for.
+    examples: Vec<Vec<u32>>,
     /// Each step's task, and its stretch of that task's examples.
     steps: Vec<(usize, Range<usize>)>,
 }
@@ -27,9 +27,9 @@ impl Epoch {
         let shuffled = |(index, task): (usize, &Task)| {
             // Each triple is asked from one end in an even epoch, and from the other in the next.
             let mut sides = stream(seed, Purpose::Sides, [number / 2, index as u64]);
-            let side = |_| Side::BOTH[usize::from(sides.random::<bool>() ^ (number % 2 == 1))];
+            let with_side = |position: u32| position << 1 | u32::from(sides.random::<bool>() ^ (number % 2 == 1));
             let (len, count) = (task.examples.len(), task.examples.len().div_ceil(batch_size));
-            let mut examples: Vec<_> = (0..len as u32).zip((0..len).map(side)).collect();
+            let mut examples: Vec<_> = (0..len as u32).map(with_side).collect();
             examples.shuffle(&mut random);
             // Equal steps, since a last one of a few triples would move the weights as far as any other.
             steps.extend((0..count).map(|step| (index, step * len / count..(step + 1) * len / count)));
@@ -40,8 +40,9 @@ impl Epoch {
         Self { number, examples, steps }
     }
 
-    pub fn step(&self, within: usize) -> (usize, &[(u32, Side)]) {
+    pub fn step(&self, within: usize) -> (usize, Vec<(u32, Side)>) {
         let (task, stretch) = &self.steps[within];
-        (*task, &self.examples[*task][stretch.clone()])
+        let examples = self.examples[*task][stretch.clone()].iter();
+        (*task, examples.map(|entry| (entry >> 1, Side::BOTH[(entry & 1) as usize])).collect())
     }
 }

@@ -14,6 +14,8 @@ use super::stepper::Stepper;
 use crate::{Error, Model, Result};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(30);
+/// A large model's checkpoints come further apart: by this many times what the last one took to write.
+const CHECKPOINT_PATIENCE: u32 = 20;
 /// The steps over which the reported loss is smoothed.
 const LOSS_WINDOW: u64 = 50;
 /// A gain on a sample of the validation triples that is smaller than this may be the sample's luck.
@@ -98,7 +100,8 @@ struct Run<'a> {
     observer: &'a mut dyn FnMut(Event) -> Control,
     control: Control,
     checkpoint: Option<PathBuf>,
-    saved_at: Instant,
+    /// When the next one is due.
+    save_at: Instant,
     clock: Instant,
     loss: Option<f32>,
     validation: Option<f64>,
@@ -120,7 +123,7 @@ impl Trainer {
             observer,
             control: Control::Continue,
             checkpoint,
-            saved_at: now,
+            save_at: now,
             clock: now,
             loss: None,
             validation: None,
@@ -192,9 +195,11 @@ impl Run<'_> {
     }
 
     fn save(&mut self, finished: bool) -> Result<()> {
-        self.saved_at = Instant::now();
+        let started = Instant::now();
         self.stepper.settle(&mut self.trainer)?;
-        self.checkpoint.as_ref().map_or(Ok(()), |path| self.trainer.save_as(path, finished))
+        self.checkpoint.as_ref().map_or(Ok(()), |path| self.trainer.save_as(path, finished))?;
+        self.save_at = Instant::now() + CHECKPOINT_EVERY.max(CHECKPOINT_PATIENCE * started.elapsed());
+        Ok(())
     }
 
     /// The mean over the data sets that have validation triples. It is recorded in the model.
@@ -248,7 +253,7 @@ impl Run<'_> {
                 (.., None) => {
                     let loss = self.stepper.gradient(&mut self.trainer)?;
                     // Only weights that have just given a finite loss are worth saving.
-                    if self.saved_at.elapsed() >= CHECKPOINT_EVERY {
+                    if Instant::now() >= self.save_at {
                         self.save(false)?;
                     }
                     self.stepper.apply(&mut self.trainer)?;

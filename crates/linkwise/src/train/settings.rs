@@ -65,7 +65,7 @@ pub struct Settings {
     /// The kind of model [default: nbfnet]
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<ModelKind>()))]
     pub model: Option<ModelKind>,
-    /// Start from a named set of settings: wn18rr, fb15k237, codex-s or published
+    /// Start from a named set of settings: wn18rr, fb15k237, codex-s, wikikg2 or published
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub preset: Option<String>,
     /// What to learn to predict: an entity from the other and a relation, or the relation between two [default: entity]
@@ -206,10 +206,11 @@ pub struct Settings {
 }
 
 /// Each has a table of settings per model.
-const PRESETS: [(&str, &str); 4] = [
+const PRESETS: [(&str, &str); 5] = [
     ("wn18rr", include_str!("../../presets/wn18rr.toml")),
     ("fb15k237", include_str!("../../presets/fb15k237.toml")),
     ("codex-s", include_str!("../../presets/codex-s.toml")),
+    ("wikikg2", include_str!("../../presets/wikikg2.toml")),
     ("published", include_str!("../../presets/published.toml")),
 ];
 

@@ -1,14 +1,13 @@
 //! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
 
-use std::collections::BTreeSet;
-
 use linkwise_graph::split::{HoldOut, hold_out};
-use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, RelationId, Side, Triple, printable};
+use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Side, Triple, printable};
 use rand::seq::SliceRandom;
 
 use super::TaskKind;
 use super::hiding::Companions;
 use super::recipe::Recipe;
+use super::rivals::Rivals;
 use crate::known::Known;
 use crate::random::{Purpose, stream};
 use crate::rank::{self, Ties, Watch};
@@ -17,11 +16,28 @@ use crate::{Error, Model, Result};
 /// The share of a lone file's triples that is held out for validation.
 const VALID_SHARE: f64 = 0.05;
 
+/// Sorted triples. A large graph's own are not copied.
+pub(super) enum Examples {
+    All(Graph),
+    Chosen(Vec<Triple>),
+}
+
+impl std::ops::Deref for Examples {
+    type Target = [Triple];
+
+    fn deref(&self) -> &[Triple] {
+        match self {
+            Self::All(graph) => graph.triples(),
+            Self::Chosen(triples) => triples,
+        }
+    }
+}
+
 pub(super) struct Task {
     pub graph: Graph,
     kind: TaskKind,
     /// The triples that are predicted in training.
-    pub examples: Vec<Triple>,
+    pub examples: Examples,
     pub targets: Vec<RelationId>,
     /// The relations of the examples, in rising order.
     pub relations: Vec<RelationId>,
@@ -35,7 +51,7 @@ pub(super) struct Task {
     /// What validation filters out.
     known: Known,
     /// What validation ranks against, if not all entities.
-    fixed: Option<FixedNegatives>,
+    pub rivals: Option<Rivals>,
 }
 
 impl Task {
@@ -47,10 +63,9 @@ impl Task {
         let mut valid: Vec<Triple> =
             data.valid.iter().filter(|triple| is_target(triple) && !in_graph.contains(**triple)).copied().collect();
         let mut graph = data.train.clone();
-        let fixed = data
-            .valid_negatives()
-            .filter(|_| !valid.is_empty() && recipe.validation_triples > 0 && !undirected && recipe.task.is_entity());
-        notes.extend(fixed.map(|fixed| format!("validation ranks against {} fixed negatives", fixed.per_side())));
+        let ranks_entities = recipe.validation_triples > 0 && !undirected && recipe.task.is_entity();
+        let rivals = Rivals::choose(data, !valid.is_empty(), recipe).filter(|_| ranks_entities);
+        notes.extend(rivals.as_ref().map(Rivals::note));
         if recipe.validation_triples == 0 {
             valid.clear();
         } else if valid.is_empty() {
@@ -64,12 +79,14 @@ impl Task {
             notes.extend(parts.shortfall);
             (graph, valid) = (graph.with_triples(parts.rest), parts.held);
         }
-        let examples: Vec<Triple> = graph.triples().iter().copied().filter(is_target).collect();
+        let chosen = || Examples::Chosen(graph.triples().iter().copied().filter(is_target).collect());
+        let examples = if targets.is_empty() { Examples::All(graph.clone()) } else { chosen() };
         if examples.is_empty() {
             let of = recipe.target.first().map(|text| format!(" of '{}'", printable(text))).unwrap_or_default();
             return Err(Error::Unsuitable(format!("the training graph has no triples{of} to learn from")));
         }
-        let relations = Vec::from_iter(examples.iter().map(|triple| triple.relation).collect::<BTreeSet<_>>());
+        let mut relations: Vec<_> = graph.relations().iter().map(|entry| entry.0).collect();
+        relations.retain(|&id| graph.relation_size(id) > 0 && (targets.is_empty() || targets.contains(&id)));
         if recipe.task == TaskKind::Relation && relations.len() < 2 {
             return Err(Error::Unsuitable("predicting the relation needs at least two to choose from".into()));
         }
@@ -99,7 +116,7 @@ impl Task {
             stated: Known::new(&graph, vec![], undirected),
             drawable,
             known,
-            fixed: fixed.cloned(),
+            rivals,
             graph,
             examples,
             kind: recipe.task,
@@ -118,8 +135,11 @@ impl Task {
             return Ok(rank::classify(&mut predictor, triples, &false_triples, watch)?.auroc);
         }
         let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
-        let ranks = match (self.kind, &self.fixed) {
-            (TaskKind::Entity, Some(negatives)) => rank::rank_fixed(&mut predictor, negatives, &asked, watch)?,
+        let ranks = match (self.kind, &self.rivals) {
+            (TaskKind::Entity, Some(rivals)) => {
+                let of = |triple, side| rivals.of(&self.known, triple, side);
+                rank::rank_fixed(&mut predictor, (rivals.per_side(), &of), &asked, watch)?
+            }
             (TaskKind::Entity, None) => rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?,
             (TaskKind::Relation, _) => {
                 rank::rank_relations(&mut predictor, &self.known, triples, &self.relations, watch)?
@@ -138,8 +158,8 @@ impl Task {
         let texts =
             self.graph.entities().iter().map(|entry| entry.1).chain(self.graph.relations().iter().map(|entry| entry.1));
         texts.for_each(|text| hasher.update(text.as_bytes()));
-        for Triple { head, relation, tail } in self.graph.triples().iter().chain(&self.valid) {
-            hasher.update([head.0, relation.0, tail.0].map(u32::to_le_bytes).as_flattened());
-        }
+        [self.graph.triples(), &self.valid]
+            .into_iter()
+            .for_each(|triples| hasher.update(bytemuck::cast_slice(triples)));
     }
 }

@@ -1,6 +1,7 @@
 //! The state of a training run, and its two half-steps: `gradient` and `apply`.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use linkwise_graph::{Dataset, Side};
 use linkwise_kernels::{Adam, AdamStep};
@@ -11,6 +12,7 @@ use super::checkpoint::Checkpoint;
 use super::log::Log;
 use super::order::{Epoch, steps_per_epoch};
 use super::recipe::{self, Recipe};
+use super::rivals::Rivals;
 use super::schedule::{Position, Schedule};
 use super::task::Task;
 use super::{Dispatch, Settings, TaskKind};
@@ -63,6 +65,8 @@ pub struct Trainer {
     pub(super) is_resumed: bool,
     pub(super) log: Option<Log>,
     pub(super) workers: Option<Dispatch>,
+    /// Of the data, once a checkpoint has needed it.
+    pub(super) fingerprint: OnceLock<u32>,
     notes: Vec<String>,
     pub(super) learners: Vec<Box<dyn Learner>>,
     epoch: Option<Epoch>,
@@ -103,7 +107,7 @@ impl Trainer {
                 model.architecture.name()
             )));
         }
-        model.device = device;
+        (model.device, model.read_as) = (device, None);
         if checkpoint.is_none() {
             model.history.targets =
                 tasks[0].targets.iter().map(|&id| first.train.relations().text(id).to_owned()).collect();
@@ -111,8 +115,10 @@ impl Trainer {
             model.history.task = recipe.task;
             model.history.validation = None;
         }
-        let validation_queries =
-            tasks.iter().map(|task| Side::BOTH.len() * task.valid.len().min(recipe.validation_triples)).sum();
+        // A model with vectors pays for each rival that it must encode, and others for each query.
+        let cost = |task: &Task| task.rivals.as_ref().filter(|_| recipe.model.has_vectors()).map_or(1, Rivals::cost);
+        let queries = |task: &Task| Side::BOTH.len() * task.valid.len().min(recipe.validation_triples);
+        let validation_queries = tasks.iter().map(|task| cost(task) * queries(task)).sum();
         let mut trainer = Self {
             learners: tasks.iter().map(|task| model.learner(&task.graph)).collect::<Result<_>>()?,
             schedule: Schedule::new(&recipe, steps_per_epoch(&tasks, recipe.batch_size), validation_queries),
@@ -122,6 +128,7 @@ impl Trainer {
             adam: Adam::new(model.parameters.values().len()),
             position: Position::default(),
             is_resumed: checkpoint.is_some(),
+            fingerprint: OnceLock::new(),
             epoch: None,
             log: None,
             workers: None,

@@ -1,7 +1,7 @@
 //! Model files: what is refused, and that what was stored by any release still opens.
 
 use linkwise::train::{Control, Start, Trainer};
-use linkwise::{Dataset, FORMAT_VERSION, Model, ReadOptions, Settings, Side};
+use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
@@ -32,10 +32,7 @@ fn cut_off_foreign_altered_and_newer_files_are_named_as_such() {
     assert!(problem(&[&bytes[..bytes.len() - 4], b"oops"].concat()).contains("checksum"));
     assert!(problem(&replaced(&bytes, r#"dim\":8"#, r#"dim\":9"#)).contains("damaged"));
     assert!(problem(&replaced(&bytes, r#"layers\":3"#, r#"layers\":0"#)).contains("damaged"));
-    assert!(
-        problem(&replaced(&bytes, &format!(r#"version\":{FORMAT_VERSION}"#), r#"version\":9"#))
-            .contains("upgrade linkwise")
-    );
+    assert!(problem(&replaced(&bytes, r#"version\":1"#, r#"version\":9"#)).contains("upgrade linkwise"));
 }
 
 fn stored(name: &str) -> std::path::PathBuf {
@@ -51,6 +48,16 @@ fn stored_models_give_the_scores_that_they_gave() {
         let found = predictor.score(&data.train.triples()[..1], Side::Head).unwrap()[0];
         assert!((found - expected).abs() < 1e-4, "{name}: {found}");
     }
+}
+
+/// `nodepiece-version-2.model` is the sample of version 1, written again with compact tokens.
+#[test]
+fn tokens_are_the_same_in_both_versions() {
+    let [old, new] = ["nodepiece.model", "nodepiece-version-2.model"].map(|name| Model::load(stored(name)).unwrap());
+    assert_eq!([&old, &new, &Model::from_bytes(&old.to_bytes()).unwrap()].map(Model::format_version), [1, 2, 2]);
+    let graph = Dataset::read(stored("facts.tsv"), &ReadOptions::default()).unwrap().train;
+    let scores = |model: &Model| model.prepare(&graph).unwrap().score(graph.triples(), Side::Head).unwrap();
+    assert_eq!(scores(&old), scores(&new));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::support::*;
 
 const MODELS: [&str; 7] = ["nodepiece", "transe", "distmult", "complex", "rotate", "pairre", "autosf"];
 
-fn settings(entries: Value) -> Settings {
+pub fn settings(entries: Value) -> Settings {
     let Value::Object(entries) = entries else { unreachable!() };
     Settings::from_entries(entries).unwrap()
 }
@@ -28,7 +28,7 @@ fn variants() -> [Settings; 4] {
 }
 
 /// Ten groups of twelve. Each member knows most others of its group, and a tenth of that is held out.
-fn groups() -> Dataset {
+pub fn groups() -> Dataset {
     let pairs = (0..120).flat_map(|a| (0..12).map(move |b| triple(a, 0, a / 12 * 12 + b))).filter(|t| t.head != t.tail);
     let (test, known): (Vec<_>, Vec<_>) = pairs.partition(|fact| (3 * fact.head.0 + 7 * fact.tail.0) % 10 == 1);
     Dataset::new(numbered(120, 1, known), vec![], test)
@@ -185,7 +185,7 @@ fn settings_that_do_not_fit_are_refused() {
 fn a_file_whose_tokens_do_not_fit_is_damaged() {
     let bytes = train(&groups(), &variants()[2]).unwrap().to_bytes();
     for (old, new) in
-        [("tokens.kinds", "tokens.kindz"), ("entities.ids", "entities.idz"), (r#"node\":20"#, r#"node\":19"#)]
+        [("tokens.rows", "tokens.rowz"), ("entities.ids", "entities.idz"), (r#"node\":20"#, r#"node\":19"#)]
     {
         let problem = Model::from_bytes(&crate::storage::replaced(&bytes, old, new)).unwrap_err().to_string();
         assert!(problem.contains("damaged"), "{problem}");

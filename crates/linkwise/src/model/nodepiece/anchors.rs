@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use linkwise_graph::{EntityId, Graph, Id};
+use linkwise_kernels::Floats;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
@@ -19,9 +20,12 @@ const UNIT: u64 = 1 << 24;
 fn pagerank(graph: &Graph) -> Vec<u64> {
     let edges = |index: usize| graph.edges(EntityId::from_index(index));
     let mut ranks = vec![UNIT; graph.entities().len()];
+    // It is read in no order, which is far faster from the huge pages that this buffer has.
+    let mut storage = Floats::zeros(2 * ranks.len());
+    let sent: &mut [u64] = bytemuck::cast_slice_mut(&mut storage);
     for _ in 0..ROUNDS {
-        let sent: Vec<u64> =
-            ranks.par_iter().enumerate().map(|(index, rank)| rank / edges(index).len().max(1) as u64).collect();
+        let shares = sent.par_iter_mut().zip(&ranks).enumerate();
+        shares.for_each(|(index, (share, rank))| *share = rank / edges(index).len().max(1) as u64);
         ranks.par_iter_mut().enumerate().for_each(|(index, rank)| {
             let received: u64 = edges(index).iter().map(|edge| sent[edge.target.index()]).sum();
             *rank = ((100 - DAMPING) * UNIT + DAMPING * received) / 100;
@@ -32,12 +36,13 @@ fn pagerank(graph: &Graph) -> Vec<u64> {
 
 /// Moves the `count` best of `free` to `chosen`, best first. Equals stand in the order of their names.
 fn take_best(free: &mut Vec<u32>, count: usize, chosen: &mut Vec<u32>, merit: impl Fn(u32) -> u64) {
-    let key = |&entity: &u32| (Reverse(merit(entity)), entity);
-    if count < free.len() {
-        free.select_nth_unstable_by_key(count, key);
+    let mut keys: Vec<_> = free.drain(..).map(|entity| (Reverse(merit(entity)), entity)).collect();
+    if count < keys.len() {
+        keys.select_nth_unstable(count);
     }
-    free[..count].sort_unstable_by_key(key);
-    chosen.extend(free.drain(..count));
+    keys[..count].sort_unstable();
+    chosen.extend(keys[..count].iter().map(|key| key.1));
+    free.extend(keys[count..].iter().map(|key| key.1));
 }
 
 /// The anchors, as positions in `linked`. The shares are those of degree, PageRank and chance.

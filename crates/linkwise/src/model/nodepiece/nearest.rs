@@ -13,6 +13,8 @@ use super::tokens::{EMPTY, anchor_token, split_token};
 
 /// The nodes that a thread takes at a time.
 const BLOCK: usize = 256;
+/// If more than one node in this many sends, it is cheaper to try every node than to follow the senders' edges.
+const CROWDED: usize = 8;
 
 /// Where a node's tokens are, how many it has, and how many of the last it has yet to pass on.
 #[derive(Clone, Copy, Default)]
@@ -42,8 +44,12 @@ impl Spread<'_> {
         node.kept += node.fresh;
     }
 
-    /// The neighbours of the senders that still have room, each once.
+    /// At least the neighbours of the senders that still have room, each once.
     fn receivers(&self, senders: &[EntityId], is_listed: &[AtomicBool]) -> Vec<EntityId> {
+        if senders.len() > self.nodes.len() / CROWDED {
+            let has_room = |entity: &EntityId| usize::from(self.nodes[entity.index()].kept) < self.slots;
+            return (0..self.nodes.len()).map(EntityId::from_index).filter(has_room).collect();
+        }
         let neighbours = senders.par_iter().flat_map_iter(|&sender| self.graph.edges(sender)).map(|edge| edge.target);
         let is_new = |entity: &EntityId| {
             let listed = &is_listed[entity.index()];
@@ -57,12 +63,31 @@ impl Spread<'_> {
         receivers
     }
 
+    /// How many anchors each node of a block keeps in this round, and those anchors.
+    fn receive_all(&self, block: &[EntityId], seen_by: &mut [u32]) -> (Vec<u16>, Vec<u32>) {
+        // Nearly every read here misses the cache. In loops of their own, with no branch on them, the misses overlap.
+        let mut neighbours = Vec::new();
+        for &entity in block {
+            neighbours.extend(self.graph.edges(entity).iter().map(|edge| self.nodes[edge.target.index()]));
+        }
+        let first_token = |node: &Node| self.tokens[usize::from(node.fresh > 0) * node.row as usize * self.slots];
+        let own = block.iter().map(|entity| self.tokens[self.nodes[entity.index()].row as usize * self.slots]);
+        std::hint::black_box(neighbours.iter().map(first_token).chain(own).fold(0, |all, token| all ^ token));
+        let (mut neighbours, mut found) = (&neighbours[..], Vec::new());
+        let receive = |&entity: &EntityId| {
+            let own = neighbours.split_off(..self.graph.edges(entity).len()).expect("each edge gave one");
+            self.receive(entity, own, seen_by, &mut found) as u16
+        };
+        let counts = block.iter().map(receive).collect();
+        found.shrink_to_fit();
+        (counts, found)
+    }
+
     /// Appends the anchors that a node keeps in this round. `seen_by` holds the last node that met each anchor.
-    fn receive(&self, entity: EntityId, seen_by: &mut [u32], found: &mut Vec<u32>) -> usize {
+    fn receive(&self, entity: EntityId, neighbours: &[Node], seen_by: &mut [u32], found: &mut Vec<u32>) -> usize {
         let (own, start) = (self.kept(self.nodes[entity.index()]), found.len());
         own.iter().for_each(|&token| seen_by[split_token(token).0 as usize] = entity.0);
-        let neighbours = self.graph.edges(entity).iter().map(|edge| self.nodes[edge.target.index()]);
-        for node in neighbours.filter(|node| node.fresh > 0) {
+        for &node in neighbours.iter().filter(|node| node.fresh > 0) {
             for &token in &self.kept(node)[usize::from(node.kept - node.fresh)..] {
                 let anchor = split_token(token).0;
                 if std::mem::replace(&mut seen_by[anchor as usize], entity.0) != entity.0 {
@@ -95,17 +120,13 @@ pub(super) fn find(graph: &Graph, linked: &[EntityId], anchors: &[u32], slots: u
     while !senders.is_empty() {
         hops += 1;
         let receivers = spread.receivers(&senders, &is_listed);
-        let receive = |seen_by: &mut Vec<u32>, block: &[EntityId]| {
-            let mut found = Vec::new();
-            let counts: Vec<_> = block.iter().map(|&entity| spread.receive(entity, seen_by, &mut found)).collect();
-            (counts, found)
-        };
+        let receive = |seen_by: &mut Vec<u32>, block: &[EntityId]| spread.receive_all(block, seen_by);
         let blocks: Vec<_> = receivers.par_chunks(BLOCK).map_init(|| vec![u32::MAX; anchors.len()], receive).collect();
         senders.drain(..).for_each(|sender| spread.nodes[sender.index()].fresh = 0);
         for (block, (counts, found)) in receivers.chunks(BLOCK).zip(blocks) {
             let mut found = &found[..];
             for (&entity, count) in block.iter().zip(counts).filter(|(_, count)| *count > 0) {
-                spread.keep(entity, found.split_off(..count).expect("the counts add up"), hops);
+                spread.keep(entity, found.split_off(..count.into()).expect("the counts add up"), hops);
                 senders.push(entity);
             }
         }

@@ -4,7 +4,7 @@
 use linkwise_kernels::Isa;
 
 use super::tokens::{EMPTY, Tokens, split_token};
-use crate::model::{Entities, Model};
+use crate::model::Model;
 use crate::parameters::{Init, Layout};
 
 /// Longer distances share this one's vector.
@@ -41,8 +41,15 @@ impl Pieces {
         // They start at zero because most entities share them, so random ones would only drown the anchors.
         let first_distance = layout.add_rows("distances.weight", distances as usize, dim, Init::Constant(0.0));
         let first_kind = first_distance + distances;
-        let own = model.entities.clone().expect("tokens come with entities");
-        let spell = move |entities: &[u32], slots: &mut _| spell(&own, [first_distance, first_kind], entities, slots);
+        let (own, newcomers) = (model.entities.clone().expect("tokens come with entities"), model.newcomers.clone());
+        let spell = move |entities: &[u32], slots: &mut _| {
+            let known = own.tokens.as_ref().expect("a NodePiece model has tokens");
+            for entity in entities.iter().map(|&entity| entity as usize) {
+                let later = newcomers.as_ref().zip(entity.checked_sub(own.names.len()));
+                let (tokens, row) = later.map_or((known, entity), |(newcomers, row)| (&newcomers.tokens, row));
+                spell(tokens, row, [first_distance, first_kind], slots);
+            }
+        };
         let count = first_kind as usize + 2 * model.relations.len();
         Self::spelled_by(Box::new(spell), count, tokens.width(), dim, model.device.isa())
     }
@@ -59,15 +66,12 @@ impl Pieces {
     }
 }
 
-fn spell(own: &Entities, [first_distance, first_kind]: [u32; 2], entities: &[u32], slots: &mut Vec<Slot>) {
-    let tokens = own.tokens.as_ref().expect("a NodePiece model has tokens");
-    let anchor = |&token: &u32| {
+fn spell(tokens: &Tokens, row: usize, [first_distance, first_kind]: [u32; 2], slots: &mut Vec<Slot>) {
+    let anchor = |token: u32| {
         let (anchor, hops) = split_token(token);
         let distance = (first_distance + hops).min(first_kind - 1);
         Slot(if token == EMPTY { [EMPTY; 2] } else { [anchor, distance] })
     };
-    let kind = |&token: &u32| Slot([if token == EMPTY { EMPTY } else { first_kind + token }, EMPTY]);
-    for [nearest, kinds] in entities.iter().map(|&entity| tokens.of(entity as usize)) {
-        slots.extend(nearest.iter().map(anchor).chain(kinds.iter().map(kind)));
-    }
+    let kind = |token: u32| Slot([if token == EMPTY { EMPTY } else { first_kind + token }, EMPTY]);
+    slots.extend(tokens.nearest(row).map(anchor).chain(tokens.kinds(row).map(kind)));
 }

@@ -22,7 +22,10 @@ impl Model {
         if let Some(table) = self.family().table(self, graph)? {
             return table.embedder(graph);
         }
-        let (parts, rows) = (Parts::of(self)?, EntityRows::new(self, graph)?);
+        // This comes first for its message about a model that has no vectors.
+        Parts::of(self)?;
+        let rows = EntityRows::new(self, graph)?;
+        let parts = Parts::of(&rows.welcome(self))?;
         Ok(Embedder { parts, parameters: self.parameters.clone(), rows, graph: graph.clone() })
     }
 
@@ -42,6 +45,11 @@ impl Embedder {
     /// The entities of the graph that the model has a vector for.
     pub fn entities(&self) -> Vec<EntityId> {
         self.graph.entities().iter().map(|(id, _)| id).filter(|&id| self.rows.get(id).is_some()).collect()
+    }
+
+    /// Those of them that the model was not trained on, and has spelled from their edges in this graph.
+    pub fn newcomers(&self) -> &[EntityId] {
+        self.rows.newcomers()
     }
 
     /// The vectors of these entities, one after another.

@@ -3,6 +3,7 @@
 use linkwise_graph::Graph;
 
 use super::Parts;
+use super::score::VectorScorer;
 use crate::Result;
 use crate::model::{Entities, Family, Learner, Model, Scorer};
 use crate::parameters::Layout;
@@ -29,7 +30,7 @@ impl<T: VectorFamily> Family for T {
     }
 
     fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Parts::of(model)?.scorer(model, graph)
+        Ok(Box::new(VectorScorer::new(model, graph)?))
     }
 
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {

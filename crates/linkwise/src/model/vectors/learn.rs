@@ -35,10 +35,7 @@ pub(super) struct VectorLearner {
 
 impl VectorLearner {
     pub fn new(parts: Parts, model: &Model, graph: &Graph) -> Result<Self> {
-        let entities = EntityRows::new(model, graph)?;
-        let mut linked = entities.lacking().filter(|&entity| !graph.edges(entity).is_empty());
-        linked.try_for_each(|entity| entities.check(graph, entity))?;
-        drop(linked);
+        let entities = EntityRows::trained(model, graph)?;
         Ok(Self {
             touched_relations: Distinct::new(parts.decoder.first_row as usize + 2 * model.relations.len()),
             parts,

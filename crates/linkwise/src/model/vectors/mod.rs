@@ -29,14 +29,14 @@ pub use embed::Embedder;
 pub(super) use family::VectorFamily;
 pub use scoring::{Norm, Scoring};
 
-use super::{Learner, Model, Scorer};
+use super::{Learner, Model};
 use crate::parameters::{Gradient, Parameters};
 use crate::{Error, Result};
 
 /// What an encoder is given outside training.
 const NO_DROPOUT: Dropout = Dropout { rate: 0.0, key: 0 };
 /// The most entities that are encoded at a time outside training, which bounds an encoder's buffers.
-const ENCODED_TOGETHER: usize = 1 << 14;
+pub(crate) const ENCODED_TOGETHER: usize = 1 << 14;
 
 /// Makes the vectors of entities, which are given by their positions in the model.
 pub(crate) trait Encoder: Send {
@@ -67,10 +67,6 @@ impl Parts {
             let name = model.architecture.name();
             Error::Unsuitable(format!("{name} has no vector per entity: train nodepiece, or a table such as complex"))
         })
-    }
-
-    pub fn scorer(self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Ok(Box::new(score::VectorScorer::new(self, model, graph)?))
     }
 
     pub fn learner(self, model: &Model, graph: &Graph) -> Result<Box<dyn Learner>> {

@@ -1,90 +1,185 @@
-//! Scores from vectors. Ranking encodes every entity once; scoring a few triples encodes only theirs.
+//! Scores from vectors. On a small graph, ranking encodes every entity once and keeps the vectors. On a large one no
+//! such table is made: each call encodes the entities a block at a time, and compares all its queries with each block.
+
+use std::sync::Mutex;
 
 use linkwise_graph::{EntityId, Graph, Id, Query};
 use rayon::prelude::*;
 
-use super::{Distinct, Parts, per_thread, reuse, row};
+use super::{Distinct, ENCODED_TOGETHER, Parts, per_thread, reuse, row};
 use crate::Result;
-use crate::model::{EntityRows, Model, Question, RelationRows, Scorer, Visit};
+use crate::model::{EntityRows, Model, Question, RelationRows, Scorer, Sweeper, Visit, VisitBlock};
 use crate::parameters::Parameters;
 
 /// The most queries, and the most scores, that a thread holds at a time.
 const BLOCK: (usize, usize) = (128, 1 << 23);
+/// The most floats in a table of vectors that is kept.
+const KEPT_FLOATS: usize = 1 << 24;
+/// The most scores that are gathered from blocks for a caller that wants each query's all at once.
+const GATHERED_SCORES: usize = 1 << 26;
+/// The most questions whose queries are held at a time.
+const QUESTIONS_TOGETHER: usize = 1 << 16;
+
+/// The vectors of some entities.
+struct Encoded {
+    vectors: Vec<f32>,
+    squares: Vec<f32>,
+    /// The positions of the entities that the model lacks. They borrow a vector, and their scores are overwritten.
+    lacking: Vec<usize>,
+}
 
 pub(super) struct VectorScorer {
     parts: Parts,
     parameters: Parameters,
     entities: EntityRows,
     relations: RelationRows,
-    lacking: Vec<EntityId>,
-    count: usize,
     distinct: Distinct,
-    /// The vectors of the graph's entities and their squared lengths, once a ranking has needed them.
-    encoded: Option<(Vec<f32>, Vec<f32>)>,
+    /// All the graph's entities, if it is small and a ranking has needed them.
+    kept: Option<Encoded>,
     /// Each thread's scores.
     buffers: Vec<Vec<f32>>,
 }
 
 impl VectorScorer {
-    pub fn new(parts: Parts, model: &Model, graph: &Graph) -> Result<Self> {
-        let (entities, count) = (EntityRows::new(model, graph)?, graph.entities().len());
+    pub fn new(model: &Model, graph: &Graph) -> Result<Self> {
+        let entities = EntityRows::new(model, graph)?;
         Ok(Self {
-            parts,
+            parts: Parts::of(&entities.welcome(model))?,
             parameters: model.parameters.clone(),
             // No edge is followed, so edges of a relation that the model lacks do no harm.
-            relations: RelationRows::new(model, &graph.with_triples(vec![]))?,
-            lacking: entities.lacking().collect(),
+            relations: RelationRows::unchecked(model, graph),
+            distinct: Distinct::new(entities.len()),
             entities,
-            count,
-            distinct: Distinct::new(count),
-            encoded: None,
+            kept: None,
             buffers: Vec::new(),
         })
+    }
+
+    fn is_large(&self) -> bool {
+        self.entities.len() * self.parts.decoder.dim > KEPT_FLOATS
+    }
+
+    fn encode(&mut self, entities: impl Iterator<Item = EntityId> + Clone) -> Encoded {
+        let rows = entities.map(|entity| self.entities.get(entity));
+        let lacking = rows.clone().enumerate().filter(|(_, row)| row.is_none()).map(|entry| entry.0).collect();
+        let vectors = self.parts.vectors(&self.parameters, &rows.map(|row| row.unwrap_or(0)).collect::<Vec<_>>());
+        Encoded { squares: self.parts.decoder.squares(&vectors), vectors, lacking }
+    }
+
+    /// What the decoder makes of each query and of the vector of its source.
+    fn ask<'a>(&self, queries: &[Query], source: impl Fn(EntityId) -> &'a [f32]) -> Vec<f32> {
+        let decoder = self.parts.decoder;
+        let mut asked = vec![0.0; queries.len() * decoder.query_width()];
+        for (query, asked) in queries.iter().zip(asked.chunks_exact_mut(decoder.query_width())) {
+            decoder.query(&self.parameters, source(query.source), decoder.rows(&self.relations, query.kind), asked);
+        }
+        asked
+    }
+
+    fn encode_and_ask(&mut self, queries: &[Query]) -> Vec<f32> {
+        self.distinct.set(queries.iter().map(|query| query.source.0));
+        let sources = self.distinct.members().to_vec();
+        let Encoded { vectors, .. } = self.encode(sources.iter().copied().map(EntityId));
+        self.ask(queries, |source| row(&vectors, self.distinct.position(source.0), self.parts.decoder.dim))
+    }
+
+    /// Visits each query with its scores for these entities.
+    fn compare(&mut self, asked: &[f32], Encoded { vectors, squares, lacking }: &Encoded, visit: Visit) {
+        let decoder = self.parts.decoder;
+        let (count, width) = (vectors.len() / decoder.dim, decoder.query_width());
+        let (share, block) = (per_thread(asked.len() / width), (BLOCK.1 / count).clamp(1, BLOCK.0));
+        self.buffers.resize(rayon::current_num_threads(), Vec::new());
+        asked.par_chunks(share * width).zip(&mut self.buffers).enumerate().for_each(|(thread, (asked, buffer))| {
+            for (number, asked) in asked.chunks(block * width).enumerate() {
+                decoder.score_all(asked, vectors, squares, reuse(buffer, asked.len() / width * count));
+                for (within, scores) in buffer.chunks_exact_mut(count).enumerate() {
+                    lacking.iter().for_each(|&at| scores[at] = f32::MIN);
+                    visit(thread * share + number * block + within, scores);
+                }
+            }
+        });
+    }
+
+    fn rank_gathered(&mut self, queries: &[Query], visit: Visit) {
+        let all: Vec<EntityId> = (0..self.entities.len()).map(EntityId::from_index).collect();
+        let together = (GATHERED_SCORES / all.len()).max(1);
+        for (number, queries) in queries.chunks(together).enumerate() {
+            let rows: Vec<_> = queries.iter().map(|_| Mutex::new(Vec::with_capacity(all.len()))).collect();
+            let scores = |index: usize| rows[index].lock().expect("no visitor panics");
+            let asked = self.encode_and_ask(queries);
+            for block in all.chunks(ENCODED_TOGETHER) {
+                self.sweep(&asked, block, &|index, _, part| scores(index).extend_from_slice(part));
+            }
+            (0..queries.len()).into_par_iter().for_each(|index| visit(number * together + index, &scores(index)));
+        }
+    }
+
+    /// Each entity is encoded once, with a block of others, and then scored for every question that lists it.
+    fn score_together(&mut self, questions: &[Question]) -> Vec<Vec<f32>> {
+        let asked = self.encode_and_ask(&questions.iter().map(|question| question.query).collect::<Vec<_>>());
+        self.distinct.set(questions.iter().flat_map(|question| &question.candidates).map(|entity| entity.0));
+        // Each candidate's position among the distinct ones and in its question. The next to be scored is the last.
+        let waiting = |Question { candidates, .. }: &Question| {
+            let mut waiting: Vec<_> =
+                candidates.iter().map(|entity| self.distinct.position(entity.0)).zip(0u32..).collect();
+            waiting.sort_unstable_by(|a, b| b.cmp(a));
+            waiting
+        };
+        let mut waiting: Vec<Vec<(u32, u32)>> = questions.par_iter().map(waiting).collect();
+        let mut scores: Vec<_> = questions.iter().map(|question| vec![0.0; question.candidates.len()]).collect();
+        let (members, decoder) = (self.distinct.members().to_vec(), self.parts.decoder);
+        for (block, first) in members.chunks(ENCODED_TOGETHER).zip((0u32..).step_by(ENCODED_TOGETHER)) {
+            let Encoded { vectors, .. } = self.encode(block.iter().copied().map(EntityId));
+            let each = waiting.par_iter_mut().zip(&mut scores).zip(asked.par_chunks(decoder.query_width()));
+            each.for_each_init(<(Vec<u32>, Vec<f32>)>::default, |(rows, found), ((waiting, scores), asked)| {
+                let later =
+                    waiting.iter().rposition(|entry| entry.0 - first >= block.len() as u32).map_or(0, |at| at + 1);
+                rows.clear();
+                rows.extend(waiting[later..].iter().map(|entry| entry.0 - first));
+                decoder.metric.score(decoder.isa, asked, &vectors, rows, reuse(found, rows.len()));
+                waiting.drain(later..).zip(&*found).for_each(|((_, place), &score)| scores[place as usize] = score);
+            });
+        }
+        scores
     }
 }
 
 impl Scorer for VectorScorer {
     fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
-        let (decoder, count) = (self.parts.decoder, self.count);
-        let (vectors, squares) = &*self.encoded.get_or_insert_with(|| {
-            // An entity that the model lacks borrows a vector, and its scores are overwritten.
-            let rows: Vec<_> = (0..count as u32).map(|id| self.entities.get(EntityId(id)).unwrap_or(0)).collect();
-            let vectors = self.parts.vectors(&self.parameters, &rows);
-            let squares = decoder.squares(&vectors);
-            (vectors, squares)
-        });
-        let (share, block) = (per_thread(queries.len()), (BLOCK.1 / count).clamp(1, BLOCK.0));
-        self.buffers.resize(rayon::current_num_threads(), Vec::new());
-        queries.par_chunks(share).zip(&mut self.buffers).enumerate().for_each(|(thread, (queries, buffer))| {
-            for (number, queries) in queries.chunks(block).enumerate() {
-                let mut asked = vec![0.0; queries.len() * decoder.query_width()];
-                for (query, asked) in queries.iter().zip(asked.chunks_exact_mut(decoder.query_width())) {
-                    let source = row(vectors, query.source.0, decoder.dim);
-                    decoder.query(&self.parameters, source, decoder.rows(&self.relations, query.kind), asked);
-                }
-                decoder.score_all(&asked, vectors, squares, reuse(buffer, queries.len() * count));
-                for (within, scores) in buffer.chunks_exact_mut(count).enumerate() {
-                    self.lacking.iter().for_each(|entity| scores[entity.index()] = f32::MIN);
-                    visit(thread * share + number * block + within, scores);
-                }
-            }
-        });
+        if self.is_large() {
+            self.rank_gathered(queries, visit);
+            return Ok(());
+        }
+        let all = (0..self.entities.len()).map(EntityId::from_index);
+        let kept = self.kept.take().unwrap_or_else(|| self.encode(all));
+        for (queries, first) in queries.chunks(QUESTIONS_TOGETHER).zip((0..).step_by(QUESTIONS_TOGETHER)) {
+            let asked = self.ask(queries, |source| row(&kept.vectors, source.0, self.parts.decoder.dim));
+            self.compare(&asked, &kept, &|index, scores| visit(first + index, scores));
+        }
+        self.kept = Some(kept);
         Ok(())
     }
 
     fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
-        let named = questions.iter().flat_map(|question| question.candidates.iter().chain([&question.query.source]));
-        self.distinct.set(named.map(|entity| entity.0));
-        let rows: Vec<u32> = self.distinct.members().iter().map(|&id| self.entities.row(EntityId(id))).collect();
-        let (vectors, decoder) = (self.parts.vectors(&self.parameters, &rows), self.parts.decoder);
-        let answer = |Question { query, candidates }: &Question| {
-            let (mut asked, mut scores) = (vec![0.0; decoder.query_width()], vec![0.0; candidates.len()]);
-            let source = row(&vectors, self.distinct.position(query.source.0), decoder.dim);
-            decoder.query(&self.parameters, source, decoder.rows(&self.relations, query.kind), &mut asked);
-            let rows: Vec<u32> = candidates.iter().map(|entity| self.distinct.position(entity.0)).collect();
-            decoder.metric.score(decoder.isa, &asked, &vectors, &rows, &mut scores);
-            scores
-        };
-        Ok(questions.par_iter().map(answer).collect())
+        Ok(questions.chunks(QUESTIONS_TOGETHER).flat_map(|questions| self.score_together(questions)).collect())
+    }
+
+    fn entity_rows(&self) -> Option<&EntityRows> {
+        Some(&self.entities)
+    }
+
+    fn sweeper(&mut self) -> Option<&mut dyn Sweeper> {
+        if self.is_large() { Some(self) } else { None }
+    }
+}
+
+impl Sweeper for VectorScorer {
+    fn prepare(&mut self, queries: &[Query]) -> Vec<f32> {
+        self.encode_and_ask(queries)
+    }
+
+    fn sweep(&mut self, prepared: &[f32], entities: &[EntityId], visit: VisitBlock) {
+        let encoded = self.encode(entities.iter().copied());
+        self.compare(prepared, &encoded, &|index, scores| visit(index, entities, scores));
     }
 }

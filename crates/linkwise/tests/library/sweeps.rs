@@ -1,0 +1,74 @@
+//! Graphs too large for a table of vectors, whose entities are scored a block at a time.
+
+use std::slice::from_ref;
+
+use linkwise::rank::Rank;
+use linkwise::train::{Control, Start, Trainer};
+use linkwise::{Dataset, EntityId, EvalOptions, PredictOptions, Side, evaluate, train};
+use serde_json::json;
+
+use crate::support::*;
+use crate::vectors::settings;
+
+/// Most entities hang from a hub, and so tie under NodePiece. The last has no edge.
+fn hubs(entities: u32) -> Dataset {
+    let leaves = (5..entities - 1).map(|leaf| triple(leaf, 0, leaf % 5));
+    let links = (0..300).map(|at| triple(at * 107, 1, at * 61 + 9));
+    let test = vec![triple(20_001, 0, 2), triple(107, 1, 32_900), triple(214, 1, entities - 1), triple(107, 1, 8)];
+    Dataset::new(numbered(entities, 2, leaves.chain(links).collect()), vec![triple(107, 1, 17_000)], test)
+}
+
+#[test]
+fn ranks_and_best_answers_are_those_of_whole_rows_of_scores() {
+    let data = hubs(33_000);
+    let whole = data.train.with_triples([data.train.triples(), &data.valid, &data.test].concat());
+    let shape = json!({ "model": "nodepiece", "dim": 512, "hidden": 4, "anchors": 40, "anchors-per-node": 2 });
+    let short = json!({ "max-steps": 1, "batch-size": 4, "negatives": 2, "validation-triples": 0 });
+    let model = train(&data, &settings(shape).or(&settings(short))).unwrap();
+    let mut predictor = model.prepare(&data.train).unwrap();
+    let some: Vec<EntityId> = (0..33_000).filter(|id| id % 3 != 1).map(EntityId).collect();
+    let queries: Vec<_> = data.test.iter().flat_map(|fact| Side::BOTH.map(|side| fact.query(side).0)).collect();
+    let queries: Vec<_> = queries.into_iter().filter(|query| predictor.knows(query.source)).collect();
+    let rows = all_scores(&mut predictor, &queries);
+
+    for candidates in [None, Some(some.clone())] {
+        let options = EvalOptions { candidates: candidates.clone(), ..EvalOptions::default() };
+        let ranks = evaluate(&model, &data, &options).unwrap().ranks;
+        assert!(ranks.iter().any(|rank| rank.score.is_some() && rank.tied > 1000));
+        for rank in ranks {
+            let (query, answer) = rank.triple.query(rank.side);
+            let Some(at) = queries.iter().position(|asked| *asked == query) else { continue };
+            let (own, is_rival) = (rows[at][answer.0 as usize], |entity: &u32| {
+                !whole.contains(query.triple(EntityId(*entity))) && (candidates.is_none() || entity % 3 != 1)
+            });
+            let rivals: Vec<f32> = (0..33_000).filter(is_rival).map(|entity| rows[at][entity as usize]).collect();
+            let count = |holds: fn(&f32, &f32) -> bool| rivals.iter().filter(|rival| holds(rival, &own)).count() as u32;
+            let score = Some(own).filter(|&score| score > f32::MIN);
+            assert_eq!(
+                rank,
+                Rank { score, rivals: rivals.len() as u32, better: count(f32::gt), tied: count(f32::eq), ..rank }
+            );
+        }
+    }
+
+    let lists = predictor.predict(&queries, &PredictOptions { k: 50, ..PredictOptions::default() }).unwrap();
+    for ((query, row), list) in queries.iter().zip(&rows).zip(lists) {
+        let facts = (0..32_999).map(|entity| (query.triple(EntityId(entity)), row[entity as usize]));
+        let mut facts: Vec<_> = facts.filter(|fact| !data.train.contains(fact.0)).collect();
+        facts.sort_by(|a, b| b.1.total_cmp(&a.1));
+        assert_eq!(list.iter().map(|answer| (answer.triple, answer.score)).collect::<Vec<_>>(), facts[..50]);
+    }
+    let listed: Vec<_> = (0..32_999).rev().map(|entity| queries[0].triple(EntityId(entity))).collect();
+    let expected: Vec<f64> = rows[0][..32_999].iter().rev().map(|&score| score.into()).collect();
+    assert!(relative_error(&predictor.score(&listed, Side::Tail).unwrap(), &expected) < 1e-4);
+}
+
+#[test]
+fn a_large_graph_validates_on_a_sample() {
+    let data = hubs(200_010);
+    let chosen = json!({ "model": "distmult", "dim": 2, "max-steps": 2, "batch-size": 64, "negatives": 8 });
+    let trainer = Trainer::new(from_ref(&data), &settings(chosen), Start::Fresh).unwrap();
+    assert!(trainer.notes().iter().any(|note| note.contains("against 500 random negatives")));
+    let best = trainer.run(None, &mut |_| Control::Continue).unwrap().progress.best.unwrap();
+    assert!(best >= 1.0 / 501.0, "{best}");
+}
