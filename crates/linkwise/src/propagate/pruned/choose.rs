@@ -62,16 +62,19 @@ pub(super) fn best_edges(
     limit: usize,
     score_of: impl Fn(EntityId) -> f32,
 ) -> Vec<Offer> {
-    let by_sender = senders.iter().zip(0..).map(|(&(entity, _), sender)| (sender, visible.fans(entity)));
-    let mut fans: Vec<_> = by_sender.flat_map(|(sender, fans)| fans.map(move |fan| (sender, fan))).collect();
+    let mut fans = Vec::with_capacity(2 * senders.len());
+    for (sender, &(entity, _)) in (0..).zip(senders) {
+        visible.for_each_fan(entity, |fan| fans.push((sender, fan)));
+    }
     keep_shortest(&mut fans, LOOKED_AT_PER_KEPT * limit);
     let mut offers = Vec::with_capacity(fans.iter().map(|(_, fan)| fan.len()).sum());
-    fans.iter().for_each(|&(sender, fan)| offers.extend(fan.edges().map(|edge| Offer { sender, edge })));
+    fans.iter().for_each(|&(sender, fan)| fan.for_each(|edge| offers.push(Offer { sender, edge })));
     if offers.len() > limit {
         let mut keys = Vec::with_capacity(offers.len());
+        let priorities: Vec<f32> = senders.iter().map(|&(_, score)| priority(score)).collect();
         for (sender, fan) in &fans {
-            let share = ordered(priority(senders[*sender as usize].1) / fan.len() as f32);
-            keys.extend(fan.edges().map(|edge| ordered(score_of(edge.target)) << 32 | share));
+            let share = ordered(priorities[*sender as usize] / fan.len() as f32);
+            fan.for_each(|edge| keys.push(ordered(score_of(edge.target)) << 32 | share));
         }
         keep_best(&mut offers, &keys, limit);
     }

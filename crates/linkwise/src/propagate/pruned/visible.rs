@@ -1,10 +1,12 @@
 //! A graph less some of its triples, read in place.
 
 use hashbrown::HashMap;
-use linkwise_graph::{Edge, EntityId, Graph, Id, Side, Triple};
+use linkwise_graph::{Edge, EntityId, Graph, Id, Kind, Side, Triple};
 
 /// Nearly all degrees are below this, so they are counted first and each logarithm is taken once.
 const COMMON_DEGREES: usize = 1024;
+/// Most fans end within this many edges, where walking finds the end sooner than halving.
+const SHORT_FAN: usize = 8;
 
 pub(crate) struct Visible {
     graph: Graph,
@@ -69,19 +71,22 @@ impl Visible {
         (self.graph.edges(entity).len() - self.hidden(entity).len()) as u32
     }
 
-    /// An entity's edges by kind. Finding them takes time for each kind, not for each edge.
-    pub(super) fn fans(&self, entity: EntityId) -> impl Iterator<Item = Fan<'_>> {
+    /// Calls `visit` with an entity's edges of each kind. Finding them takes time for each kind, not for each edge.
+    #[inline]
+    pub(super) fn for_each_fan<'a>(&'a self, entity: EntityId, mut visit: impl FnMut(Fan<'a>)) {
         let (mut all, mut hidden) = (self.graph.edges(entity), self.hidden(entity));
-        std::iter::from_fn(move || {
-            let kind = all.first()?.kind;
-            let [all, hidden] = [&mut all, &mut hidden].map(|rest| {
-                let (fan, later) = rest.split_at(rest.partition_point(|edge| edge.kind == kind));
-                *rest = later;
-                fan
-            });
-            Some(Fan { all, hidden })
-        })
+        while let Some(&Edge { kind, .. }) = all.first() {
+            visit(Fan { all: take_kind(&mut all, kind), hidden: take_kind(&mut hidden, kind) });
+        }
     }
+}
+
+/// Takes the edges of this kind off the front.
+#[inline]
+fn take_kind<'a>(edges: &mut &'a [Edge], kind: Kind) -> &'a [Edge] {
+    let short = edges.iter().take(SHORT_FAN).take_while(|edge| edge.kind == kind).count();
+    let len = if short < SHORT_FAN { short } else { edges.partition_point(|edge| edge.kind == kind) };
+    edges.split_off(..len).expect("the fan lies within the row")
 }
 
 impl Fan<'_> {
@@ -89,7 +94,12 @@ impl Fan<'_> {
         self.all.len() - self.hidden.len()
     }
 
-    pub fn edges(&self) -> impl Iterator<Item = Edge> {
-        self.all.iter().copied().filter(|edge| self.hidden.binary_search(edge).is_err())
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(Edge)) {
+        for &edge in self.all {
+            if self.hidden.is_empty() || self.hidden.binary_search(&edge).is_err() {
+                visit(edge);
+            }
+        }
     }
 }
