@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
+use linkwise::memory::ByteSize;
 use linkwise::model::Device;
 use linkwise::named::Names;
 use linkwise::{Dataset, EntityId, Model, ReadOptions, Side};
@@ -20,6 +21,9 @@ pub struct Global {
     /// How many threads to use [default: one per core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+    /// The most memory to hold, such as 4GiB [default: most of what is free]
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub max_memory: Option<ByteSize>,
     /// The seed of everything random [default: 0]
     #[arg(long, global = true)]
     pub seed: Option<u64>,

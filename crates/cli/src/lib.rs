@@ -45,6 +45,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if error.use_stderr() { 2 } else { 0 };
         }
     };
+    linkwise::memory::set_limit(global.max_memory.map(|size| size.as_u64()));
     let pool = rayon::ThreadPoolBuilder::new().num_threads(global.threads.map_or(0, usize::from)).build();
     match pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| command.run(&global))) {
         Ok(()) => 0,

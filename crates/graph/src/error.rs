@@ -56,6 +56,9 @@ pub enum Error {
         /// Descriptions of all that have the name.
         candidates: Vec<String>,
     },
+    /// A job would take more memory than it may.
+    #[error("{}", printable(.0))]
+    Memory(String),
     /// The request cannot be met, whatever the files hold.
     #[error("{}", printable(.0))]
     Invalid(String),

@@ -92,6 +92,11 @@ impl Graph {
         Self { relation_sizes: padded(&self.relation_sizes, 0, relations.len()), starts, entities, relations, ..self }
     }
 
+    /// The bytes that building a graph of this size takes, beside its ids.
+    pub fn footprint(entities: usize, triples: usize) -> f64 {
+        16.0 * entities as f64 + (size_of::<Triple>() + 2 * size_of::<Edge>()) as f64 * triples as f64
+    }
+
     /// A graph from (head, relation, tail) texts.
     pub fn from_named<T: AsRef<str>>(rows: impl IntoIterator<Item = (T, T, T)>) -> Self {
         let (mut entities, mut relations) = (Vocabulary::default(), Vocabulary::default());

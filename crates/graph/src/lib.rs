@@ -22,6 +22,7 @@ mod graph;
 mod ids;
 mod inspect;
 mod labels;
+pub mod memory;
 mod negatives;
 mod npy;
 mod pack;

@@ -47,6 +47,7 @@ pub use error::{Error, Result};
 pub use families::families;
 pub use linkwise_cuda::{Error as GpuError, Gpu};
 pub use linkwise_graph as graph;
+pub use linkwise_graph::memory;
 pub use linkwise_graph::{Dataset, EntityId, Graph, Kind, Query, ReadOptions, RelationId, Side, Triple};
 pub use linkwise_kernels::{Isa, Loss};
 pub use model::Model;

@@ -46,6 +46,8 @@ pub struct Predictor {
     pub(crate) stated: Known,
     /// Per relation of the graph, whether the model can be asked about it.
     answerable: Vec<bool>,
+    /// Whether memory has been found for explanations, which need more than scores.
+    pub(crate) can_explain: bool,
     /// None if the model answers for any entity.
     entities: Option<EntityRows>,
 }
@@ -76,6 +78,7 @@ impl Predictor {
             answerable: graph.relations().iter().map(is_answerable).collect(),
             entities: scorer.entity_rows().cloned(),
             scorer,
+            can_explain: false,
             model: model.clone(),
         })
     }

@@ -93,6 +93,8 @@ fn stream(seed: u64, purpose: Purpose, position: [usize; 2]) -> ChaCha8Rng {
 /// Makes a graph with heavy-tailed degrees, skewed relations, types, communities and planted rules.
 pub fn generate(options: &GenerateOptions) -> Result<Generated> {
     options.check()?;
+    let beside = 64.0 * options.entities as f64 + 32.0 * (options.held_out * options.negatives) as f64;
+    crate::memory::check("generating", Graph::footprint(options.entities, options.triples) + beside)?;
     let world = World::new(options.entities, options.seed);
     let mut triples = facts::draw(&world, options, options.triples + 2 * options.held_out);
     let mut valid = hold_out(&mut triples, 2 * options.held_out, options.seed);

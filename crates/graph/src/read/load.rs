@@ -6,10 +6,15 @@ use std::sync::mpsc::{SyncSender, sync_channel};
 use super::row::Cells;
 use super::triples::TripleFile;
 use super::{MAX_RELATIONS, MAX_TRIPLES};
+use crate::memory::Room;
 use crate::text::{listed, quoted};
 use crate::{
-    EntityId, FileReport, Id, Labels, Location, ReadOptions, RelationId, Result, Triple, Vocabulary, WeightedRow,
+    Edge, EntityId, FileReport, Id, Labels, Location, ReadOptions, RelationId, Result, Triple, Vocabulary, WeightedRow,
 };
+
+const ROWS_PER_MEMORY_CHECK: usize = 1 << 18;
+/// A triple, and two ids that have not been seen before.
+const BYTES_PER_NEW_ROW: usize = 128;
 
 /// The rows of one file, in order and with repeats.
 #[derive(Default)]
@@ -81,6 +86,9 @@ fn parse(
         if file.report.rows > MAX_TRIPLES {
             return Err(file.table.location().error(format!("more than the limit of {MAX_TRIPLES} triples")));
         }
+        if more && file.report.rows.is_multiple_of(ROWS_PER_MEMORY_CHECK) {
+            check_memory(file)?;
+        }
         let is_full = batch.relations.len() == 8192 || batch.ends.bytes() > 1 << 20;
         // Sending fails only if the other thread has panicked, which the scope then reports.
         let has_failed = (is_full || !more) && batches.send(std::mem::take(&mut batch)).is_err();
@@ -88,6 +96,16 @@ fn parse(
             return Ok(());
         }
     }
+}
+
+/// A file's length says little about its rows, so the check is made as they come: those so far must be indexed too.
+fn check_memory(file: &TripleFile) -> Result<()> {
+    let (rows, location) = (file.report.rows, file.table.location());
+    let bytes = (2 * size_of::<Edge>() * rows + BYTES_PER_NEW_ROW * ROWS_PER_MEMORY_CHECK) as f64;
+    Room::if_short_of(bytes).map_or(Ok(()), |room| {
+        let remedy = "the file of `linkwise pack`, made on a larger machine".to_owned();
+        Err(room.refuse(format_args!("{location}: even the graph of the rows so far"), bytes, [remedy]))
+    })
 }
 
 fn number(batch: &Batch, entities: &mut Vocabulary<EntityId>, loaded: &mut Loaded) {

@@ -96,6 +96,8 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
     if !source.valid.is_empty() || !source.test.is_empty() || source.inference.is_some() {
         return Err(Error::Invalid("the data is already split; pass one file that holds all of its triples".into()));
     }
+    // The triples are sorted into parts, and the largest part is indexed again.
+    crate::memory::check("splitting", 2.0 * Graph::footprint(graph.entities().len(), graph.triples().len()))?;
     let (mut notes, mut unused) = (Vec::new(), Vec::new());
     let mut hold = |graph: &Graph, test| hold_out_two(graph, test, options, &mut notes);
     let [train, valid, inference, inference_valid, test] = if options.inductive {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::Giveaways;
 use super::examples::Example;
 use crate::error::check_range;
+use crate::memory;
+use crate::model::footprint::Work;
 use crate::model::nodepiece::gnn::{Gnn, GraphEncoder, Spans};
 use crate::model::nodepiece::{INIT, Linear};
 use crate::model::vectors::{Encoder, row};
@@ -94,6 +96,8 @@ impl Network {
     pub fn new(model: &Model, graph: &Graph) -> Result<Self> {
         let shape = ClassifierShape::of(model);
         let (head, spans) = shape.lay_out(model, &mut Layout::default())?;
+        let bytes = model.architecture.footprint(graph, Work::Scoring, model.device);
+        memory::check("classifying", bytes + Graph::footprint(graph.entities().len(), graph.triples().len()))?;
         let graph = shape.giveaways.removed_from(graph, Some(model));
         let encoder = spans.on(model, &graph)?;
         Ok(Self {

@@ -8,6 +8,7 @@ mod wrap;
 use linkwise_graph::{EntityId, Query, Side, Triple};
 
 use crate::error::check_range;
+use crate::model::footprint::Work;
 use crate::model::{Tracer, WeighedEdge};
 use crate::{Error, Predictor, Result};
 
@@ -75,6 +76,10 @@ impl Predictor {
     /// A triple's score, and for each layer at least the edges on paths between its ends. Nothing is hidden.
     pub fn importances(&mut self, triple: Triple, side: Side) -> Result<(f32, Vec<Vec<WeighedEdge>>)> {
         self.check(triple.relation)?;
+        if !self.can_explain {
+            self.model.check_room(self.graph(), Work::Explaining)?;
+            self.can_explain = true;
+        }
         let (query, answer) = triple.query(side);
         Some(self.tracer()?.weigh(query, answer))
             .filter(|(score, _)| score.is_finite())

@@ -5,6 +5,7 @@ mod classical;
 pub mod degree;
 mod device;
 mod entities;
+pub(crate) mod footprint;
 mod gpu;
 pub mod nbfnet;
 mod network;
@@ -82,6 +83,15 @@ fn used_relations(graph: &Graph) -> Vec<RelationId> {
     relations
 }
 
+pub(crate) fn check_parameter_count(count: usize) -> Result<()> {
+    if count <= MOST_PARAMETERS {
+        return Ok(());
+    }
+    Err(Error::Settings(format!(
+        "the model would have about {count} parameters, and the limit is {MOST_PARAMETERS}: lower --dim"
+    )))
+}
+
 impl Model {
     /// An untrained model for the relations that have edges in `graph`.
     pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
@@ -117,12 +127,7 @@ impl Model {
     pub(crate) fn layout(&self) -> Result<Layout> {
         let mut layout = Layout::default();
         self.family().declare(self, &mut layout)?;
-        if layout.len() > MOST_PARAMETERS {
-            let size = layout.len();
-            return Err(Error::Settings(format!(
-                "the model would have {size} parameters, and the limit is {MOST_PARAMETERS}: lower --dim"
-            )));
-        }
+        check_parameter_count(layout.len())?;
         Ok(layout)
     }
 
@@ -172,6 +177,7 @@ impl Model {
 
     /// Makes ready to answer on a graph.
     pub fn prepare(&self, graph: &Graph) -> Result<Predictor> {
+        self.check_room(graph, footprint::Work::Scoring)?;
         Predictor::new(self, graph)
     }
 

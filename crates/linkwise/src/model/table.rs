@@ -35,7 +35,7 @@ impl VectorFamily for Table {
         scoring.check(self.dim)?;
         layout.add_rows("entities.weight", Entities::of(model)?.names.len(), self.dim, INIT);
         let decoder = Decoder::declare(model, layout, (scoring, self.norm), self.dim, INIT)?;
-        Ok(Parts { encoder: Box::new(Lookup { dim: self.dim }), decoder })
+        Ok(Parts::new(Box::new(Lookup { dim: self.dim }), decoder))
     }
 }
 

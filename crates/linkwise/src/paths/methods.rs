@@ -100,6 +100,7 @@ impl Search {
     /// Fails if an option or a weight is outside the method's range.
     pub fn new(graph: &Graph, method: Method, options: &Options) -> Result<Self> {
         options.check(method)?;
+        crate::memory::check("finding paths", crate::model::footprint::classical(graph))?;
         let links = if options.undirected { Links::undirected(graph) } else { Links::directed(graph) };
         check_weights(graph, &links, method)?;
         let prepared = match method {

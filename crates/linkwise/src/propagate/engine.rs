@@ -47,8 +47,8 @@ fn share_out(plans: &[Plan], threads: usize) -> Vec<Vec<usize>> {
 }
 
 impl Engine {
-    pub fn new() -> Self {
-        let workers = (0..rayon::current_num_threads()).map(|_| Worker::default()).collect();
+    pub fn new(threads: usize) -> Self {
+        let workers = (0..threads).map(|_| Worker::default()).collect();
         Self { background: Background::default(), reusable: false, workers }
     }
 

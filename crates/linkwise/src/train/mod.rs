@@ -4,6 +4,7 @@
 //! and lets a caller take the steps itself with [`Trainer::gradient`] and [`Trainer::apply`].
 
 mod checkpoint;
+mod fitting;
 mod hiding;
 mod log;
 mod negatives;

@@ -76,7 +76,10 @@ impl Task {
             let mut wrong: Vec<EntityId> = entities.iter().copied().filter(is_wrong).collect();
             drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
         } else {
-            let any = std::iter::repeat_with(|| entities[random.random_range(0..entities.len() as u32) as usize]);
+            // On a large graph each look into the list would miss the cache, and a list without gaps needs none.
+            let has_gaps = entities.len() < self.graph.entities().len();
+            let entity = |at: u32| if has_gaps { entities[at as usize] } else { EntityId(at) };
+            let any = std::iter::repeat_with(|| entity(random.random_range(0..entities.len() as u32)));
             drawn.extend(any.filter(is_wrong).take(count));
         }
     }

@@ -11,7 +11,7 @@ use super::rivals::Rivals;
 use crate::known::Known;
 use crate::random::{Purpose, stream};
 use crate::rank::{self, Ties, Watch};
-use crate::{Error, Model, Result};
+use crate::{Error, Model, Predictor, Result};
 
 /// The share of a lone file's triples that is held out for validation.
 const VALID_SHARE: f64 = 0.05;
@@ -129,7 +129,9 @@ impl Task {
 
     /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.
     pub fn validate(&self, model: &Model, at_most: usize, watch: Watch) -> Result<f64> {
-        let (triples, mut predictor) = (&self.valid[..at_most.min(self.valid.len())], model.prepare(&self.graph)?);
+        // Room for validation was found when the run began, and what others take meanwhile must not end it.
+        let (triples, mut predictor) =
+            (&self.valid[..at_most.min(self.valid.len())], Predictor::new(model, &self.graph)?);
         if model.is_undirected() && self.kind.is_entity() {
             let false_triples = rank::sample_false(&self.known, triples, 0)?;
             return Ok(rank::classify(&mut predictor, triples, &false_triples, watch)?.auroc);
@@ -150,7 +152,7 @@ impl Task {
 
     /// Fails if the model's score for a training triple is not finite.
     pub fn check_scores(&self, model: &Model) -> Result<()> {
-        model.prepare(&self.graph)?.score(&self.examples[..1], Side::Tail).map(drop)
+        Predictor::new(model, &self.graph)?.score(&self.examples[..1], Side::Tail).map(drop)
     }
 
     /// Adds what a resumed run must find unchanged.

@@ -9,6 +9,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::checkpoint::Checkpoint;
+use super::fitting;
 use super::log::Log;
 use super::order::{Epoch, steps_per_epoch};
 use super::recipe::{self, Recipe};
@@ -94,6 +95,7 @@ impl Trainer {
             None => recipe::complete(&for_start(given, first, origin.as_ref())?, &first.train, origin.as_ref())?,
         };
         let (recipe, mut notes) = (Recipe::new(&settings)?, vec![reason]);
+        fitting::check(data, &settings, device, checkpoint.is_none() && origin.is_none())?;
         let undirected = settings.undirected == Some(true);
         let tasks =
             data.iter().map(|data| Task::new(data, &recipe, undirected, &mut notes)).collect::<Result<Vec<_>>>()?;

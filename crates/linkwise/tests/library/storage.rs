@@ -5,8 +5,13 @@ use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
-const STORED_SCORES: [(&str, f32); 4] =
-    [("nbfnet.model", 0.32915), ("ultra.model", -0.10244), ("nodepiece.model", -1.73133), ("complex.model", 0.15324)];
+const STORED_SCORES: [(&str, f32); 5] = [
+    ("nbfnet.model", 0.32915),
+    ("ultra.model", -0.10244),
+    ("nodepiece.model", -1.73133),
+    ("complex.model", 0.15324),
+    ("pruned.model", 0.34402),
+];
 
 pub fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
     let at = bytes.windows(old.len()).position(|window| window == old.as_bytes()).unwrap();

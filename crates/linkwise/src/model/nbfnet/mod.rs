@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
 pub use beam::Beam;
-pub(crate) use defaults::defaults;
+pub(crate) use defaults::{DEFAULT_BEAM, defaults};
 use vectors::{EdgeSpans, LearnedVectors};
 
 use super::network::{Conditioning, PathNetwork, PrunedNetwork, ReadoutSpans};

@@ -17,6 +17,8 @@ pub(super) use readout::ReadoutSpans;
 use weights::Weights;
 
 use super::Question;
+use super::footprint::propagation;
+use crate::memory;
 use crate::parameters::{Gradient, Parameters};
 use crate::propagate::{Engine, Job, Network, Request, Topology};
 
@@ -101,6 +103,13 @@ impl Shared {
     }
 }
 
+/// Each thread needs states for the whole graph, so only as many take part as memory allows.
+fn crew(graph: &Graph, network: &Network, goes_back: bool) -> (Engine, Vec<Reader>) {
+    let bytes = |threads| propagation(graph.entities().len(), network.shape.dim(), network.depth(), threads, goes_back);
+    let threads = memory::block_size(rayon::current_num_threads(), 1, bytes);
+    (Engine::new(threads), (0..threads).map(|_| Reader::default()).collect())
+}
+
 impl PathNetwork {
     /// Ready to learn. To score, it needs [`with_weights`](Self::with_weights).
     pub fn new(graph: &Graph, network: Network, readout: ReadoutSpans, conditioning: Box<dyn Conditioning>) -> Self {
@@ -111,19 +120,20 @@ impl PathNetwork {
             );
             arriving.extend(conditioning.loop_row().map(|kind| InEdge { kind, source: entity as u32 }));
         });
-        let engine = Engine::new();
+        let (engine, readers) = crew(graph, &network, true);
         Self {
             shared: Shared { weights: Weights::new(network, readout, conditioning), topology },
             graph: graph.clone(),
             parameters: Parameters::default(),
-            readers: (0..engine.threads()).map(|_| Reader::default()).collect(),
+            readers,
             engine,
         }
     }
 
     pub fn with_weights(mut self, parameters: &Parameters) -> Self {
         self.shared.weights.load(parameters);
-        Self { parameters: parameters.clone(), ..self }
+        let (engine, readers) = crew(&self.graph, &self.shared.weights.network, false);
+        Self { parameters: parameters.clone(), engine, readers, ..self }
     }
 
     fn hide_edges(&mut self, triples: &[Triple]) {

@@ -110,12 +110,12 @@ impl VectorFamily for NodePiece {
             EncoderKind::Mlp => {
                 let spans = MlpSpans::declare(layout, tokens.width(), self.dim, self.hidden);
                 let (pieces, decoder) = vocabulary(layout)?;
-                Parts { encoder: Box::new(Mlp::new(spans, pieces)), decoder }
+                Parts::new(Box::new(Mlp::new(spans, pieces)), decoder)
             }
             EncoderKind::Transformer => {
                 let spans = TransformerSpans::declare(layout, self)?;
                 let (pieces, decoder) = vocabulary(layout)?;
-                Parts { encoder: Box::new(Transformer::new(spans, pieces)), decoder }
+                Parts::new(Box::new(Transformer::new(spans, pieces)), decoder)
             }
         })
     }

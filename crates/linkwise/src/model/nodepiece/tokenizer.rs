@@ -90,6 +90,7 @@ impl Tokenizer {
     /// Spells every entity that has an edge.
     pub fn tokenize(&self, graph: &Graph, seed: u64) -> Result<Spelling> {
         self.check()?;
+        crate::memory::check("tokenising", self.footprint(graph))?;
         let (linked, relations) = (linked_entities(graph), used_relations(graph));
         let anchors = anchors::choose(graph, &linked, self.anchors, &self.anchor_shares, seed);
         let nearest = nearest::find(graph, &linked, &anchors, self.anchors_per_node);

@@ -65,7 +65,16 @@ impl RelationVectors {
     pub fn new(relations: RelationGraph, network: Network, types: Vec<Span>, projections: Vec<Projection>) -> Self {
         let mut ones = Floats::default();
         network.shape.pack(&vec![1.0; network.shape.dim()], &mut ones);
-        Self { relations, network, engine: Engine::new(), types, projections, ones, states: vec![], hidden: vec![] }
+        Self {
+            relations,
+            network,
+            engine: Engine::new(rayon::current_num_threads()),
+            types,
+            projections,
+            ones,
+            states: vec![],
+            hidden: vec![],
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 use linkwise_graph::{EntityId, Graph, VectorFile};
 
 use super::Parts;
-use crate::Result;
+use crate::model::footprint::Work;
 use crate::model::{Architecture, EntityRows, Model};
 use crate::parameters::Parameters;
+use crate::{Result, memory};
 
 /// Gives the vectors that a table or a NodePiece model scores, for the entities of one graph.
 pub struct Embedder {
@@ -19,6 +20,7 @@ impl Model {
     /// Makes ready to give the vectors of a graph's entities.
     pub fn embedder(&self, graph: &Graph) -> Result<Embedder> {
         self.device.require_cpu("embed")?;
+        self.check_room(graph, Work::Scoring)?;
         if let Some(table) = self.family().table(self, graph)? {
             return table.embedder(graph);
         }
@@ -55,6 +57,7 @@ impl Embedder {
     /// The vectors of these entities, one after another.
     pub fn embed(&mut self, entities: &[EntityId]) -> Result<Vec<f32>> {
         entities.iter().try_for_each(|&entity| self.rows.check(&self.graph, entity))?;
+        memory::check("holding the vectors", (entities.len() * self.dim() * size_of::<f32>()) as f64)?;
         Ok(self.vectors(entities))
     }
 

@@ -29,9 +29,10 @@ pub use embed::Embedder;
 pub(super) use family::VectorFamily;
 pub use scoring::{Norm, Scoring};
 
+use super::footprint::SMALLEST_BLOCK;
 use super::{Learner, Model};
 use crate::parameters::{Gradient, Parameters};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// What an encoder is given outside training.
 const NO_DROPOUT: Dropout = Dropout { rate: 0.0, key: 0 };
@@ -59,14 +60,22 @@ pub(crate) trait Encoder: Send {
 pub(crate) struct Parts {
     pub encoder: Box<dyn Encoder>,
     pub decoder: Decoder,
+    /// How many entities are encoded at a time outside training.
+    block: usize,
 }
 
 impl Parts {
+    pub fn new(encoder: Box<dyn Encoder>, decoder: Decoder) -> Self {
+        Self { encoder, decoder, block: ENCODED_TOGETHER }
+    }
+
     pub fn of(model: &Model) -> Result<Self> {
-        model.family().parts(model)?.ok_or_else(|| {
+        let parts = model.family().parts(model)?.ok_or_else(|| {
             let name = model.architecture.name();
             Error::Unsuitable(format!("{name} has no vector per entity: train nodepiece, or a table such as complex"))
-        })
+        })?;
+        let bytes = |entities| model.architecture.encoding_footprint(model.relations.len(), entities);
+        Ok(Self { block: memory::block_size(ENCODED_TOGETHER, SMALLEST_BLOCK, bytes), ..parts })
     }
 
     pub fn learner(self, model: &Model, graph: &Graph) -> Result<Box<dyn Learner>> {
@@ -77,7 +86,7 @@ impl Parts {
     fn vectors(&mut self, parameters: &Parameters, entities: &[u32]) -> Vec<f32> {
         let dim = self.decoder.dim;
         let mut vectors = vec![0.0; entities.len() * dim];
-        for (entities, vectors) in entities.chunks(ENCODED_TOGETHER).zip(vectors.chunks_mut(ENCODED_TOGETHER * dim)) {
+        for (entities, vectors) in entities.chunks(self.block).zip(vectors.chunks_mut(self.block * dim)) {
             self.encoder.encode(parameters, entities, NO_DROPOUT, vectors);
         }
         self.decoder.normalise(&mut vectors);

@@ -82,7 +82,7 @@ impl Family for LinkGnn {
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
         let (spans, decoder) = lay_out(model, &mut Layout::default())?;
         let encoder = spans.on(model, graph)?;
-        let (viewer, parts) = (encoder.viewer.clone(), Parts { encoder: Box::new(encoder), decoder });
+        let (viewer, parts) = (encoder.viewer.clone(), Parts::new(Box::new(encoder), decoder));
         Ok(Some(Box::new(HidingLearner { viewer, learner: parts.learner(&with_entities(model, graph), graph)? })))
     }
 
