@@ -78,6 +78,16 @@ def test_a_model_from_the_gpu_answers_alike_on_both(emulated, data, tmp_path):
         assert done.returncode == 1 and "has no GPU path" in done.stderr
 
 
+def test_python_trains_the_commands_model_on_the_gpu(emulated, data, tmp_path):
+    theirs, ours = tmp_path / "theirs", tmp_path / "ours"
+    linkwise("train", data, "-o", theirs, "--dim", "8", "--max-steps", "5", "--device", "cuda", env=emulated)
+    script = (
+        "import linkwise, sys; linkwise.train(*sys.argv[1:], dim=8, max_steps=5, device='cuda').evaluate(sys.argv[1])"
+    )
+    subprocess.run([sys.executable, "-c", script, data, ours], env=emulated, check=True)
+    assert ours.read_bytes() == theirs.read_bytes()
+
+
 def test_the_bundle_runs_by_itself_and_owns_up_to_what_it_could_not_run(emulated, data, tmp_path):
     bundle, results = tmp_path / "bundle.tar.gz", tmp_path / "results"
     # Compressing a debug build would take long, so a script stands in for it.

@@ -53,6 +53,15 @@ impl<T> FromIterator<T> for Column<T> {
     }
 }
 
+/// A copy that is aligned for `u64`, as a mapped file is.
+pub(crate) fn aligned_copy(bytes: &[u8]) -> Bytes {
+    let mut copy = Vec::<u8>::with_capacity(bytes.len() + align_of::<u64>());
+    let start = copy.as_ptr().addr().wrapping_neg() % align_of::<u64>();
+    copy.resize(start, 0);
+    copy.extend_from_slice(bytes);
+    Bytes::from_owner(copy).slice(start..)
+}
+
 /// A whole file, read as its pages are touched.
 #[expect(unsafe_code, reason = "there is no safe way to map a file")]
 pub(crate) fn map_file(path: &Path) -> Result<Bytes> {

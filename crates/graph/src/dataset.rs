@@ -32,6 +32,21 @@ pub struct Inference {
     pub valid: Vec<Triple>,
 }
 
+/// Files, or [frames](ReadOptions::frames), that are named one by one and not found in a folder.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Parts {
+    /// The validation triples.
+    pub valid: Option<PathBuf>,
+    /// The test triples.
+    pub test: Option<PathBuf>,
+    /// The inference graph.
+    pub inference: Option<PathBuf>,
+    /// Further true triples of the inference graph.
+    pub inference_valid: Option<PathBuf>,
+    /// The relations' ids and names.
+    pub relations: Option<PathBuf>,
+}
+
 /// What was found while reading a data set.
 #[derive(Clone, Debug, Default)]
 pub struct Reading {
@@ -82,7 +97,7 @@ pub struct WeightedRow {
 impl Dataset {
     /// Reads a file of triples, `-` for standard input, a folder of splits, or a [packed](Self::pack) data set.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
-        read::dataset(path.as_ref(), None, options)
+        Self::read_parts(path, &Parts::default(), options)
     }
 
     /// Like [`read`](Self::read), with validation triples from `valid_path` in place of the folder's.
@@ -91,7 +106,12 @@ impl Dataset {
         valid_path: impl AsRef<Path>,
         options: &ReadOptions,
     ) -> Result<Self> {
-        read::dataset(path.as_ref(), Some(valid_path.as_ref()), options)
+        Self::read_parts(path, &Parts { valid: Some(valid_path.as_ref().to_owned()), ..Parts::default() }, options)
+    }
+
+    /// Like [`read`](Self::read), with these parts beside the file, or in place of the folder's.
+    pub fn read_parts(path: impl AsRef<Path>, parts: &Parts, options: &ReadOptions) -> Result<Self> {
+        read::dataset(path.as_ref(), parts, options)
     }
 
     /// A data set from parts, all in the ids of `train`.

@@ -35,7 +35,7 @@ mod twins;
 mod vector_writer;
 mod vocabulary;
 
-pub use dataset::{Dataset, FileReport, Inference, Reading, WeightedRow};
+pub use dataset::{Dataset, FileReport, Inference, Parts, Reading, WeightedRow};
 pub use error::{Error, Location, Result};
 pub use files::{check_output, check_writable, write_atomically};
 pub use generate::{GenerateOptions, Generated, generate};

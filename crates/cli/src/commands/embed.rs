@@ -31,12 +31,7 @@ impl Embed {
         let (written, dim) = (embedder.write(&file)?, embedder.dim());
         let left_out = data.answering_graph().entities().len() - written;
         let new = embedder.newcomers().len();
-        if new > 0 {
-            note(format_args!("new entities that the model has spelled from their edges: {}", count(new)));
-        }
-        if left_out > 0 {
-            note(format_args!("entities left out because the model has no vector for them: {}", count(left_out)));
-        }
+        embedder.notes(data.answering_graph()).iter().for_each(note);
         if global.json {
             let ids = ids.as_ref().map(|path| path.to_string_lossy());
             return Ok(print_json(

@@ -13,6 +13,7 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use sections::{MAGIC, damaged};
@@ -20,13 +21,17 @@ use sections::{Reader, Writer};
 pub(crate) use tags::Tags;
 pub(crate) use texts::PackedTexts;
 
+use crate::column::{aligned_copy, map_file};
 use crate::negatives::{Source, checksum};
 use crate::{
-    Dataset, FileReport, FixedNegatives, Graph, Inference, Labels, Reading, Result, Side, Triple, write_atomically,
+    Dataset, Error, FileReport, FixedNegatives, Graph, Inference, Labels, Reading, Result, Side, Triple,
+    write_atomically,
 };
 
 /// The version of the packed data sets that this release writes.
 pub const PACK_VERSION: u64 = 1;
+/// What messages call a packed data set that is in no file.
+const BYTES: &str = "<bytes>";
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -40,6 +45,23 @@ impl Dataset {
     /// Writes everything in the data set to one file, which [`read`](Self::read) then maps into memory without parsing.
     pub fn pack(&self, path: impl AsRef<Path>) -> Result<()> {
         write_atomically(path, |out| self.write_sections(&mut Writer::new(out)?))
+    }
+
+    /// What [`pack`](Self::pack) would write.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        Writer::new(&mut bytes)
+            .and_then(|mut out| self.write_sections(&mut out))
+            .map_err(Error::writing(BYTES.as_ref()))?;
+        Ok(bytes)
+    }
+
+    /// The data set in the bytes of a packed one.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        if !bytes.starts_with(&MAGIC) {
+            return Err(damaged(BYTES.as_ref(), "it starts wrongly"));
+        }
+        read(BYTES.as_ref(), aligned_copy(bytes))
     }
 
     fn write_sections(&self, out: &mut Writer) -> io::Result<()> {
@@ -86,7 +108,11 @@ pub(crate) fn is_packed(path: &Path) -> bool {
 }
 
 pub(crate) fn open(path: &Path) -> Result<Dataset> {
-    let file = &mut Reader::open(path)?;
+    read(path, map_file(path)?)
+}
+
+fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
+    let file = &mut Reader::new(path, bytes)?;
     let header: Header =
         serde_json::from_slice(&file.column::<u8>()?).map_err(|_| damaged(path, "its header cannot be read"))?;
     let (relations, mut labels) = (Arc::new(texts::read(file)?), Labels::default());

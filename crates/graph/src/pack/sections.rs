@@ -10,7 +10,7 @@ use crc32fast::Hasher;
 use rayon::prelude::*;
 
 use super::PACK_VERSION;
-use crate::column::{Column, map_file};
+use crate::column::Column;
 use crate::{Error, Location, Result};
 
 /// No text starts so, and a transfer that changes line endings spoils it.
@@ -75,8 +75,9 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(path: &'a Path) -> Result<Self> {
-        let mut file = Self { path, rest: map_file(path)? };
+    /// `bytes` are aligned for `u64`.
+    pub fn new(path: &'a Path, bytes: Bytes) -> Result<Self> {
+        let mut file = Self { path, rest: bytes };
         file.take(MAGIC.len())?;
         match file.take(8)?.get_u64_le() {
             PACK_VERSION => Ok(file),

@@ -12,15 +12,19 @@ use super::{negatives, ogb, packed};
 use crate::pack::is_packed;
 use crate::text::{appearance, counted};
 use crate::{
-    Dataset, EntityId, Graph, Id, Inference, Labels, Location, ReadOptions, Reading, RelationId, Result, Triple,
+    Dataset, EntityId, Graph, Id, Inference, Labels, Location, Parts, ReadOptions, Reading, RelationId, Result, Triple,
     Vocabulary,
 };
 
-pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) -> Result<Dataset> {
+pub(crate) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Result<Dataset> {
+    let valid = parts.valid.as_deref();
     if is_packed(path) {
+        if *parts != (Parts { valid: parts.valid.clone(), ..Parts::default() }) {
+            return Err(Location::file(path).error("only its validation triples can be replaced; pack the data again"));
+        }
         return packed::dataset(path, valid, options);
     }
-    let files = Files::of(path)?;
+    let files = Files::of(path)?.with(parts)?;
     let (mut relations, mut labels) = (Vocabulary::default(), Labels::default());
     let (mut entities, mut new_entities) = (Vocabulary::default(), Vocabulary::default());
     let mut read = |split, path: Option<&Path>, entities: &mut _| -> Result<Option<Loaded>> {
@@ -39,7 +43,7 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
     };
     let train = read("train", Some(&files.train), &mut entities)?.unwrap_or_default();
     let has_own_valid = valid.is_none();
-    let valid = read("valid", valid.or(files.valid.as_deref()), &mut entities)?;
+    let valid = read("valid", files.valid.as_deref(), &mut entities)?;
     let inference = read("inference", files.inference.as_deref(), &mut new_entities)?;
     let inference_valid = read("inference-valid", files.inference_valid.as_deref(), &mut new_entities)?;
     let test =
@@ -52,7 +56,9 @@ pub(crate) fn dataset(path: &Path, valid: Option<&Path>, options: &ReadOptions) 
             reading.negatives[0] = negatives::read(path, "valid", valid.as_ref(), &mut entities, &mut reading)?;
         }
         let tested = if inference.is_some() { &mut new_entities } else { &mut entities };
-        reading.negatives[1] = negatives::read(path, "test", test.as_ref(), tested, &mut reading)?;
+        if parts.test.is_none() {
+            reading.negatives[1] = negatives::read(path, "test", test.as_ref(), tested, &mut reading)?;
+        }
     }
     let train = reading.graph(train, entities, &relations);
     let valid = reading.held_out(valid, &train, &[]);

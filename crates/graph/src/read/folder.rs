@@ -6,7 +6,7 @@ use super::negatives_name;
 use super::ogb::Ogb;
 use super::source::stem_and_extension;
 use crate::text::listed;
-use crate::{Error, Location, Result, Side};
+use crate::{Error, Location, Parts, Result, Side};
 
 /// Extensions of files that hold data, so that `train.py` or `train.log` is never taken for a split.
 const DATA_EXTENSIONS: &[&str] = &[
@@ -38,6 +38,23 @@ pub(super) struct Files {
 }
 
 impl Files {
+    /// These files, with the given parts in place of their own.
+    pub fn with(self, parts: &Parts) -> Result<Self> {
+        let Parts { valid, test, inference, inference_valid, relations } = parts.clone();
+        let inference = inference.or(self.inference);
+        if let (None, Some(orphan)) = (&inference, &inference_valid) {
+            return Err(Location::file(orphan).error("these triples need an inference graph to belong to"));
+        }
+        Ok(Self {
+            valid: valid.or(self.valid),
+            test: test.or(self.test),
+            inference,
+            inference_valid: inference_valid.or(self.inference_valid),
+            relations: relations.or(self.relations),
+            ..self
+        })
+    }
+
     /// The files of DATA, which is a folder or else the training file.
     pub fn of(data: &Path) -> Result<Self> {
         if !data.is_dir() {

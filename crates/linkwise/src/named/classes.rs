@@ -1,11 +1,75 @@
-//! A classifier's answers as rows, and the run that made it as JSON.
+//! Where classes come from, a classifier's answers as rows, and the run that made it as JSON.
 
-use linkwise_graph::{Cell, EntityId};
+use std::path::{Path, PathBuf};
+
+use linkwise_graph::{Cell, EntityId, ReadOptions, class_file};
 use serde_json::{Value, json};
 
-use super::{Names, RowSink};
-use crate::classify::{ClassScore, Classifier};
+use super::{Names, RowSink, counted};
+use crate::classify::{ClassEvaluation, ClassScore, Classes, Classifier, ClassifierSettings};
 use crate::train::Progress;
+use crate::{Error, Result};
+
+/// Where the classes come from.
+#[derive(Clone, Debug)]
+pub enum ClassSource {
+    /// A table of entities and their classes.
+    File(PathBuf),
+    /// The entities' types.
+    Types,
+    /// The tails of the relation with this id or name.
+    Relation(String),
+    /// The `labels` files in this folder.
+    Folder(PathBuf),
+}
+
+impl ClassSource {
+    /// The one that is given, or else the folder that the `data` was read from.
+    pub fn new(labels: Option<PathBuf>, types: bool, relation: Option<String>, data: &Path) -> Result<Self> {
+        match (labels, types, relation) {
+            (None, false, None) => Ok(Self::Folder(data.to_owned())),
+            (Some(path), false, None) => Ok(Self::File(path)),
+            (None, true, None) => Ok(Self::Types),
+            (None, false, Some(relation)) => Ok(Self::Relation(relation)),
+            _ => Err(Error::Settings("give only one of --labels, --types and --relation".into())),
+        }
+    }
+
+    /// The classes, and the file that they were read from. `split` chooses among a folder's files.
+    pub fn read(&self, names: Names, split: &str, options: &ReadOptions) -> Result<(Classes, Option<PathBuf>)> {
+        let path = match self {
+            Self::Types => return Ok((Classes::of_types(names.graph, names.labels)?, None)),
+            Self::Relation(text) => return Ok((Classes::of_relation(names.graph, names.relation(text)?), None)),
+            Self::File(path) => path.clone(),
+            Self::Folder(folder) => class_file(folder, split)?.ok_or_else(|| {
+                let remedy =
+                    format!("give --labels FILE, --types or --relation, or a folder with a labels-{split} file");
+                Error::Settings(remedy)
+            })?,
+        };
+        Ok((Classes::read(&path, options)?, Some(path)))
+    }
+
+    /// A folder's validation labels, which go with its training labels and with no others.
+    pub fn valid_file(&self, settings: &ClassifierSettings) -> Result<Option<PathBuf>> {
+        match self {
+            Self::Folder(folder) if settings.valid_share.is_none() => Ok(class_file(folder, "valid")?),
+            _ => Ok(None),
+        }
+    }
+}
+
+impl ClassEvaluation {
+    /// What a reader of the figures should know.
+    pub fn notes(&self) -> Vec<String> {
+        let remarks = [
+            (self.learned_from, "entities left out because the classifier learned from them"),
+            (self.absent, "entities counted as wrong because the graph lacks them"),
+            (self.unlearned_classes, "classes counted as ties because the classifier has not learned them"),
+        ];
+        counted(remarks)
+    }
+}
 
 impl Classifier {
     /// The run that ended at `progress`, as `classify train --json` reports it.

@@ -16,6 +16,7 @@ mod tokens;
 use linkwise_graph::Cell;
 
 pub use answers::{Answerer, Asked};
+pub use classes::ClassSource;
 pub use model::data_name;
 pub use names::{Names, resolve_all};
 pub use paths::Reached;
@@ -30,6 +31,15 @@ pub trait RowSink {
 
     /// Adds a row, which has a cell for each column.
     fn row<'c>(&mut self, cells: impl IntoIterator<Item = Cell<'c>>) -> Result<(), Self::Error>;
+}
+
+/// A note for each thing of which there are any.
+fn counted<'a>(things: impl IntoIterator<Item = (usize, &'a str)>) -> Vec<String> {
+    things
+        .into_iter()
+        .filter(|thing| thing.0 > 0)
+        .map(|(number, what)| format!("{what}: {}", grouped(number)))
+        .collect()
 }
 
 /// With commas between thousands.

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use linkwise_graph::Graph;
 use serde_json::{Map, Value, json};
 
+use super::counted;
+use crate::model::vectors::Embedder;
 use crate::train::Trained;
 use crate::{Model, Settings};
 
@@ -51,6 +54,19 @@ impl Model {
             "hiding": history.hiding.pairs().map(hidden).collect::<Value>(),
             "validation": history.validation.as_ref().map(|(metric, result)| json!({ metric: result })),
         })
+    }
+}
+
+impl Embedder {
+    /// What a reader of all the vectors of this graph should know.
+    pub fn notes(&self, graph: &Graph) -> Vec<String> {
+        counted([
+            (self.newcomers().len(), "new entities that the model has spelled from their edges"),
+            (
+                graph.entities().len() - self.entities().len(),
+                "entities left out because the model has no vector for them",
+            ),
+        ])
     }
 }
 

@@ -2,7 +2,7 @@
 
 use linkwise_graph::Cell;
 
-use super::{Names, RowSink, grouped};
+use super::{Names, RowSink, counted};
 use crate::{EvalOptions, Evaluation, Model};
 
 impl Names<'_> {
@@ -41,8 +41,7 @@ impl Evaluation {
             (counts.unlearned_relation, "queries ranked as ties because the model has not learned their relation"),
             (counts.unlearned_entity, "queries ranked last or as ties because the model has no vector for an entity"),
         ];
-        let counted = remarks.iter().filter(|remark| remark.0 > 0);
-        let mut notes: Vec<_> = counted.map(|(number, what)| format!("{what}: {}", grouped(*number))).collect();
+        let mut notes = counted(remarks);
         if model.is_undirected() && self.task.is_entity() {
             notes.push(
                 "ranks come from the given end alone; AUROC and average precision use both ends, as training did"

@@ -3,31 +3,36 @@
 
 mod breakdown;
 mod classify;
+mod exam;
 mod fixed;
 mod metrics;
+mod outside;
 mod protocol;
 mod ranks;
 mod relations;
+mod shares;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use linkwise_graph::{Dataset, EntityId, FixedNegatives, Side, Triple};
+use linkwise_graph::{Dataset, EntityId, Side, Triple};
 use serde::Serialize;
 
 pub use breakdown::{By, Group};
 pub use classify::Separation;
 pub(crate) use classify::{classify, sample_false};
+use exam::Exam;
 pub(crate) use fixed::rank_fixed;
 pub use metrics::{Metrics, PerMetric};
-use protocol::Protocol;
+pub use outside::{Round, evaluate_outside};
 pub use protocol::{Counts, Split};
 pub use ranks::{Rank, Ties};
 pub(crate) use ranks::{compare, rank_all};
 pub(crate) use relations::rank_relations;
+pub use shares::{Placing, evaluate_shares, rank_share};
 
 use crate::train::TaskKind;
-use crate::{Error, Model, Predictor, Result};
+use crate::{Error, Model, Result};
 
 /// Is told how much of how much is done, and may break off the job.
 pub type Watch<'a, 'b> = &'a mut (dyn FnMut(usize, usize) -> ControlFlow<()> + 'b);
@@ -118,50 +123,6 @@ pub fn evaluate(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<
 
 /// Like [`evaluate`], reporting progress.
 pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, watch: Watch) -> Result<Evaluation> {
-    let task = options.task.unwrap_or(model.history.task);
-    let options = &if task.is_entity() { options.clone() } else { relations::asked_once(options)? };
-    let Protocol { known, triples, asked, candidates, mut counts } = Protocol::new(model, data, options)?;
-    let false_triples = match &options.false_triples {
-        FalseTriples::Auto if !(model.is_undirected() && task.is_entity()) => None,
-        FalseTriples::Auto | FalseTriples::Sampled => Some(sample_false(&known, &triples, options.seed)?),
-        FalseTriples::Given(given) => Some(check_false(&known, given)?),
-    };
-    let fixed = options.split.negatives(data).filter(|_| candidates.is_none() && task.is_entity());
-    let mut measure = |mut predictor: Predictor| -> Result<_> {
-        let ranks = if let Some(negatives) = fixed {
-            let rivals = |triple, side| Ok(negatives.of(triple, side)?);
-            rank_fixed(&mut predictor, (negatives.per_side(), &rivals), &asked, watch)?
-        } else if task.is_entity() {
-            rank_all(&mut predictor, &known, &asked, candidates.as_deref(), watch)?
-        } else {
-            rank_relations(&mut predictor, &known, &triples, &relations::candidates(model, known.graph()), watch)?
-        };
-        let separation =
-            false_triples.as_ref().map(|others| classify(&mut predictor, &triples, others, watch)).transpose()?;
-        Ok((Figures { metrics: Metrics::new(&ranks, options.ties), separation }, ranks))
-    };
-    let predictor = model.prepare(known.graph())?;
-    let (lacking, newcomers) = (predictor.lacking(), predictor.newcomers().to_vec());
-    let (figures, ranks) = measure(predictor)?;
-    let (baseline, _) = measure(Model::method("degree").expect("degree is a method").prepare(known.graph())?)?;
-    let count_with = |entities: &[EntityId]| {
-        let has =
-            |rank: &&Rank| [rank.triple.head, rank.triple.tail].iter().any(|end| entities.binary_search(end).is_ok());
-        ranks.iter().filter(has).count()
-    };
-    (counts.unlearned_entity, counts.new_entity) = (count_with(&lacking), count_with(&newcomers));
-    counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
-    let by = options.by.iter().map(|&by| (by, by.groups(known.graph(), &ranks, options.ties))).collect();
-    let (split, fixed_negatives) = (options.split, fixed.map(FixedNegatives::per_side));
-    Ok(Evaluation { figures, baseline, split, task, fixed_negatives, ties: options.ties, counts, by, ranks })
-}
-
-fn check_false(known: &crate::known::Known, given: &[Triple]) -> Result<Vec<Triple>> {
-    match given.iter().filter(|triple| known.contains(**triple)).count() {
-        0 if given.is_empty() => Err(Error::Unsuitable("no false triples were given".into())),
-        0 => Ok(given.to_vec()),
-        true_ones => Err(Error::Unsuitable(format!(
-            "{true_ones} of the false triples are stated as true in the data: remove them"
-        ))),
-    }
+    let exam = Exam::new(model, data, options)?;
+    exam.sit(model.prepare(exam.graph())?, watch)
 }

@@ -43,15 +43,7 @@ impl Eval {
     pub fn run(self, global: &Global) -> Result<()> {
         let (classifier, data) = (self.model.open()?, self.data.read()?);
         let evaluation = classifier.evaluate(&data, &self.classes.read(&self.data, Names::of(&data), "test")?.0)?;
-        let remarks = [
-            (evaluation.learned_from, "entities left out because the classifier learned from them"),
-            (evaluation.absent, "entities counted as wrong because the graph lacks them"),
-            (evaluation.unlearned_classes, "classes counted as ties because the classifier has not learned them"),
-        ];
-        remarks
-            .iter()
-            .filter(|one| one.0 > 0)
-            .for_each(|(number, what)| note(format_args!("{what}: {}", count(*number))));
+        evaluation.notes().iter().for_each(note);
         if global.json {
             return Ok(print_json(&evaluation)?);
         }

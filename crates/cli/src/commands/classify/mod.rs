@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use linkwise::classify::{Classes, Classifier};
-use linkwise::graph::class_file;
-use linkwise::named::Names;
+use linkwise::named::{ClassSource, Names};
 
-use crate::args::{DataArg, Global, usage};
+use crate::args::{DataArg, Global};
 use crate::output::note;
 
 /// Learn the classes of entities from the graph around them, and predict those of others
@@ -79,16 +78,14 @@ fn read_classes(path: &Path, data: &DataArg) -> Result<Classes> {
 }
 
 impl ClassArgs {
+    fn source(&self, data: &DataArg) -> Result<ClassSource> {
+        Ok(ClassSource::new(self.labels.clone(), self.types, self.relation.clone(), &data.data)?)
+    }
+
     /// The classes, and the file that they were read from.
     fn read(&self, data: &DataArg, names: Names, split: &str) -> Result<(Classes, Option<PathBuf>)> {
-        let path = match (&self.labels, &self.relation) {
-            _ if self.types => return Ok((Classes::of_types(names.graph, names.labels)?, None)),
-            (_, Some(relation)) => return Ok((Classes::of_relation(names.graph, names.relation(relation)?), None)),
-            (Some(path), _) => path.clone(),
-            _ => class_file(&data.data, split)?.ok_or_else(|| {
-                usage(format!("give --labels FILE, --types or --relation, or a folder with a labels-{split} file"))
-            })?,
-        };
-        Ok((read_classes(&path, data)?, Some(path)))
+        let (classes, file) = self.source(data)?.read(names, split, &data.reading.other_file())?;
+        classes.notes().iter().for_each(note);
+        Ok((classes, file))
     }
 }

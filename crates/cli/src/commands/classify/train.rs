@@ -37,14 +37,12 @@ impl Train {
         let data = self.data.read()?;
         let (classes, file) =
             self.classes.read(&self.data, Names { graph: &data.train, labels: &data.labels }, "train")?;
-        // The folder's validation labels go with its training labels, and with no others.
-        let is_folders = file.is_some() && self.classes.labels.is_none() && settings.valid_share.is_none();
         let valid_file = match self.valid {
             Some(word) if word == *"none" => {
                 settings.valid_share = Some(0.0);
                 None
             }
-            None if is_folders => class_file(&self.data.data, "valid")?,
+            None => self.classes.source(&self.data)?.valid_file(&settings)?,
             given => given,
         };
         let valid = valid_file.as_ref().map(|path| read_classes(path, &self.data)).transpose()?;

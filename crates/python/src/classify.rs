@@ -1,0 +1,99 @@
+//! Node classification. A classifier travels as the model that it is stored as.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use linkwise::Result;
+use linkwise::classify::{Classes, Classifier, ClassifierSettings};
+use linkwise::graph::{check_output, class_file};
+use linkwise::named::{ClassSource, Names};
+use pyo3::prelude::*;
+use serde_json::json;
+
+use crate::answers::candidates;
+use crate::graph::Graph;
+use crate::job::{self, Listener};
+use crate::model::Model;
+use crate::options::Options;
+use crate::source::{Source, reading};
+use crate::table::{Table, table};
+use crate::training::observer;
+
+/// Any of `labels`, `valid`, and `data`, which is the path that the graph was read from.
+type Sources = HashMap<String, Source>;
+
+fn path<'a>(sources: &'a Sources, name: &str) -> Option<&'a Path> {
+    sources.get(name).map(|source| source.path.as_path())
+}
+
+fn class_source(sources: &Sources, options: &Options) -> Result<ClassSource> {
+    let (labels, data) = (path(sources, "labels").map(PathBuf::from), path(sources, "data").unwrap_or(Path::new("")));
+    ClassSource::new(labels, options.or_default("types")?, options.text("relation")?, data)
+}
+
+impl Model {
+    fn classifier(&self) -> Result<Classifier> {
+        linkwise::Model::clone(&self.model).try_into()
+    }
+}
+
+/// Fails unless the model is a classifier.
+#[pyfunction]
+pub fn classes(job: &Listener, model: Model) -> PyResult<Vec<String>> {
+    job::run(job, move |_, _| Ok(model.classifier()?.classes().to_vec()))
+}
+
+/// Returns the classifier, the run's report as JSON, and the files that it must not replace.
+#[pyfunction]
+#[pyo3(signature = (job, graph, sources, output, inputs))]
+pub fn train_classifier(
+    job: &Listener,
+    graph: Graph,
+    sources: Sources,
+    output: Option<PathBuf>,
+    mut inputs: Vec<PathBuf>,
+) -> PyResult<(Model, String, Vec<PathBuf>)> {
+    job::run(job, move |options, caller| {
+        let (data, settings) = (&graph.data, options.settings_as::<ClassifierSettings>()?);
+        let (source, reading) = (class_source(&sources, options)?, reading(options, sources.values())?);
+        let (classes, file) = source.read(Names { graph: &data.train, labels: &data.labels }, "train", &reading)?;
+        let valid_file = path(&sources, "valid").map(PathBuf::from).or(source.valid_file(&settings)?);
+        let valid = valid_file.as_ref().map(|path| Classes::read(path, &reading)).transpose()?;
+        caller.notes([&classes].into_iter().chain(&valid).flat_map(Classes::notes));
+        let test_file = path(&sources, "data").map(|data| class_file(data, "test")).transpose()?.flatten();
+        inputs.extend([file, valid_file, test_file].into_iter().flatten());
+        output.as_ref().map_or(Ok(()), |output| check_output(output, inputs.iter().map(PathBuf::as_path)))?;
+        let observer = &mut observer(caller, options.or_default("awaited")?);
+        let (mut classifier, progress) =
+            Classifier::train_watched(data, &classes, valid.as_ref(), &settings, observer)?;
+        options.text("name")?.inspect(|name| classifier.credit(name));
+        if let Some(output) = output {
+            caller.begin_writing()?;
+            classifier.save(output)?;
+        }
+        Ok((classifier.model().clone().into(), classifier.report(&progress).to_string(), inputs))
+    })
+}
+
+#[pyfunction]
+#[pyo3(signature = (job, model, graph, listed))]
+pub fn predict_classes(job: &Listener, model: Model, graph: Graph, listed: Option<Source>) -> PyResult<Table> {
+    job::run(job, move |options, caller| {
+        let (classifier, names, k) =
+            (model.classifier()?, Names::of(&graph.data), options.count("k", u32::MAX as usize)?);
+        let entities = candidates(names, listed.as_ref(), options, caller)?;
+        table(names.class_columns(), |rows| names.write_classes(&classifier, entities, k, rows))
+    })
+}
+
+/// The figures as JSON.
+#[pyfunction]
+pub fn evaluate_classes(job: &Listener, model: Model, graph: Graph, sources: Sources) -> PyResult<String> {
+    job::run(job, move |options, caller| {
+        let reading = reading(options, sources.values())?;
+        let (classes, _) = class_source(&sources, options)?.read(Names::of(&graph.data), "test", &reading)?;
+        let evaluation = model.classifier()?.evaluate(&graph.data, &classes)?;
+        caller.notes(classes.notes().iter().chain(&evaluation.notes()));
+        Ok(json!(evaluation).to_string())
+    })
+}

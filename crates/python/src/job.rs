@@ -1,0 +1,146 @@
+//! Work on other threads, while the thread that asked for it waits without the GIL.
+//!
+//! Python runs signal handlers only on its main thread, and callbacks expect their thread's state, such as a notebook's
+//! cell or torch's `no_grad`. So a job never touches Python itself: it sends errands to the waiting thread.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::ops::ControlFlow;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::time::Duration;
+
+use linkwise::{Error, Result};
+use pyo3::prelude::*;
+
+use crate::errors::{exception, raise};
+use crate::options::Options;
+
+/// How long Ctrl-C can go unnoticed.
+const SIGNALS_EVERY: Duration = Duration::from_millis(50);
+const MOST_THREADS: usize = 1024;
+
+/// A `linkwise._job.Job`: a call's options, and where its notes and progress go.
+pub type Listener<'py> = Bound<'py, PyAny>;
+
+type Errand = Box<dyn FnOnce(&Listener) -> PyResult<()> + Send>;
+
+enum Message {
+    Errand(Errand),
+    Done,
+}
+
+#[derive(Default)]
+struct Flags {
+    is_cancelled: AtomicBool,
+    is_awaited: AtomicBool,
+}
+
+/// A job's way to the thread that waits for it.
+#[derive(Clone)]
+pub struct Caller {
+    messages: Sender<Message>,
+    flags: Arc<Flags>,
+}
+
+impl Caller {
+    /// Has the waiting thread call the listener, and goes on meanwhile.
+    pub fn tell(&self, errand: impl FnOnce(&Listener) -> PyResult<()> + Send + 'static) {
+        _ = self.messages.send(Message::Errand(Box::new(errand)));
+    }
+
+    /// Like [`tell`](Self::tell), but waits for the answer. An exception interrupts the job, and is raised after it.
+    pub fn ask<T: Send + 'static>(&self, errand: impl FnOnce(&Listener) -> PyResult<T> + Send + 'static) -> Result<T> {
+        let (reply, answer) = channel();
+        self.tell(move |listener| errand(listener).map(|value| _ = reply.send(value)));
+        answer.recv().map_err(|_| Error::Interrupted { checkpoint: None })
+    }
+
+    pub fn note(&self, remark: impl Display) {
+        let remark = remark.to_string();
+        self.tell(move |listener| listener.call_method1("note", (remark,)).map(drop));
+    }
+
+    pub fn notes(&self, remarks: impl IntoIterator<Item = impl Display>) {
+        remarks.into_iter().for_each(|remark| self.note(remark));
+    }
+
+    /// Fails once the caller has given up on the job.
+    pub fn check(&self) -> Result<()> {
+        if self.flags.is_cancelled.load(Ordering::SeqCst) {
+            Err(Error::Interrupted { checkpoint: None })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Shows progress, and fails as [`check`](Self::check) does.
+    pub fn count(&self, done: usize, total: usize) -> Result<()> {
+        self.tell(move |listener| listener.call_method1("count", (done, total)).map(drop));
+        self.check()
+    }
+
+    pub fn watch(&self) -> impl FnMut(usize, usize) -> ControlFlow<()> {
+        |done, total| if self.count(done, total).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }
+
+    /// From now on the job writes files, so an interrupted caller waits for it to end.
+    pub fn begin_writing(&self) -> Result<()> {
+        self.flags.is_awaited.store(true, Ordering::SeqCst);
+        self.check()
+    }
+}
+
+fn panic_text(panic: &(dyn Any + Send)) -> &str {
+    panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str)).unwrap_or_default()
+}
+
+/// Runs a job on a new pool of the listener's `threads`; one that outlived its call would not survive a fork.
+///
+/// On Ctrl-C, or an exception from the listener, the job is told to stop. The exception is raised at once, and the job
+/// ends by itself, unless it [is writing](Caller::begin_writing). A second Ctrl-C does not wait for that either.
+pub fn run<T: Send + 'static>(
+    listener: &Listener,
+    job: impl FnOnce(&Options, &Caller) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let py = listener.py();
+    let options =
+        Options::parse(&listener.getattr("options")?.extract::<String>()?).map_err(|error| raise(py, &error))?;
+    let threads = options.count("threads", MOST_THREADS).map_err(|error| raise(py, &error))?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
+    let pool = pool.map_err(|error| exception(py, "LinkwiseError", &format!("cannot start threads: {error}")))?;
+    let ((messages, mut inbox), (finished, outcome), flags) = (channel(), channel(), Arc::<Flags>::default());
+    let caller = Caller { messages, flags: flags.clone() };
+    pool.spawn(move || {
+        _ = finished.send(catch_unwind(AssertUnwindSafe(|| job(&options, &caller))));
+        _ = caller.messages.send(Message::Done);
+    });
+    let mut failure = None;
+    loop {
+        let inbox = &mut inbox;
+        let served = match py.detach(move || inbox.recv_timeout(SIGNALS_EVERY)) {
+            Ok(Message::Done) | Err(RecvTimeoutError::Disconnected) => break,
+            Ok(Message::Errand(errand)) if failure.is_none() => errand(listener),
+            _ => Ok(()),
+        };
+        if let Err(error) = served.and_then(|()| py.check_signals()) {
+            flags.is_cancelled.store(true, Ordering::SeqCst);
+            if failure.is_some() || !flags.is_awaited.load(Ordering::SeqCst) {
+                return Err(error);
+            }
+            failure = Some(error);
+        }
+    }
+    match (outcome.recv().expect("a job sends its outcome before it is done"), failure) {
+        (Ok(Err(error)), Some(failure)) if !matches!(error, Error::Interrupted { checkpoint: None }) => {
+            listener.call_method1("note", (error.to_string(),)).and(Err(failure))
+        }
+        (_, Some(failure)) => Err(failure),
+        (Ok(result), None) => result.map_err(|error| raise(py, &error)),
+        (Err(panic), None) => {
+            Err(exception(py, "InternalError", &format!("this is a bug in linkwise: {}", panic_text(&*panic))))
+        }
+    }
+}

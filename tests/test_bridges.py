@@ -1,0 +1,130 @@
+"""PyKEEN's data and metrics, OGB's data sets, and scores from any outside model."""
+
+import linkwise
+import numpy
+import pytest
+import torch
+from fakes.ogb.linkproppred import LinkPropPredDataset
+from linkwise import bridges, errors
+from pykeen.datasets import Kinships, Nations
+from pykeen.evaluation import RankBasedEvaluator
+from pykeen.pipeline import pipeline
+from pykeen.triples import CoreTriplesFactory
+
+THEIR_NAMES = {
+    "mrr": "inverse_harmonic_mean_rank",
+    "mr": "arithmetic_mean_rank",
+    "hits@1": "hits_at_1",
+    "hits@3": "hits_at_3",
+    "hits@10": "hits_at_10",
+}
+TIES = ("optimistic", "realistic", "pessimistic")
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("dataset", "kind", "inverses"), [(Nations, "DistMult", False), (Kinships, "TransE", True)])
+def test_a_pykeen_model_gets_pykeens_metrics_under_every_tie_rule(dataset, kind, inverses):
+    data = dataset(create_inverse_triples=inverses)
+    model = pipeline(
+        dataset=data, model=kind, model_kwargs={"embedding_dim": 8}, epochs=3, random_seed=0, device="cpu"
+    ).model
+    graph, others = bridges.from_pykeen(data), [data.training.mapped_triples, data.validation.mapped_triples]
+    for is_rounded in (False, True):
+        if is_rounded:
+            # Halves make exact sums, and many ties.
+            with torch.no_grad():
+                for weights in model.parameters():
+                    weights.copy_((2 * weights).round() / 2)
+        theirs = RankBasedEvaluator().evaluate(
+            model, data.testing.mapped_triples, additional_filter_triples=others, batch_size=256
+        )
+        ours = {ties: bridges.evaluate_pykeen(model, data.training, graph, ties=ties, by="side") for ties in TIES}
+        for ties, result in ours.items():
+            for side, metrics in [("both", result), *((group["side"], group) for group in result.by("side"))]:
+                expected = {name: theirs.get_metric(f"{side}.{ties}.{their}") for name, their in THEIR_NAMES.items()}
+                assert {name: metrics[name] for name in THEIR_NAMES} == pytest.approx(expected, rel=1e-6)
+    assert ours["optimistic"]["mr"] < ours["realistic"]["mr"] < ours["pessimistic"]["mr"]
+    assert 0 < bridges.evaluate_pykeen(model, data.training, graph, false_triples="sample")["auroc"] < 1
+
+
+def test_triples_go_to_pykeen_and_back(graph):
+    train, valid, test = bridges.to_pykeen(graph, create_inverse_triples=True)
+    assert train.create_inverse_triples and train.entity_to_id == test.entity_to_id
+    again = bridges.from_pykeen(train, valid=valid, test=test)
+    assert all(sorted(again.triples(split).rows) == sorted(graph.triples(split).rows) for split in ("train", "test"))
+
+
+def test_an_entity_in_no_triple_stays_a_rival():
+    factory = CoreTriplesFactory.create(torch.tensor([[0, 0, 2]]), num_entities=4, num_relations=1)
+    assert sorted(bridges.from_pykeen(factory).entities) == ["0", "1", "2", "3"]
+
+
+@pytest.mark.parametrize("options", [{}, {"false_triples": "sample"}, {"task": "relation"}])
+def test_an_outside_model_in_its_own_numbering_is_ranked_as_ours_is(graph, model, options):
+    entities, relations = ["stranger", *sorted(graph.entities)], sorted(graph.relations)
+
+    def scores(queries):
+        assert len(queries.sources) <= 16
+        rivals = [range(1, len(entities))] * len(queries.sources) if queries.candidates is None else queries.candidates
+        asked = zip(queries.sources, queries.relations, rivals, strict=True)
+        triples = [
+            (entities[source], relations[relation], entities[one]) for source, relation, row in asked for one in row
+        ]
+        triples = triples if queries.side == "tail" else [triple[::-1] for triple in triples]
+        found = numpy.reshape(model.score(graph, triples, side=queries.side)["score"], (len(queries.sources), -1))
+        return numpy.pad(found, [(0, 0), (queries.candidates is None, 0)], constant_values=99)
+
+    outside = linkwise.evaluate_scores(graph, scores, entities=entities, relations=relations, batch_size=16, **options)
+    own = model.evaluate(graph, **options)
+    assert outside.ranks["rank"] == own.ranks["rank"] and outside.get("auroc") == own.get("auroc")
+
+
+def test_double_precision_makes_no_false_ties(graph):
+    order = numpy.random.default_rng(0).permutation(len(graph.entities))
+
+    def ranks(row):
+        return linkwise.evaluate_scores(graph, lambda queries: [row] * len(queries.sources)).ranks["rank"]
+
+    assert ranks(1 - 1e-13 * order) == ranks(-order)
+
+
+def test_bad_outside_scores_are_refused(graph):
+    def of(value):
+        return lambda queries: numpy.full((len(queries.sources), len(graph.entities)), value)
+
+    with pytest.raises(errors.NotFiniteError, match="NaN"):
+        linkwise.evaluate_scores(graph, of(numpy.nan))
+    with pytest.raises(errors.UnsuitableError, match="shape"):
+        linkwise.evaluate_scores(graph, lambda queries: numpy.zeros(3))
+    with pytest.raises(errors.UnsuitableError, match="entities lacks"):
+        linkwise.evaluate_scores(graph, of(0), entities=["p1"])
+    with pytest.raises(ZeroDivisionError):
+        linkwise.evaluate_scores(graph, lambda queries: 1 / 0)
+
+
+@pytest.mark.parametrize("name", ["ogbl-wikikg2", "ogbl-biokg"])
+def test_an_ogb_folder_ranks_as_ogb_does(tmp_path, name):
+    dataset = LinkPropPredDataset(name)
+    graph, test = linkwise.Graph(bridges.from_ogb(dataset, tmp_path / "ogb")), dataset.get_edge_split()["test"]
+    worth = numpy.random.default_rng(0).integers(0, 20, dataset.entities)
+    result = linkwise.evaluate_scores(
+        graph, lambda queries: worth[queries.candidates], entities=range(dataset.entities)
+    )
+    ranks = []
+    for side in ("head", "tail"):
+        first = numpy.array([dataset.firsts[kind] for kind in test.get(f"{side}_type", ["drug"])])
+        answers, rivals = worth[test[side] + first][:, None], worth[test[f"{side}_neg"] + first[:, None]]
+        ranks += list(((rivals > answers).sum(1) + (rivals >= answers).sum(1)) / 2 + 1)
+    assert (result["fixed_negatives"], result["queries"]) == (test["head_neg"].shape[1], len(ranks))
+    assert result["mrr"] == pytest.approx(numpy.mean(1 / numpy.array(ranks)))
+    assert "fixed_negatives" not in linkwise.load("degree").evaluate(graph, all_entities=True)
+
+
+def test_plain_ogb_graphs_keep_their_negatives(tmp_path):
+    degree = linkwise.load("degree")
+    citations = bridges.from_ogb(LinkPropPredDataset("ogbl-citation2"), tmp_path / "citations")
+    assert degree.evaluate(citations, side="tail")["fixed_negatives"] == 20
+    drugs = bridges.from_ogb(LinkPropPredDataset("ogbl-ddi"), tmp_path / "drugs")
+    assert degree.evaluate(drugs, false_triples=drugs / "test-negatives.tsv")["false_triples"] == 50
+    with pytest.raises(errors.FileError, match="in the way"):
+        bridges.from_ogb(LinkPropPredDataset("ogbl-ddi"), drugs)

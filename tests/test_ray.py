@@ -1,0 +1,108 @@
+"""Workers give what one process gives, even when they are killed."""
+
+import os
+import signal
+from contextlib import contextmanager
+
+import linkwise
+import numpy
+import pandas
+import pytest
+from conftest import QUICK
+from linkwise import errors
+
+
+@pytest.fixture
+def workers(ray_address):
+    from linkwise.ray import Workers
+
+    return Workers(2)
+
+
+@pytest.fixture
+def kill_worker(workers, monkeypatch):
+    """Gives a function that kills the process of the running job's first worker, and returns its id."""
+    import ray
+
+    actors, start = [], workers._start
+
+    def remember(*arguments):
+        with start(*arguments) as started:
+            actors[:] = started[0]
+            yield started
+
+    def kill():
+        process = ray.get(actors[0].__ray_call__.remote(lambda _: os.getpid()))
+        os.kill(process, signal.SIGKILL)
+        return process
+
+    monkeypatch.setattr(workers, "_start", contextmanager(remember))
+    return kill
+
+
+def flat(model):
+    return numpy.concatenate([values.ravel() for values in model.weights().values()])
+
+
+@pytest.mark.parametrize(
+    ("kind", "loss", "tolerance"),
+    [
+        ("nbfnet", "adversarial", 1e-4),
+        ("ultra", None, 1e-4),
+        ("nodepiece", None, 1e-4),
+        # A softmax ignores what shifts all scores alike. The gradient of that is pure rounding, which Adam scales up to
+        # whole steps, and two thread counts differ by as much.
+        ("nbfnet", "softmax", 5e-2),
+    ],
+)
+def test_two_workers_give_the_weights_of_one_process(graph, workers, kind, loss, tolerance):
+    settings = {"model": kind, "loss": loss, "dim": 16, "validation_triples": 0, "averaging": 0, "progress": False}
+    start, alone = (flat(linkwise.train(graph, max_steps=steps, **settings)) for steps in (0, 20))
+    spread = flat(linkwise.train(graph, max_steps=20, workers=workers, **settings))
+    assert numpy.linalg.norm(spread - alone) < tolerance * numpy.linalg.norm(alone - start)
+
+
+def test_killing_a_worker_loses_no_step(tmp_path, graph, workers, kill_worker):
+    killed, settings = [], QUICK | {"validate_every": 20, "workers": workers}
+    linkwise.train(graph, tmp_path / "calm", **settings)
+    linkwise.train(graph, tmp_path / "rough", on_validation=lambda at: killed.append(kill_worker()), **settings)
+    assert len(set(killed)) == 3
+    assert (tmp_path / "rough").read_bytes() == (tmp_path / "calm").read_bytes()
+
+
+def test_a_run_with_workers_resumes(tmp_path, graph, workers):
+    linkwise.train(graph, tmp_path / "parts", workers=workers, **QUICK | {"max_steps": 10})
+    linkwise.train(graph, tmp_path / "parts", workers=workers, resume=True, max_steps=20, progress=False)
+    linkwise.train(graph, tmp_path / "whole", workers=workers, **QUICK | {"max_steps": 20})
+    assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
+
+
+def test_no_row_of_a_bulk_prediction_is_lost_or_doubled(tmp_path, graph, model, workers, kill_worker, monkeypatch):
+    queries = [(entity, relation, None) for entity in graph.entities for relation in graph.relations] * 10
+    expected, killed = model.predict(graph, queries=queries, k=3).to_pandas(), []
+
+    def kill_twice(job, done, total):
+        if 0 < done < total / 2 and len(killed) < 2:
+            killed.append(kill_worker())
+
+    monkeypatch.setattr(linkwise._job.Job, "count", kill_twice)
+    model.predict_to_file(graph, queries, tmp_path / "answers.tsv", k=3, workers=workers)
+    found = pandas.read_csv(tmp_path / "answers.tsv", sep="\t")
+    assert len(set(killed)) == 2 and len(found) == 3 * len(queries)
+    pandas.testing.assert_frame_equal(found.drop(columns="known"), expected.drop(columns="known"), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"by": "degree", "false_triples": "sample", "candidates": [f"k{at}" for at in range(10)]}, {"task": "relation"}],
+)
+def test_shared_evaluation_is_that_of_one_process(graph, model, workers, options):
+    alone, spread = model.evaluate(graph, **options), model.evaluate(graph, workers=workers, **options)
+    assert spread == alone and spread.ranks["rank"] == alone.ranks["rank"]
+
+
+def test_a_workers_error_keeps_its_kind(graph, workers):
+    with pytest.raises(errors.NotFiniteError):
+        linkwise.train(graph, learning_rate=1e30, workers=workers, **QUICK)
+    with pytest.raises(errors.SettingsError, match="count"):
+        type(workers)(0)
