@@ -6,6 +6,7 @@ mod packing;
 mod paths;
 mod published;
 mod support;
+mod tasks;
 mod training;
 mod usage;
 mod vectors;

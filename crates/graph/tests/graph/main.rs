@@ -1,5 +1,6 @@
 //! Tests of the public interface. They form one binary because linking is the slow part.
 
+mod classes;
 mod common;
 mod damaged;
 mod delimited;

@@ -1,11 +1,13 @@
 //! The library through its public interface. One binary, because each would link the kernels again.
 
+mod classification;
 mod dense;
 mod downloads;
 mod evaluation;
 mod exactness;
 mod explanations;
 mod fixed_negatives;
+mod gnn;
 mod golden;
 #[cfg(target_os = "linux")]
 mod gpu;
@@ -15,11 +17,13 @@ mod paths;
 mod picture;
 mod pruned;
 mod pruned_plain;
+mod relations;
 mod rules;
 mod rules_dense;
 mod storage;
 mod support;
 mod sweeps;
+mod task_golden;
 mod tokens;
 mod training;
 mod ultra;

@@ -5,12 +5,13 @@ use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
-const STORED_SCORES: [(&str, f32); 5] = [
+const STORED_SCORES: [(&str, f32); 6] = [
     ("nbfnet.model", 0.32915),
     ("ultra.model", -0.10244),
     ("nodepiece.model", -1.73133),
     ("complex.model", 0.15324),
     ("pruned.model", 0.34402),
+    ("nodepiece-gnn.model", -2.67259),
 ];
 
 pub fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
@@ -40,7 +41,7 @@ fn cut_off_foreign_altered_and_newer_files_are_named_as_such() {
     assert!(problem(&replaced(&bytes, r#"version\":1"#, r#"version\":9"#)).contains("upgrade linkwise"));
 }
 
-fn stored(name: &str) -> std::path::PathBuf {
+pub fn stored(name: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored").join(name)
 }
 

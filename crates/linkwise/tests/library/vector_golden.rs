@@ -12,7 +12,7 @@ use crate::support::*;
 
 const FIXTURES: &[u8] = include_bytes!("../golden/vectors.safetensors");
 
-fn field<T: DeserializeOwned>(object: &Value, name: &str) -> T {
+pub fn field<T: DeserializeOwned>(object: &Value, name: &str) -> T {
     T::deserialize(&object[name]).unwrap()
 }
 
