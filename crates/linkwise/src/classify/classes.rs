@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
-use linkwise_graph::{EntityId, Graph, Labels, ReadOptions, RelationId, class_file, printable, read_classes};
+use linkwise_graph::{EntityId, Graph, Labels, ReadOptions, RelationId, printable, read_classes};
 
 use crate::{Error, Result};
 
@@ -11,7 +11,7 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default)]
 pub struct Classes {
     by_entity: BTreeMap<String, BTreeSet<String>>,
-    /// The entity in the first row of a file, if no other row has its class: the row may be a header of unknown words.
+    /// The entity in the first row of a file, if that row may be a header: words, with a class that no other has.
     doubtful: Option<String>,
     notes: Vec<String>,
 }
@@ -52,15 +52,12 @@ impl Classes {
             return Err(linkwise_graph::Location::file(path.as_ref()).error("no row gives an entity a class").into());
         }
         let is_alone = |entity: &String| {
-            let own = classes.by_entity.get(entity);
-            own.is_some_and(|own| classes.by_entity.values().filter(|other| !other.is_disjoint(own)).count() == 1)
+            classes.by_entity.get(entity).is_some_and(|own| {
+                own.iter().chain([entity]).all(|text| !text.contains(char::is_numeric))
+                    && classes.by_entity.values().filter(|other| !other.is_disjoint(own)).count() == 1
+            })
         };
         Ok(Self { doubtful: first.filter(is_alone), notes: rows.notes(), ..classes })
-    }
-
-    /// From the file `labels-train`, `labels-valid` or `labels-test` in a folder, if it has one for this `split`.
-    pub fn of_folder(folder: impl AsRef<Path>, split: &str, options: &ReadOptions) -> Result<Option<Self>> {
-        class_file(folder.as_ref(), split)?.map(|path| Self::read(path, options)).transpose()
     }
 
     /// The types of the graph's entities, as RDF, a node table or the columns beside the triples gave them.

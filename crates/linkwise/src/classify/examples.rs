@@ -14,8 +14,10 @@ use crate::{Error, Result};
 /// An entity, and the positions of those of its classes that the classifier knows.
 pub(super) type Example = (EntityId, Vec<u32>);
 
-/// The most entities that are held out for validation.
-const MOST_HELD_OUT: usize = 5000;
+/// The share of the entities that is held out for validation, and the most of them.
+const HELD_OUT: (f64, usize) = (0.1, 5000);
+/// With fewer entities, a validation would cost more in labels than its choice of weights is worth.
+const ENOUGH_TO_HOLD_OUT: usize = 1000;
 
 /// In the order of the entities' numbers.
 pub(super) fn numbered(labelled: &[Labelled], classes: &[String]) -> Vec<Example> {
@@ -66,7 +68,8 @@ impl<'a> Division<'a> {
                 .push(format!("{count} of the {labelled} labelled entities are not used, and can test the classifier"));
         }
         let Some(valid) = valid else {
-            let valid = take(&mut train, recipe.valid_share, MOST_HELD_OUT);
+            let usual = if train.len() < ENOUGH_TO_HOLD_OUT { 0.0 } else { HELD_OUT.0 };
+            let valid = take(&mut train, recipe.valid_share.unwrap_or(usual), HELD_OUT.1);
             notes.extend((!valid.is_empty()).then(|| format!("held out {} entities for validation", valid.len())));
             return Ok(Self { train, valid, unused, is_carved: true });
         };

@@ -74,7 +74,7 @@ impl TryFrom<Model> for Classifier {
 }
 
 impl Classifier {
-    /// Learns the `classes` on the training graph, with some of them held out to choose the best weights.
+    /// Learns the `classes` on the training graph, with some held out to choose the best weights if they are many.
     /// [`train_watched`](Self::train_watched) also takes validation classes, and reports progress.
     pub fn train(data: &Dataset, classes: &Classes, settings: &ClassifierSettings) -> Result<Self> {
         Ok(Self::train_watched(data, classes, None, settings, &mut |_| Control::Continue)?.0)

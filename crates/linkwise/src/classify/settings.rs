@@ -24,7 +24,8 @@ pub struct ClassifierSettings {
     /// Use only this share of the labelled entities; the rest can then test the classifier [default: 1]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE"))]
     pub label_share: Option<f64>,
-    /// Without validation labels, hold out this share to choose the best weights; 0 keeps the last [default: 0.1]
+    /// Without validation labels, hold out this share to choose the best weights; 0 keeps the last
+    /// [default: 0.1 of at least 1,000 entities, and none of fewer]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE"))]
     pub valid_share: Option<f64>,
     /// Leave out every edge of this relation; may be repeated
@@ -49,10 +50,10 @@ pub struct ClassifierSettings {
     /// How messages become one vector; pna is not offered [default: mean]
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Aggregate>(), help_heading = "Shape"))]
     pub aggregate: Option<Aggregate>,
-    /// How many entities become anchors; with 0 the classifier answers on graphs of other entities too
+    /// How many entities become anchors; with 0 the classifier answers on graphs of other entities too [default: up to 200]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Shape"))]
     pub anchors: Option<usize>,
-    /// The nearest anchors that spell an entity
+    /// The nearest anchors that spell an entity [default: 3]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Shape"))]
     pub anchors_per_node: Option<usize>,
     /// The most kinds of edge that spell an entity
@@ -68,7 +69,7 @@ pub struct ClassifierSettings {
     /// The share of the encoder's units and of the final vectors that each step drops [default: 0.3]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", help_heading = "Recipe"))]
     pub dropout: Option<f64>,
-    /// The share of the graph's triples that each step does not see [default: 0]
+    /// The share of the graph's triples that each step does not see [default: 0.3]
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE", help_heading = "Recipe"))]
     pub edge_dropout: Option<f64>,
     /// Entities per step [default: 512]
@@ -95,7 +96,7 @@ pub struct ClassifierSettings {
 pub(super) struct Recipe {
     pub seed: u64,
     pub label_share: f64,
-    pub valid_share: f64,
+    pub valid_share: Option<f64>,
     pub learning_rate: f32,
     pub weight_decay: f32,
     pub dropout: f32,
@@ -116,11 +117,11 @@ impl ClassifierSettings {
         Ok(Recipe {
             seed: self.seed.unwrap_or(0),
             label_share: checked("label-share", self.label_share.unwrap_or(1.0), 1e-6, 1.0)?,
-            valid_share: checked("valid-share", self.valid_share.unwrap_or(0.1), 0.0, 0.9)?,
+            valid_share: self.valid_share.map(|share| checked("valid-share", share, 0.0, 0.9)).transpose()?,
             learning_rate: checked("learning-rate", self.learning_rate.unwrap_or(0.005), 1e-9, 1e3)? as f32,
             weight_decay: checked("weight-decay", self.weight_decay.unwrap_or(0.1), 0.0, 10.0)? as f32,
             dropout: checked("dropout", self.dropout.unwrap_or(0.3), 0.0, 0.99)? as f32,
-            edge_dropout: checked("edge-dropout", self.edge_dropout.unwrap_or(0.0), 0.0, 0.99)?,
+            edge_dropout: checked("edge-dropout", self.edge_dropout.unwrap_or(0.3), 0.0, 0.99)?,
             batch_size: checked("batch-size", self.batch_size.unwrap_or(512), 1, 1 << 20)?,
             epochs: epochs.map(|epochs| checked("epochs", epochs, 0.0, 1e9)).transpose()?,
             patience: checked("patience", self.patience.unwrap_or(5), 1, u32::MAX)?,
@@ -133,7 +134,9 @@ impl ClassifierSettings {
         let anchors = anchors.or(has_strangers.then_some(0));
         let chosen = Settings { anchors, anchors_per_node, relations_per_node, ..Settings::default() };
         let (mut tokenizer, dim) = (Tokenizer::suited(graph, &chosen), self.dim.unwrap_or(64));
-        tokenizer.anchors_per_node = anchors_per_node.unwrap_or(tokenizer.anchors_per_node.min(10));
+        // With few labels, more anchors only help to learn the entities by heart.
+        tokenizer.anchors = anchors.unwrap_or(tokenizer.anchors.min(200));
+        tokenizer.anchors_per_node = anchors_per_node.unwrap_or(tokenizer.anchors.min(3));
         Gnn {
             dim,
             tokenizer,

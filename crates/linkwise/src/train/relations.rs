@@ -63,6 +63,10 @@ pub(super) fn with_task_defaults(given: Settings, graph: &Graph) -> Result<Setti
     let own = Settings {
         loss: Some(LossKind::Binary),
         negatives: Some(if model.has_vectors() { NEGATIVES.0 } else { NEGATIVES.1 }),
+        // A table's scores start near zero, and the binary loss needs them far from it.
+        learning_rate: (model.has_vectors() && model != ModelKind::Nodepiece).then_some(0.05),
+        // A step computes the background twice, so it should serve many questions.
+        batch_size: (model == ModelKind::Nbfnet).then(|| (graph.triples().len() / 20).clamp(1, 64)),
         validation_triples: (!model.has_vectors()).then_some(affordable),
         ..Settings::default()
     };

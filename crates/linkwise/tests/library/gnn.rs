@@ -58,6 +58,7 @@ fn nodepiece_answers_on_a_graph_of_strangers_by_default() {
 fn it_has_no_gnn_if_the_entities_are_its_own_or_if_it_is_told_so() {
     let plain = train(&inductive("old "), &quick(json!({}))).unwrap();
     assert!(!has_gnn(&plain) && !has_gnn(&train(&inductive("new "), &quick(json!({ "gnn": "none" }))).unwrap()));
+    assert!(has_gnn(&train(&inductive("new "), &quick(json!({ "preset": "fb15k237", "max-steps": 1 }))).unwrap()));
     let from = |own| Trainer::new(&[inductive("new ")], &quick(own), Start::From(Box::new(plain.clone())));
     assert!(from(json!({ "gnn": "compgcn" })).err().unwrap().to_string().contains("cannot get one"));
     assert_eq!(from(json!({})).unwrap().settings().gnn, None);
@@ -73,7 +74,9 @@ fn anchors_tie_a_model_to_graphs_that_have_them() {
 #[test]
 fn a_hidden_edge_shows_in_neither_messages_nor_tokens() {
     for (seed, own) in
-        [json!({}), json!({ "anchors": 4 }), json!({ "encoder": "transformer", "hidden": 8 })].into_iter().enumerate()
+        [json!({ "anchors": 0 }), json!({ "anchors": 4 }), json!({ "encoder": "transformer", "hidden": 8 })]
+            .into_iter()
+            .enumerate()
     {
         let graph = random_graph(30, 4, 50, seed as u64);
         let settings = quick(own).or(&settings(json!({ "gnn": "compgcn", "validation-triples": 0 })));

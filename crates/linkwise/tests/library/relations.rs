@@ -30,7 +30,7 @@ fn every_kind_of_model_learns_to_name_the_relation() {
         json!({ "model": "complex" }),
         json!({ "model": "rotate" }),
         json!({ "model": "nodepiece" }),
-        json!({ "model": "nodepiece", "gnn": "compgcn" }),
+        json!({ "model": "nodepiece", "gnn": "compgcn", "anchors": 0 }),
         json!({ "model": "nbfnet", "layers": 2 }),
     ] {
         let model = train(&data, &relation_task(own.clone()).or(&settings(json!({ "max-steps": 250 })))).unwrap();

@@ -4,15 +4,16 @@ use linkwise_graph::{Dataset, Graph};
 use linkwise_kernels::{Aggregate, Message};
 
 use super::GnnKind;
-use crate::model::vectors::{Scoring, nodepiece_defaults};
+use crate::model::vectors::nodepiece_defaults;
 use crate::model::{Architecture, Model, ModelKind};
 use crate::train::{HideRule, Pool};
 use crate::{Error, Result, Settings};
 
 /// An inference graph is one of strangers if the training graph has less than this share of its entities.
 const STRANGERS: f64 = 0.1;
-/// A step costs a pass over the graph whatever its batch, so an epoch has few.
-const STEPS_PER_EPOCH: usize = 8;
+/// A step costs a pass over the graph whatever its batch, so an epoch has few. With so much of the graph hidden, the
+/// model also cannot learn its entities by heart.
+const STEPS_PER_EPOCH: usize = 3;
 
 pub(crate) fn has_strangers(data: &Dataset) -> bool {
     data.inference.as_ref().map(|inference| inference.graph.entities()).is_some_and(|entities| {
@@ -29,8 +30,12 @@ pub(crate) fn for_start(given: &Settings, data: &Dataset, start: Option<&Model>)
         Some(Architecture::Nodepiece(shape)) if wants_gnn && !shape.has_gnn() => {
             Err(Error::Settings("the model to start from has no GNN, and cannot get one: leave out gnn".into()))
         }
-        None if given.model == Some(ModelKind::Nodepiece) && given.gnn.is_none() && has_strangers(data) => {
-            Ok(Settings { gnn: Some(GnnKind::Compgcn), anchors: given.anchors.or(Some(0)), ..given.clone() })
+        None if given.model == Some(ModelKind::Nodepiece)
+            && given.gnn != Some(GnnKind::None)
+            && has_strangers(data) =>
+        {
+            let (gnn, none) = (Some(GnnKind::Compgcn), given.anchors.is_none().then_some(0));
+            Ok(given.or(&Settings { gnn, anchors: none, anchors_per_node: none, ..Settings::default() }))
         }
         _ => Ok(given.clone()),
     }
@@ -38,26 +43,27 @@ pub(crate) fn for_start(given: &Settings, data: &Dataset, start: Option<&Model>)
 
 /// NodePiece's defaults, with those of a graph network over them if one was `chosen`.
 pub(crate) fn gnn_defaults(graph: &Graph, chosen: &Settings) -> (Settings, String) {
+    let (plain, reason) = nodepiece_defaults(graph, chosen);
     if chosen.gnn.is_none_or(|kind| kind == GnnKind::None) {
-        let (plain, reason) = nodepiece_defaults(graph, chosen);
         return (Settings { gnn: chosen.gnn, ..plain }, reason);
     }
-    let anchors = chosen.anchors.or(chosen.anchors_per_node.is_none().then_some(0));
-    let anchors_per_node = if anchors == Some(0) { Some(0) } else { chosen.anchors_per_node };
-    let decoder = chosen.decoder.or(Some(Scoring::Rotate));
-    let (plain, reason) = nodepiece_defaults(graph, &Settings { anchors, anchors_per_node, decoder, ..chosen.clone() });
+    let has_anchors = plain.anchors != Some(0);
     let own = Settings {
         gnn: chosen.gnn,
         layers: Some(3),
         message: Some(Message::DistMult),
         aggregate: Some(Aggregate::Mean),
+        relations_per_node: Some(12.min(2 * graph.relations().len())),
         hide: Some(HideRule::Auto),
         shared_negatives: plain.shared_negatives.map(|_| Pool::Drawn(512)),
-        batch_size: Some((graph.triples().len() / STEPS_PER_EPOCH).clamp(1, 8192)),
+        batch_size: Some((graph.triples().len() / STEPS_PER_EPOCH).clamp(1, 1 << 14)),
+        dropout: Some(0.3),
         learning_rate: Some(0.02),
-        encoder_learning_rate: Some(2e-3),
+        encoder_learning_rate: Some(5e-3),
+        weight_decay: Some(0.1),
+        epochs: Some(200.0),
         ..Settings::default()
     };
-    let spelled = "the relations alone spell every entity, so the model answers on any graph that has them";
-    (own.or(&plain), format!("a GNN follows the edges, and {}", if anchors == Some(0) { spelled } else { &reason }))
+    let alone = "the relations alone spell every entity, so the model answers on any graph that has them";
+    (own.or(&plain), format!("a GNN follows the edges, and {}", if has_anchors { &reason } else { alone }))
 }
