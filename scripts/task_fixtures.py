@@ -153,7 +153,7 @@ def cases() -> list[Case]:
     links = {"model": "nodepiece", "encoder": "mlp", "decoder": "rotate", "norm": "l2"}
     bilinear = {"model": "nodepiece", "encoder": "mlp", "decoder": "distmult"}
     classifier = {"model": "classifier", "classes": [f"c{number}" for number in range(CLASSES)]}
-    shared = classifier | {"giveaways": {"stating": [], "classes": [], "whole": []}}
+    shared: dict[str, Any] = classifier | {"giveaways": {"stating": [], "classes": [], "whole": []}}
     # 18 numbers end within a SIMD vector at every width, and 6 do not fill one.
     return [
         Case(links | network(18, 3, "distmult", "mean", 0), "entity"),

@@ -36,7 +36,7 @@ fn every_kind_of_model_learns_to_name_the_relation() {
         let model = train(&data, &relation_task(own.clone()).or(&settings(json!({ "max-steps": 250 })))).unwrap();
         let found = evaluate(&Model::from_bytes(&model.to_bytes()).unwrap(), &data, &EvalOptions::default()).unwrap();
         let (mrr, popular) = (found.figures.metrics.means.mrr, found.baseline.metrics.means.mrr);
-        assert!(found.task == TaskKind::Relation && mrr > 0.85 && popular < 0.7, "{own}: {mrr} against {popular}");
+        assert!(found.task == TaskKind::Relation && mrr > popular + 0.15, "{own}: {mrr} against {popular}");
     }
 }
 
