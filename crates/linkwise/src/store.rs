@@ -19,8 +19,8 @@ use crate::model::{Architecture, Entities, History};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
 
-/// The newest version of model and checkpoint files. It differs from version 1 only in its compact tokens, so a model
-/// without tokens is still written as version 1.
+/// The newest version of model and checkpoint files. It adds compact tokens, graph networks and classifiers to version
+/// 1, and a model with none of them is still written as version 1.
 pub const FORMAT_VERSION: u64 = 2;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
 const KEY: &str = "linkwise";
@@ -200,7 +200,11 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 impl Model {
     fn version_to_write(&self) -> u64 {
-        if self.entities.as_deref().is_some_and(|entities| entities.tokens.is_some()) { FORMAT_VERSION } else { 1 }
+        if matches!(self.architecture, Architecture::Nodepiece(_) | Architecture::Classifier(_)) {
+            FORMAT_VERSION
+        } else {
+            1
+        }
     }
 
     /// The version of the file that it was read from, or else of the one that it would be written to.
