@@ -67,9 +67,13 @@ Status cuInit(unsigned flags) {
 
 Status cuGetErrorString(Status, const char** text) { return *text = message, SUCCESS; }
 Status cuDeviceGet(int* device, int ordinal) { return check_device(*device = ordinal); }
-Status cuDeviceGetName(char* name, int size, int device) { return snprintf(name, size, "emulated GPU"), check_device(device); }
 Status cuDevicePrimaryCtxRetain(void** context, int device) { return *context = &the_context, check_device(device); }
 Status cuCtxSetCurrent(void* context) { return current_context = context, SUCCESS; }
+
+Status cuDeviceGetName(char* name, int size, int device) {
+    snprintf(name, size, "emulated GPU");
+    return check_device(device);
+}
 
 Status cuCtxSynchronize() {
     return in_context([] { return SUCCESS; });
@@ -133,7 +137,8 @@ Status cuLaunchKernel(const Kernel* kernel, unsigned grid_x, unsigned grid_y, un
         if (block_x > kernel->most_threads) return check("more threads than the kernel's launch bounds allow");
         const char* problem = launch(kernel->entry, arguments[0], grid_x, block_x);
         if (!problem) return SUCCESS;
-        snprintf(message, sizeof message, "%s, block %u, thread %u: %s", kernel->name, position.block, position.thread, problem);
+        snprintf(message, sizeof message, "%s, block %u, thread %u: %s", kernel->name, position.block, position.thread,
+                 problem);
         return LAUNCH_FAILED;
     });
 }

@@ -41,8 +41,13 @@ const Case CASES[] = {
      }},
     {"two blocks write", "race", [](Data data) { data.set(threadIdx.x, 1.0f); }},
     {"a neighbour's word", "race", [](Data data) { data.set(thread_index(), data.get(thread_index() ^ 1)); }},
-    {"one of many readers writes", "race", [](Data data) { if (data.get(0) == 0 && thread_index() == 255) data.set(0, 0); }},
-    {"a read beside atomics", "race", [](Data data) { atomicAdd(data.at(0), 1.0f); if (thread_index() == 0) data.get(0); }},
+    {"one of many readers writes", "race", [](Data data) {
+         if (data.get(0) == 0 && thread_index() == 255) data.set(0, 0);
+     }},
+    {"a read beside atomics", "race", [](Data data) {
+         atomicAdd(data.at(0), 1.0f);
+         if (thread_index() == 0) data.get(0);
+     }},
     {"a missing barrier", "race", [](Data) {
          SHARED(float, tile, THREADS);
          tile.set(threadIdx.x, 1.0f);

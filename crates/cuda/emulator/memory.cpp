@@ -105,7 +105,9 @@ void access(const void* pointer, void* value, size_t bytes, Use use) {
     const bool is_shared = allocation_of(address).is_shared;
     const uint64_t block = periods.block << THREAD_BITS, now = periods.now << THREAD_BITS, me = now | position.thread;
     const uint64_t launch = is_shared ? block : periods.launch << THREAD_BITS, valid_from = is_shared ? block : 0;
-    const auto is_unordered = [=](uint64_t stamp) { return stamp >= now ? stamp != me : stamp >= launch && stamp < block; };
+    const auto is_unordered = [=](uint64_t stamp) {
+        return stamp >= now ? stamp != me : stamp >= launch && stamp < block;
+    };
 
     for (size_t at = 0; at < bytes / 4; at++) {
         Word& word = words[at];

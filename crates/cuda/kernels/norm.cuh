@@ -14,7 +14,9 @@ struct Norm {
     // A power of two, up to WARP.
     u32 lanes;
 
-    DEVICE Quad affine(Quad normalised, u32 column) const { return normalised * gain.get4(column) + shift.get4(column); }
+    DEVICE Quad affine(Quad normalised, u32 column) const {
+        return normalised * gain.get4(column) + shift.get4(column);
+    }
 
     // The whole warp must call it.
     DEVICE float mean(float part) const {

@@ -47,7 +47,9 @@ struct Weights {
     Span<float> values;
     u32 inputs, outputs, scalers;
 
-    DEVICE u64 index(u32 scaler, u32 input, u32 output) const { return (u64(scaler) * inputs + input) * outputs + output; }
+    DEVICE u64 index(u32 scaler, u32 input, u32 output) const {
+        return (u64(scaler) * inputs + input) * outputs + output;
+    }
 
     DEVICE Quad folded(Stretch stretch, u32 input, u32 output) const {
         if (input >= inputs || output >= outputs) return all(0.0f);
@@ -126,7 +128,8 @@ KERNEL(multiply, Product) {
             EACH(i) {
                 const u32 at = down + i * DOWN;
                 const bool is_real = first + at < count && term + across < end;
-                inputs.set4(at * SHORT_PITCH + across, is_real ? a.from.get(listed.get(first + at), term + across) : all(0.0f));
+                const Quad input = is_real ? a.from.get(listed.get(first + at), term + across) : all(0.0f);
+                inputs.set4(at * SHORT_PITCH + across, input);
             }
             load_weights(a, stretch, term, first_column, weights);
             __syncthreads();
@@ -188,7 +191,8 @@ KERNEL(weight_gradient, WeightGradient) {
         __syncthreads();
 #pragma unroll 4
         for (u32 at = 0; has_work && at < rows; at++) {
-            const Quad input = inputs.get4(at * LONG_PITCH + down), d_output = d_outputs.get4(at * SHORT_PITCH + across);
+            const Quad input = inputs.get4(at * LONG_PITCH + down);
+            const Quad d_output = d_outputs.get4(at * SHORT_PITCH + across);
             EACH(i) sums[i] = sums[i] + d_output * input[i];
             d_bias = d_bias + d_output;
         }

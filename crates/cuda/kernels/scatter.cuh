@@ -49,7 +49,9 @@ KERNEL(unpool_nodes, Unpool) {
     if (place.query >= a.in.queries() || !a.in.needed.has(place.item, place.query)) return;
     const u32 extremes = a.in.aggregate == PNA ? 2 : a.in.aggregate == MAX ? 1 : 0;
 #pragma unroll 1
-    for (u32 which = 0; which < extremes; which++) reward_winners(a, place, which, a.in.aggregate == PNA ? 1 + which : 0);
+    for (u32 which = 0; which < extremes; which++) {
+        reward_winners(a, place, which, a.in.aggregate == PNA ? 1 + which : 0);
+    }
     if (a.in.aggregate == MAX) return;
 
     const u32 row = a.in.row(place.item, place), width = a.in.width();

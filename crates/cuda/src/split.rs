@@ -24,10 +24,34 @@ pub(crate) fn in_parts<S>(
             outcome => outcome?,
         }
         start = part.end;
-        // One large ask must not leave all the later ones to go singly.
-        if size == 1 {
-            size = 2;
-        }
+        // One large ask must not leave all the later ones to go in small parts. A part that is too large costs only
+        // its rehearsal.
+        size = 2 * part.len();
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_fit_and_grow_again_after_an_item_that_does_not() {
+        let cost = |item: usize| if item == 3 { 100_000 } else { 1 };
+        let attempt = |parts: &mut Vec<Range<usize>>, part: Range<usize>| match part.clone().map(cost).sum() {
+            needed @ 65.. => Err(Error::Memory { what: "a part", needed, available: 64 }),
+            _ => {
+                parts.push(part);
+                Ok(())
+            }
+        };
+        let (mut parts, mut alone) = (Vec::new(), Vec::new());
+        let set_aside = |_: &mut _, item, _| {
+            alone.push(item);
+            Ok(())
+        };
+        in_parts(&mut parts, 1000, attempt, set_aside).unwrap();
+        assert!(alone == [3] && parts.len() < 30, "{parts:?}");
+        assert!(parts.into_iter().flatten().eq((0..1000).filter(|&item| item != 3)));
+    }
 }
