@@ -214,7 +214,10 @@ impl Architecture {
             8.0 * size.edges + size.entities * (32.0 + size.threads * 24.0 * chains * layers as f64)
         };
         let own = match self {
-            Self::Nbfnet(_) | Self::Ultra(_) if !matches!(device, Device::Cpu(_)) => 16.0 * size.edges,
+            // The host keeps the edges from both ends, to find those that a batch hides.
+            Self::Nbfnet(_) | Self::Ultra(_) if !matches!(device, Device::Cpu(_)) => {
+                32.0 * size.edges + 64.0 * size.entities
+            }
             Self::Nbfnet(shape) => nbfnet(shape, graph, work),
             Self::Ultra(shape) => exact(size, shape.dim, shape.layers, work),
             Self::Nodepiece(shape) if shape.has_gnn() => {
