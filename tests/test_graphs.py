@@ -95,7 +95,7 @@ def test_unknown_column_names_are_not_guessed():
         ([("a", "r", "b", "heavy")], "not a plain finite number"),
         ([("a", "r", "\udc80")], "not valid Unicode"),
         ({"head": ["a"], "tail": []}, "equal length"),
-        (("a", "r", "b"), "column 1"),
+        (("a", "r", "b"), "single row in a list"),
         (numpy.zeros((3, 50)), "column 1"),
         ([], "no triples"),
     ],

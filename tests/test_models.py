@@ -158,6 +158,8 @@ def test_the_first_release_of_pickles_still_opens():
         (lambda m, g: linkwise.train(g, epochs=float("nan")), errors.SettingsError, "epochs"),
         (lambda m, g: linkwise.train(g, resume=True), errors.SettingsError, "output"),
         (lambda m, g: linkwise.train(g, learning_rate=1e30, **QUICK), errors.NotFiniteError, "`learning_rate`"),
+        (lambda m, g: linkwise.train(g, workers=2), errors.SettingsError, "give threads"),
+        (lambda m, g: m.evaluate(g, candidates="k0"), errors.MissingFileError, "single entity in a list"),
         (lambda m, g: linkwise.split(g, test=2), errors.SettingsError, "share"),
         (lambda m, g: linkwise.Graph(5), TypeError, "not int"),
     ],

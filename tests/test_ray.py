@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from contextlib import contextmanager
 
 import linkwise
@@ -21,10 +22,10 @@ def workers(ray_address):
 
 @pytest.fixture
 def kill_worker(workers, monkeypatch):
-    """Gives a function that kills the process of the running job's first worker, and returns its id."""
+    """Gives a function that has the running job's first worker killed as the job goes on, and returns its process."""
     import ray
 
-    actors, start = [], workers._start
+    actors, timers, start = [], [], workers._start
 
     def remember(*arguments):
         with start(*arguments) as started:
@@ -32,8 +33,11 @@ def kill_worker(workers, monkeypatch):
             yield started
 
     def kill():
+        for timer in timers:
+            timer.join()
         process = ray.get(actors[0].__ray_call__.remote(lambda _: os.getpid()))
-        os.kill(process, signal.SIGKILL)
+        timers.append(threading.Timer(0.002, os.kill, (process, signal.SIGKILL)))
+        timers[-1].start()
         return process
 
     monkeypatch.setattr(workers, "_start", contextmanager(remember))
@@ -64,9 +68,14 @@ def test_two_workers_give_the_weights_of_one_process(graph, workers, kind, loss,
 
 def test_killing_a_worker_loses_no_step(tmp_path, graph, workers, kill_worker):
     killed, settings = [], QUICK | {"validate_every": 20, "workers": workers}
+
+    def kill_midway(at):
+        if at.step < QUICK["max_steps"]:
+            killed.append(kill_worker())
+
     linkwise.train(graph, tmp_path / "calm", **settings)
-    linkwise.train(graph, tmp_path / "rough", on_validation=lambda at: killed.append(kill_worker()), **settings)
-    assert len(set(killed)) == 3
+    linkwise.train(graph, tmp_path / "rough", on_validation=kill_midway, **settings)
+    assert len(set(killed)) == 2
     assert (tmp_path / "rough").read_bytes() == (tmp_path / "calm").read_bytes()
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._graph import Graph
-from ._job import Job, QuietJob
+from ._job import Job, QuietJob, check_workers
 from ._sources import ENTITIES, QUERIES, Data, files_of, optional, source
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ class Bulk:
     def __init__(
         self, job: Job, model: Model, graph: Graph, queries: Data, candidates: Data, workers: Workers | None
     ) -> None:
+        check_workers(workers)
         self.job, self.model, self.graph = job, model, graph
         table, self.listed = source("queries", queries, QUERIES), optional("candidates", candidates, ENTITIES)
         self.inputs = graph._files + files_of(table, self.listed)

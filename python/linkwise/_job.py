@@ -46,6 +46,11 @@ def encode(options: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
+def check_workers(workers: object) -> None:
+    if workers is not None and not hasattr(workers, "_start"):
+        raise SettingsError(f"workers must be a linkwise.ray.Workers, not {workers!r}; on one machine, give threads")
+
+
 def set_max_memory(size: str | int | None) -> None:
     """Sets the most memory that this whole process should hold, such as "4GiB". By default, most of what is free."""
     _native.set_max_memory(None if size is None else str(size))

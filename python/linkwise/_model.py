@@ -12,7 +12,7 @@ from ._answers import Embeddings, Explanation
 from ._bulk import Bulk
 from ._evaluation import By, Evaluation, Request, Side
 from ._graph import Graph, as_graph
-from ._job import Job, logger
+from ._job import Job, check_workers, logger
 from ._sources import ENTITIES, TRIPLES, Data, Name, Path, files_of, name_of, optional, source
 from ._stored import Stored
 from ._table import Table, write
@@ -169,6 +169,7 @@ class Model(Stored):
             false_triples: Add AUROC and average precision against these triples, or against a "sample".
             workers: Share the queries among these Ray workers.
         """
+        check_workers(workers)
         graph = as_graph(graph)
         request = Request(
             split, task, ties, by, side, type, candidates, all_entities, seen_only, sample, false_triples, seed

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from . import _native
 from ._table import Table
-from .errors import DataError
+from .errors import DataError, MissingFileError
 
 Path: TypeAlias = "str | os.PathLike[str]"
 # A path, rows, a NumPy array, a pandas or polars frame, or a dict of columns. Frames share no type worth naming.
@@ -92,6 +92,8 @@ def _keys_and_rows(data: Data, name: str) -> tuple[Sequence[Any] | None, list[An
 
 def source(name: str, data: Data, layouts: Layouts) -> _native.Source:
     if isinstance(data, str | bytes | os.PathLike):
+        if layouts is ENTITIES and not os.path.exists(data):
+            raise MissingFileError(f"{name}: there is no file {data!r}; put a single entity in a list")
         return _native.Source.file(os.fsdecode(data))
     try:
         keys, rows = _keys_and_rows(data, name)
@@ -99,6 +101,8 @@ def source(name: str, data: Data, layouts: Layouts) -> _native.Source:
         for number, row in enumerate(rows, 1):
             if len(row) != width:
                 raise DataError(f"<{name}>, row {number}: expected {width} values but found {len(row)}: {row!r:.200}")
+        if width == 1 and layouts is not ENTITIES:
+            raise DataError(f"<{name}>: each row has one value and needs more; put a single row in a list")
         if not keys or all(isinstance(key, Integral) for key in keys) or width == 1:
             keys = layouts.get(width) or [f"column {number + 1}" for number in range(width)]
         return _native.Source.frame(name, [str(key) for key in keys], rows, text_of)

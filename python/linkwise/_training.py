@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._graph import Graph, as_graph
-from ._job import Job, encode, progress_bar
+from ._job import Job, check_workers, encode, progress_bar
 from ._model import Device, Model, load
 from ._sources import Data, Path, names_of
 from ._table import Table
@@ -132,6 +132,7 @@ def train(
         settings: Any of `linkwise train --help`, such as `model`, `preset`, `target`, `seed`, `dim`, `layers`,
             `epochs`, `max_steps`, `max_time`, `batch_size`, `negatives` and `learning_rate`.
     """
+    check_workers(workers)
     given: Any = graph
     is_several = isinstance(given, list | tuple) and any(isinstance(one, Graph) for one in given[:1])
     graphs = [as_graph(one) for one in (given if is_several else [given])]
