@@ -79,10 +79,15 @@ def test_killing_a_worker_loses_no_step(tmp_path, graph, workers, kill_worker):
     assert (tmp_path / "rough").read_bytes() == (tmp_path / "calm").read_bytes()
 
 
-def test_a_run_with_workers_resumes(tmp_path, graph, workers):
-    linkwise.train(graph, tmp_path / "parts", workers=workers, **QUICK | {"max_steps": 10})
-    linkwise.train(graph, tmp_path / "parts", workers=workers, resume=True, max_steps=20, progress=False)
-    linkwise.train(graph, tmp_path / "whole", workers=workers, **QUICK | {"max_steps": 20})
+def test_a_run_whose_worker_stays_dead_resumes(tmp_path, graph, workers, kill_worker, monkeypatch):
+    settings = QUICK | {"validate_every": 20, "workers": workers}
+    with monkeypatch.context() as patch, pytest.raises(errors.WorkerError):
+        patch.setitem(workers.options, "max_restarts", 0)
+        linkwise.train(
+            graph, tmp_path / "parts", on_validation=lambda at: kill_worker(), **settings | {"max_steps": 999}
+        )
+    linkwise.train(graph, tmp_path / "parts", resume=True, **settings)
+    linkwise.train(graph, tmp_path / "whole", **settings)
     assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
