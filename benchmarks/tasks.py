@@ -43,17 +43,17 @@ def row(labels: list[str], runs: list[Measured], *figures: str) -> str:
 
 
 def gnn(bench: Bench) -> Iterator[str]:
-    for name, seeds in [("fb237_v1", 5), ("ilpc2022-small", 1)]:
-        runs = bench.run("", name, "--model nodepiece", seeds=seeds)
-        yield row([name, str(seeds)], runs, "hits@10_50", "mrr", "hits@10", "~mrr")
+    for name, limit, seeds in [("fb237_v1", "", 3), ("ilpc2022-small", " --max-steps 400", 1)]:
+        runs = bench.run("", name, f"--model nodepiece{limit}", seeds=seeds)
+        yield row([f"`{name}{limit}`", str(seeds)], runs, "hits@10_50", "mrr", "hits@10", "~mrr")
 
 
 def relations(bench: Bench) -> Iterator[str]:
     for training, ranking in [
-        ("--model nodepiece --epochs 3", ""),
-        ("--model complex --epochs 3", ""),
-        ("--model rotate --epochs 3", ""),
-        ("--model nbfnet --layers 2 --max-steps 600 --validate-every 300", "--sample 1000"),
+        ("--model nodepiece --epochs 2", ""),
+        ("--model complex --epochs 2", ""),
+        ("--model rotate --epochs 2", ""),
+        ("--model nbfnet --layers 2 --max-steps 2000 --valid none", "--sample 500"),
     ]:
         runs = bench.run("", "fb15k237", f"{training} --task relation", ranking)
         yield row([f"`{training}`"], runs, "mrr", "hits@1", "hits@10", "~mrr")
