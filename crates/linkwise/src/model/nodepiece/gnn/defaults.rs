@@ -52,7 +52,8 @@ pub(crate) fn gnn_defaults(graph: &Graph, chosen: &Settings) -> (Settings, Strin
         gnn: chosen.gnn,
         layers: Some(3),
         message: Some(Message::DistMult),
-        aggregate: Some(Aggregate::Mean),
+        // A mean hides how popular an entity is, which decides many answers.
+        aggregate: Some(Aggregate::Sum),
         relations_per_node: Some(12.min(2 * graph.relations().len())),
         hide: Some(HideRule::Auto),
         shared_negatives: plain.shared_negatives.map(|_| Pool::Drawn(512)),
