@@ -2,8 +2,8 @@
 
     python benchmarks/scale.py FOLDER 0.1 1 10
 
-Each size is a multiple of ogbl-wikikg2's. FOLDER gets the files, which take 1.3 GB at size 1; those that are there are
-used again. Each stage prints a line of JSON.
+Each size is a multiple of ogbl-wikikg2's. FOLDER gets the files, which take under 2 GB at size 1; a generated
+folder that is there is used again. Each stage prints a line of JSON.
 """
 
 import argparse
