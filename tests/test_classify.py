@@ -11,6 +11,8 @@ from linkwise import classify, errors
 
 FACTS = [(f"p{number}", ("wrote", "sang")[number % 2], f"work{number}") for number in range(60)]
 LABELS = [(f"p{number}", ("author", "singer")[number % 2]) for number in range(60)]
+# An entity's one edge tells its class.
+BY_RELATIONS = {"anchors": 0, "edge_dropout": 0, "valid_share": 0, "progress": False}
 QUICK = {"dim": 8, "max_steps": 30, "progress": False}
 
 
@@ -40,10 +42,10 @@ def test_every_form_of_labels_gives_the_same_classifier():
 
 def test_several_classes_and_types():
     several = {entity: [kind, "person"] for entity, kind in LABELS[:40]}
-    classifier = classify.train(FACTS, several, progress=False)
+    classifier = classify.train(FACTS, several, **BY_RELATIONS)
     assert set(classifier.predict(FACTS, ["p41"])["class"]) == {"singer", "person"}
     typed = linkwise.Graph(FACTS, nodes=[(entity, None, kind) for entity, kind in LABELS])
-    result = classify.train(typed, types=True, label_share=0.7, progress=False).evaluate(typed, types=True)
+    result = classify.train(typed, types=True, label_share=0.7, **BY_RELATIONS).evaluate(typed, types=True)
     assert result["accuracy"] == 1 and sorted(result.by_class()["class"]) == ["author", "singer"]
 
 

@@ -34,7 +34,8 @@ print(len(model.predict(graph, tail=graph.entities[0], relation="aunt of")))
 def programs(tmp_path_factory):
     home = tmp_path_factory.mktemp("clean")
     venv.create(home, with_pip=True)
-    subprocess.run([home / "bin" / "pip", "install", "--quiet", "--disable-pip-version-check", WHEEL], check=True)
+    install = ["-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", WHEEL]
+    subprocess.run([home / "bin" / "python", *install], check=True)
     return home / "bin"
 
 
