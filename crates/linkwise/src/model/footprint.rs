@@ -118,7 +118,10 @@ impl NodePiece {
             EncoderKind::Transformer => {
                 let layers = if self.has_gnn() { 2.0 } else { self.layers.unwrap_or(1) as f64 };
                 let attention = self.heads.unwrap_or(1) as f64 * slots;
-                FLOAT * entities * slots * (layers + 1.0) * (8.0 * dim + hidden + attention)
+                // Each thread takes a few entities at a time, and sums its own gradient of the tokens that they use.
+                let block = 8.0 * slots * (layers + 1.0) * (8.0 * dim + hidden + attention);
+                let tokens = (entities * slots).min(self.tokenizer.anchors as f64 + kinds) * dim;
+                FLOAT * (2.0 * entities * slots + rayon::current_num_threads() as f64 * (block + tokens))
             }
         }
     }
