@@ -2,6 +2,9 @@
 
 use linkwise_graph::{Edge, EntityId, Graph, Query, Triple};
 
+/// A search of a long list takes about as long as setting this many bits.
+const STEPS_PER_SEARCH: usize = 40;
+
 pub(crate) struct Known {
     graph: Graph,
     /// The triples of other splits, indexed apart so that the graph need not be copied.
@@ -28,6 +31,21 @@ impl Answers<'_> {
     /// How many there are, with some counted twice if they are known twice.
     pub fn most(&self) -> usize {
         self.runs.iter().map(|run| run.len()).sum::<usize>() + usize::from(self.source.is_some())
+    }
+
+    /// [`contains`](Self::contains), for this many lookups among this many entities. For many, a table of bits pays.
+    pub fn sieve(self, entities: usize, lookups: usize) -> impl Fn(EntityId) -> bool {
+        let words = entities.div_ceil(64);
+        let bits = (STEPS_PER_SEARCH * lookups >= self.most() + words / 8).then(|| {
+            let mut bits = vec![0u64; words];
+            let answers = self.runs.into_iter().flatten().map(|edge| edge.target).chain(self.source);
+            answers.for_each(|entity| bits[entity.0 as usize / 64] |= 1 << (entity.0 % 64));
+            bits
+        });
+        move |entity| match &bits {
+            Some(bits) => bits[entity.0 as usize / 64] >> (entity.0 % 64) & 1 == 1,
+            None => self.contains(entity),
+        }
     }
 
     /// Sorted and distinct.

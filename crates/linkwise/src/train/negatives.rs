@@ -65,14 +65,16 @@ impl Task {
 
     fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {
         let (stated, entities) = (self.stated.find(query), &self.drawable);
-        let is_wrong = |entity: &EntityId| !stated.contains(*entity);
         // Drawing until one is wrong would take long where few are, and repeat many where most are needed. Listing the
         // wrong ones costs as much as there are entities, so on a large graph it is the last resort.
         let is_crowded = |stated: usize| match entities.len() {
             all @ ..=SMALL_GRAPH => 2 * (stated + count) >= all,
             all => all.saturating_sub(stated) <= (2 * count).max((all * count).isqrt()),
         };
-        if is_crowded(stated.most()) && is_crowded(stated.to_vec().len()) {
+        let is_listed = is_crowded(stated.most()) && is_crowded(stated.to_vec().len());
+        let is_stated = stated.sieve(self.graph.entities().len(), if is_listed { entities.len() } else { count });
+        let is_wrong = |entity: &EntityId| !is_stated(*entity);
+        if is_listed {
             let mut wrong: Vec<EntityId> = entities.iter().copied().filter(is_wrong).collect();
             drawn.extend_from_slice(wrong.partial_shuffle(random, count).0);
         } else {
