@@ -10,7 +10,7 @@ use super::ClassifierSettings;
 use super::classes::Labelled;
 use crate::{Model, Result};
 
-/// A kind of edge states the class if, where it leads from a labelled entity to a class, that is the entity's own at
+/// A kind of edge states the class if, where it leads from a labelled entity to classes, one is the entity's own at
 /// least this often.
 const NEARLY_ALWAYS: f64 = 0.9;
 /// Fewer such edges than this are chance.
@@ -27,6 +27,11 @@ pub struct Giveaways {
     pub whole: Vec<String>,
 }
 
+/// A text without its case or the marks between its words.
+fn plain(text: &str) -> String {
+    text.to_lowercase().replace([' ', '_', '-'], "")
+}
+
 impl Giveaways {
     pub(super) fn find(data: &Dataset, labelled: &[&Labelled], settings: &ClassifierSettings) -> Result<Self> {
         let (graph, ids) = (&data.train, data.train.entities());
@@ -34,18 +39,23 @@ impl Giveaways {
             texts.iter().flatten().map(|text| Ok(data.labels.find_relation(graph, text)?)).collect()
         };
         let (kept, whole) = (relations(&settings.keep)?, relations(&settings.leave_out)?);
-        let all: BTreeSet<&str> = labelled.iter().flat_map(|(_, own)| own).copied().collect();
-        // A class may be written as an entity's id, or as its name.
-        let is_among = |classes: &BTreeSet<&str>, entity: EntityId| {
+        let all: BTreeSet<String> = labelled.iter().flat_map(|(_, own)| own).map(|class| plain(class)).collect();
+        // A class may be written as an entity's id, with or without its namespace, or as its name.
+        let is_among = |classes: &BTreeSet<String>, entity: EntityId| {
             let id = ids.text(entity);
-            classes.contains(id) || data.labels.entity_name(id).is_some_and(|name| classes.contains(name))
+            let local = id.rsplit(['/', '#', ':']).find(|part| !part.is_empty());
+            [id].into_iter().chain(local).chain(data.labels.entity_name(id)).any(|text| classes.contains(&plain(text)))
         };
         let is_class: Vec<bool> = ids.iter().map(|(entity, _)| is_among(&all, entity)).collect();
         let mut tallies: BTreeMap<Kind, (f64, f64)> = BTreeMap::new();
         for (entity, own) in labelled {
-            for edge in graph.edges(*entity).iter().filter(|edge| is_class[edge.target.index()]) {
-                let (to_own, to_any) = tallies.entry(edge.kind).or_default();
-                (*to_own, *to_any) = (*to_own + f64::from(is_among(own, edge.target)), *to_any + 1.0);
+            let own: BTreeSet<String> = own.iter().map(|class| plain(class)).collect();
+            let to_classes: Vec<_> = graph.edges(*entity).iter().filter(|edge| is_class[edge.target.index()]).collect();
+            // The graph may state more of an entity's classes than its label does.
+            for edges in to_classes.chunk_by(|a, b| a.kind == b.kind) {
+                let (to_own, to_any) = tallies.entry(edges[0].kind).or_default();
+                *to_own += f64::from(edges.iter().any(|edge| is_among(&own, edge.target)));
+                *to_any += 1.0;
             }
         }
         let fewest = FEWEST.min(labelled.len() as f64);

@@ -34,6 +34,8 @@ fn start(data: &Dataset, division: &Division, settings: &ClassifierSettings, not
     if left_out > 0 {
         let relations = [&giveaways.stating[..], &giveaways.whole].concat().join("', '");
         notes.push(format!("left out {left_out} edges that give the classes away, of '{}'", printable(&relations)));
+    } else if settings.keep.is_none() {
+        notes.push("no edge was found to state the classes; if a relation does, name it with --leave-out".to_owned());
     }
     if graph.triples().is_empty() {
         return Err(Error::Unsuitable("every edge states a class, so there is no graph left to learn from".into()));

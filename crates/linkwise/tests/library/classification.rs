@@ -87,6 +87,28 @@ fn edges_that_state_the_classes_are_seen_neither_in_training_nor_later() {
 }
 
 #[test]
+fn stating_edges_are_found_under_other_spellings_and_beside_further_classes() {
+    let spellings: [fn(&str) -> String; 3] = [str::to_owned, str::to_uppercase, |job| format!("http://jobs/{job}")];
+    for spell in spellings {
+        let stating = |n: usize, job: usize| (format!("p{n}"), "is a".to_owned(), spell(JOBS[job % 3]));
+        let edges = (0..90).map(|n| stating(n, n)).chain((0..20).map(|n| stating(n, n + 1)));
+        let (data, settings) =
+            (data_of(edges.chain(facts("")).collect()), ClassifierSettings { max_steps: Some(1), ..quick() });
+        assert_eq!(Classifier::train(&data, &jobs("", 0..60), &settings).unwrap().shape().giveaways.stating, ["is a"]);
+    }
+}
+
+#[test]
+fn a_class_with_a_namespace_is_not_taken_for_its_namesake_in_another() {
+    let stating = (0..90).map(|n| (format!("p{n}"), "is a".to_owned(), format!("job:{}", n % 3)));
+    let namesake = [("p0".to_owned(), "is a".to_owned(), "club:0".to_owned())];
+    let data = data_of(stating.chain(namesake).chain(facts("")).collect());
+    let classes = Classes::from_pairs((0..60).map(|n| (format!("p{n}"), format!("job:{}", n % 3))));
+    let found = Classifier::train(&data, &classes, &ClassifierSettings { max_steps: Some(1), ..quick() }).unwrap();
+    assert_eq!(found.shape().giveaways.classes, ["job:0", "job:1", "job:2"]);
+}
+
+#[test]
 fn figures_match_their_definitions_and_count_what_cannot_be_answered() {
     let data = Dataset::from_graph(random_graph(80, 3, 200, 0));
     let labels =
@@ -152,9 +174,11 @@ fn what_cannot_be_learned_is_refused_with_the_reason() {
 #[test]
 fn a_stored_classifier_gives_the_scores_that_it_gave() {
     let data = Dataset::read(stored("facts.tsv"), &ReadOptions::default()).unwrap();
-    let classifier = Classifier::load(stored("classifier.model")).unwrap();
-    let best = classifier.predict(&data.train, &[entity(&data, "p0")], None).unwrap()[0][0];
-    assert!(best.class == "k0" && (best.score - 0.2767).abs() < 1e-4, "{best:?}");
-    assert!(classifier.model().prepare(&data.train).err().unwrap().to_string().contains("linkwise classify"));
+    for (name, expected) in [("classifier.model", 0.2767), ("classifier-version-2.model", -1.12552)] {
+        let classifier = Classifier::load(stored(name)).unwrap();
+        let best = classifier.predict(&data.train, &[entity(&data, "p0")], None).unwrap()[0][0];
+        assert!(best.class == "k0" && (best.score - expected).abs() < 1e-4, "{best:?}");
+        assert!(classifier.model().prepare(&data.train).err().unwrap().to_string().contains("linkwise classify"));
+    }
     assert!(Classifier::load(stored("complex.model")).unwrap_err().to_string().contains("predicts links"));
 }
