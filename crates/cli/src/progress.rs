@@ -1,12 +1,14 @@
 //! Progress on standard error: a line that is redrawn in a terminal, and a line now and then in a log.
 
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use linkwise::Model;
 use linkwise::train::{Event, Progress};
 
-use crate::output::{count, tell};
+use crate::output::{count, print, tell};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -80,4 +82,12 @@ impl Drop for Status {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }
+}
+
+/// Says on standard output how a run ended. `why` follows its length.
+pub fn print_ending(output: &Path, model: &Model, progress: &Progress, why: &str) -> std::io::Result<()> {
+    let (output, steps, Progress { epoch, seconds, .. }) = (output.display(), count(progress.step), progress);
+    print(format_args!("wrote {output} after {steps} steps ({epoch:.2} epochs, {seconds:.0}s){why}"))?;
+    let (metric, step) = (progress.metric.to_uppercase(), count(model.history().steps));
+    progress.best.map_or(Ok(()), |best| print(format_args!("validation {metric} {best:.4}, at step {step}")))
 }

@@ -23,7 +23,7 @@ fn main() -> ExitCode {
         Some("--triples") => {
             data.notes().iter().for_each(|note| eprintln!("note: {note}"));
             for &triple in graph.triples() {
-                let ids = [entities.text(triple.head), relations.text(triple.relation), entities.text(triple.tail)];
+                let ids = triple.texts(entities, relations);
                 println!("{ids:?} {}", graph.weight(triple).unwrap_or(1.0));
             }
         }

@@ -52,6 +52,8 @@ pub struct Parts {
 pub struct Reading {
     pub(crate) files: Vec<FileReport>,
     pub(crate) other_files: Vec<PathBuf>,
+    /// The working folder at the time, to which the paths may be relative.
+    pub(crate) base: PathBuf,
     pub(crate) notes: Vec<String>,
     /// Those of the validation triples, and those of the test triples.
     pub(crate) negatives: [Option<FixedNegatives>; 2],
@@ -111,7 +113,9 @@ impl Dataset {
 
     /// Like [`read`](Self::read), with these parts beside the file, or in place of the folder's.
     pub fn read_parts(path: impl AsRef<Path>, parts: &Parts, options: &ReadOptions) -> Result<Self> {
-        read::dataset(path.as_ref(), parts, options)
+        let mut data = read::dataset(path.as_ref(), parts, options)?;
+        data.reading.base = std::env::current_dir().unwrap_or_default();
+        Ok(data)
     }
 
     /// A data set from parts, all in the ids of `train`.

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use crate::Id;
 use crate::pack::PackedTexts;
+use crate::{EntityId, Id, RelationId, Triple};
 
 /// Distinct texts, numbered in order of first appearance.
 #[derive(Clone, Debug, Default)]
@@ -110,5 +110,12 @@ impl<I: Id + Default, T: AsRef<str>> FromIterator<T> for Vocabulary<I> {
             vocabulary.insert(text.as_ref());
         }
         vocabulary
+    }
+}
+
+impl Triple {
+    /// The ids of its head, relation and tail, as a file has them.
+    pub fn texts<'a>(self, entities: &'a Vocabulary<EntityId>, relations: &'a Vocabulary<RelationId>) -> [&'a str; 3] {
+        [entities.text(self.head), relations.text(self.relation), entities.text(self.tail)]
     }
 }

@@ -114,6 +114,14 @@ impl Predictor {
         if self.model.history.task.is_entity() { Ok(()) } else { Err(Error::Unsuitable(problem.into())) }
     }
 
+    /// Fails if the model was taught to predict relations, which it learns with the tail as the predicted end alone.
+    pub(crate) fn check_side(&self, side: Side) -> Result<()> {
+        if side == Side::Tail || self.model.history.task.is_entity() || self.model.is_undirected() {
+            return Ok(());
+        }
+        Err(Error::Unsuitable("the model was trained to predict relations, from the head: leave out --side".into()))
+    }
+
     /// Whether the model can score this entity. A table knows only those that it trained on, and NodePiece also
     /// those that it can spell from their edges in this graph.
     pub fn knows(&self, entity: EntityId) -> bool {
@@ -179,6 +187,7 @@ impl Predictor {
 
     /// Each triple's score when `side` is the end that is predicted. Nothing is hidden from the graph.
     pub fn score(&mut self, triples: &[Triple], side: Side) -> Result<Vec<f32>> {
+        self.check_side(side)?;
         let mut asked: Vec<_> = triples.iter().map(|triple| triple.query(side)).zip(0..).collect();
         asked.sort_unstable();
         let question = |run: &[((Query, EntityId), usize)]| Question {

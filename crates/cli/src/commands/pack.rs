@@ -2,10 +2,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use linkwise::Dataset;
+use linkwise::graph::class_file;
 use serde_json::json;
 
 use crate::args::{DataArg, Global, check_output};
-use crate::output::{count, print, print_json};
+use crate::output::{count, note, print, print_json};
 
 /// Write the data to one file that every command opens at once, without parsing
 #[derive(clap::Args)]
@@ -24,6 +25,9 @@ impl Pack {
         let data = self.data.read()?;
         check_output(&self.output, data.paths())?;
         data.pack(&self.output)?;
+        if let Some(labels) = class_file(&self.data.data, "train")? {
+            note(format!("files of classes are not packed: give classify --labels {}", labels.display()));
+        }
         report(global, &data, &[&self.output])
     }
 }

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::{Global, ReadArgs, check_output, usage};
-use crate::output::{count, note, print, print_json, tell};
-use crate::progress::Status;
+use crate::output::{count, note, print_json, tell};
+use crate::progress::{Status, print_ending};
 
 /// Train a model. Whatever is not set is chosen to suit the graph
 #[derive(clap::Args)]
@@ -123,18 +123,6 @@ impl Train {
             Ending::Time => ", when the time was up",
             Ending::Steps | Ending::Asked => "",
         };
-        let (steps, output) = (count(progress.step), self.output.display());
-        print(format_args!(
-            "wrote {output} after {steps} steps ({:.2} epochs, {:.0}s){why}",
-            progress.epoch, progress.seconds
-        ))?;
-        if let Some(best) = progress.best {
-            print(format_args!(
-                "validation {} {best:.4}, at step {}",
-                progress.metric.to_uppercase(),
-                count(model.history().steps)
-            ))?;
-        }
-        Ok(())
+        Ok(print_ending(&self.output, &model, &progress, why)?)
     }
 }

@@ -137,9 +137,7 @@ fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
 
 fn report(path: &Path, graph: &Graph) -> FileReport {
     let (entities, relations) = (graph.entities(), graph.relations());
-    let texts = |triple: &Triple| {
-        [entities.text(triple.head), relations.text(triple.relation), entities.text(triple.tail)].map(str::to_owned)
-    };
+    let texts = |triple: &Triple| triple.texts(entities, relations).map(str::to_owned);
     FileReport {
         split: "train",
         path: path.to_owned(),

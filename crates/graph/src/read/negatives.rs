@@ -23,6 +23,11 @@ fn mark(matrix: &Integers, path: &Path, bits: &mut Vec<u64>) -> Result<()> {
                     let problem = format!("row {} has a value that is not between 0 and {}", row + 1, u32::MAX);
                     return Err(Location::file(path).error(problem + "; each must be the id of an entity"));
                 }
+                // The numbers are looked up in tables that reach to the highest, so one stray value can be costly.
+                if word - bits.len() > 1 << 16 {
+                    let job = format_args!("{}: the value {number} in row {}", Location::file(path), row + 1);
+                    crate::memory::check(job, 24.0 * word as f64)?;
+                }
                 bits.resize(word + 1, 0);
             }
             bits[word] |= 1 << (number % 64);

@@ -102,9 +102,7 @@ pub(super) fn load(
             break;
         }
     }
-    let texts = |triple: &Triple| {
-        [entities.text(triple.head), relations.text(triple.relation), entities.text(triple.tail)].map(str::to_owned)
-    };
+    let texts = |triple: &Triple| triple.texts(entities, relations).map(str::to_owned);
     let beside = edge_relations.map(|path| format!("; relation: {}", Location::file(path))).unwrap_or_default();
     let report = FileReport {
         path: edges.to_owned(),

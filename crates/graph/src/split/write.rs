@@ -39,9 +39,9 @@ impl Split<'_> {
     }
 
     fn is_source(&self, path: &Path) -> bool {
-        let is_same =
-            |real: PathBuf| self.source.paths().any(|source| source.canonicalize().is_ok_and(|source| source == real));
-        path.canonicalize().is_ok_and(is_same)
+        let mut sources = self.source.paths().map(|source| self.source.reading.base.join(source));
+        sources
+            .any(|source| source.is_file() && path.is_file() && same_file::is_same_file(source, path).unwrap_or(false))
     }
 
     fn check_folder(&self, folder: &Path) -> Result<()> {
@@ -94,8 +94,7 @@ impl Split<'_> {
     }
 
     fn texts(&self, triple: &Triple) -> [&str; 3] {
-        let (entities, relations) = (self.source.train.entities(), self.source.train.relations());
-        [entities.text(triple.head), relations.text(triple.relation), entities.text(triple.tail)]
+        triple.texts(self.source.train.entities(), self.source.train.relations())
     }
 
     fn starts_alike(&self, path: &Path, triples: &[Triple]) -> bool {

@@ -46,6 +46,7 @@ pub struct Path {
 
 /// A score, and the paths behind it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Explanation {
     /// What is explained.
     pub triple: Triple,
@@ -57,7 +58,9 @@ pub struct Explanation {
     pub hidden: Vec<Triple>,
     /// The most edges in a path that the model can follow.
     pub reach: usize,
-    /// Best first. If there is none, the score rests on the predicted entity's own neighbourhood alone.
+    /// Whether the model follows only the paths that its search keeps.
+    pub is_pruned: bool,
+    /// Best first. If an unpruned model has none, the score rests on the predicted entity's own neighbourhood alone.
     pub paths: Vec<Path>,
 }
 
@@ -76,6 +79,7 @@ impl Predictor {
     /// A triple's score, and for each layer at least the edges on paths between its ends. Nothing is hidden.
     pub fn importances(&mut self, triple: Triple, side: Side) -> Result<(f32, Vec<Vec<WeighedEdge>>)> {
         self.check(triple.relation)?;
+        self.check_side(side)?;
         if !self.can_explain {
             self.model.check_room(self.graph(), Work::Explaining)?;
             self.can_explain = true;
@@ -115,6 +119,6 @@ impl Predictor {
                 .hide(&steps.iter().map(|step| step.triple).chain(hidden.iter().copied()).collect::<Vec<_>>());
             paths.push(Path { weight, score_without: self.score(&[triple], side)?[0], steps });
         }
-        Ok(Explanation { triple, side, score, hidden, reach: layers.len(), paths })
+        Ok(Explanation { triple, side, score, hidden, reach: layers.len(), is_pruned: self.model.is_pruned(), paths })
     }
 }

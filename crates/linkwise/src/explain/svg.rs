@@ -106,7 +106,7 @@ impl<'a> Page<'a> {
         self.y += PADDING;
     }
 
-    fn heading(&mut self, Explanation { triple, side, score, hidden, reach, paths }: &Explanation) {
+    fn heading(&mut self, Explanation { triple, side, score, hidden, reach, is_pruned, paths }: &Explanation) {
         let (head, relation, tail) =
             (self.entity(triple.head), self.relation(triple.relation), self.entity(triple.tail));
         self.paragraph(17.0, INK, &format!("{head} — {relation} → {tail}"));
@@ -114,7 +114,9 @@ impl<'a> Page<'a> {
         if !hidden.is_empty() {
             summary += " The graph states this fact, so it was hidden first.";
         }
-        if paths.is_empty() {
+        if paths.is_empty() && *is_pruned {
+            summary += " The pruned search kept no path between the two, though the graph may have one.";
+        } else if paths.is_empty() {
             summary += &format!(" No path of at most {reach} edges joins the two.");
         } else {
             summary += " Arrows point from a fact's head to its tail.";

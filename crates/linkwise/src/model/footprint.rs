@@ -4,7 +4,7 @@
 
 use linkwise_graph::Graph;
 
-use super::nbfnet::{Beam, DEFAULT_BEAM, EdgeVectors, Nbfnet};
+use super::nbfnet::{DEFAULT_BEAM, EdgeVectors, Nbfnet};
 use super::nodepiece::{EncoderKind, NodePiece, Tokenizer};
 use super::table::Table;
 use super::{Architecture, Device, Model};
@@ -155,8 +155,9 @@ impl Model {
         };
         let bytes = self.architecture.footprint(graph, work, self.device);
         let Some(room) = memory::Room::if_short_of(bytes) else { return Ok(()) };
-        let is_exact = matches!(&self.architecture, Architecture::Nbfnet(shape) if shape.prune == Beam::Unpruned);
-        let pruned = (is_exact || matches!(self.architecture, Architecture::Ultra(_))).then(|| {
+        let is_exact =
+            matches!(self.architecture, Architecture::Nbfnet(_) | Architecture::Ultra(_)) && !self.is_pruned();
+        let pruned = is_exact.then(|| {
             Architecture::Nbfnet(Nbfnet { prune: DEFAULT_BEAM, ..Nbfnet::default() }).footprint(
                 graph,
                 work,

@@ -175,6 +175,16 @@ impl Model {
         self.family().is_undirected()
     }
 
+    /// Whether it is a search that reaches only some of the entities.
+    pub fn is_pruned(&self) -> bool {
+        matches!(&self.architecture, Architecture::Nbfnet(shape) if shape.prune != nbfnet::Beam::Unpruned)
+    }
+
+    /// Where it computes.
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
     /// Makes ready to answer on a graph.
     pub fn prepare(&self, graph: &Graph) -> Result<Predictor> {
         self.check_room(graph, footprint::Work::Scoring)?;

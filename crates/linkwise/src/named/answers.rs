@@ -40,6 +40,7 @@ impl<'a> Answerer<'a> {
 
     /// What the user should know before reading the answers.
     pub fn notes(&self) -> Vec<String> {
+        let pruned = "the search is pruned: all entities that it does not reach share one score";
         let remarks = [
             (self.predictor.newcomers().len(), "new entities that the model has spelled from their edges"),
             (
@@ -51,6 +52,7 @@ impl<'a> Answerer<'a> {
             .iter()
             .filter(|remark| remark.0 > 0)
             .map(|(number, what)| format!("{what}: {}", grouped(*number)))
+            .chain(self.predictor.model.is_pruned().then(|| pruned.to_owned()))
             .collect()
     }
 

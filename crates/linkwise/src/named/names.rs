@@ -65,8 +65,7 @@ impl<'a> Names<'a> {
 
     /// The ids, as in the file.
     pub fn ids(self, triple: Triple) -> [&'a str; 3] {
-        let entities = self.graph.entities();
-        [entities.text(triple.head), self.graph.relations().text(triple.relation), entities.text(triple.tail)]
+        triple.texts(self.graph.entities(), self.graph.relations())
     }
 
     /// The name of each part that has one.

@@ -133,6 +133,7 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
             .map_err(|_| start.untrainable())?;
         check_agreement(&given, &shape, "the model to start from")?;
         given = given.or(&shape);
+        given.task = given.task.or(Some(start.history.task).filter(|task| !task.is_entity()));
     }
     let model = given.model.unwrap_or_default();
     let chosen = with_task_defaults(given, graph)?.with_preset(model)?;
@@ -149,7 +150,9 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
 
 /// A checkpoint's settings, with the ending that is asked for now.
 pub(super) fn continued(given: &Settings, stored: &Settings) -> Result<Settings> {
-    let given = given.with_preset(stored.model.unwrap_or_default())?;
+    let mut given = given.with_preset(stored.model.unwrap_or_default())?;
+    // The usual task is not stored unless it was named.
+    given.task.take_if(|task| task.is_entity() && stored.task.is_none());
     check_agreement(&given, stored, "the run that is resumed")?;
     if let Some(name) = foreign(&given, stored) {
         return Err(Error::Settings(format!("the run that is resumed has no setting {name}: leave it out")));

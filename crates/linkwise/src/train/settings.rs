@@ -175,7 +175,7 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]
     pub scale: Option<f64>,
     /// The adversarial and binary losses see each score plus this; a softmax asks the answer to lead by it
-    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, allow_negative_numbers = true, help_heading = "Recipe of NodePiece and tables"))]
     pub margin: Option<f64>,
     /// In the binary loss, the share of the answer's label that is spread over all candidates
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "Recipe of NodePiece and tables"))]

@@ -142,6 +142,8 @@ fn an_isolated_source_gives_every_other_entity_one_score() {
     let query = Query { source: EntityId(0), kind: Kind::new(RelationId(0), Side::Tail) };
     let scores = all_scores(&mut model.prepare(&graph).unwrap(), &[query]).remove(0);
     assert_eq!(scores[1..], [scores[1]; 3]);
+    let explanation = model.prepare(&graph).unwrap().explain(triple(0, 0, 2), Side::Tail, 1).unwrap();
+    assert!(explanation.is_pruned && explanation.paths.is_empty());
 }
 
 #[test]

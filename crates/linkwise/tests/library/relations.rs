@@ -128,4 +128,8 @@ fn what_cannot_go_with_relations_is_refused() {
     let asked =
         model.prepare(&data.train).unwrap().predict(&[data.test[0].query(Side::Tail).0], &PredictOptions::default());
     assert!(asked.unwrap_err().to_string().contains("trained to predict relations"));
+    let scored = model.prepare(&data.train).unwrap().score(&data.test, Side::Head);
+    assert!(scored.unwrap_err().to_string().contains("leave out --side"));
+    let tuning = Trainer::new(from_ref(&data), &Settings::default(), Start::From(Box::new(model))).unwrap();
+    assert_eq!(tuning.settings().task, Some(TaskKind::Relation));
 }

@@ -1,17 +1,19 @@
 //! Model files: what is refused, and that what was stored by any release still opens.
 
+use linkwise::model::Question;
 use linkwise::train::{Control, Start, Trainer};
 use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
-const STORED_SCORES: [(&str, f32); 6] = [
+const STORED_SCORES: [(&str, f32); 7] = [
     ("nbfnet.model", 0.32915),
     ("ultra.model", -0.10244),
     ("nodepiece.model", -1.73133),
     ("complex.model", 0.15324),
     ("pruned.model", 0.34402),
     ("nodepiece-gnn.model", -2.67259),
+    ("nodepiece-gnn-version-2.model", -4.06357),
 ];
 
 pub fn replaced(bytes: &[u8], old: &str, new: &str) -> Vec<u8> {
@@ -51,7 +53,8 @@ fn stored_models_give_the_scores_that_they_gave() {
     let data = Dataset::read(stored("facts.tsv"), &ReadOptions::default()).unwrap();
     for (name, expected) in STORED_SCORES {
         let mut predictor = Model::load(stored(name)).unwrap().prepare(&data.train).unwrap();
-        let found = predictor.score(&data.train.triples()[..1], Side::Head).unwrap()[0];
+        let (query, answer) = data.train.triples()[0].query(Side::Head);
+        let found = predictor.answer(&[Question { query, candidates: vec![answer] }]).unwrap()[0][0];
         assert!((found - expected).abs() < 1e-4, "{name}: {found}");
     }
 }

@@ -8,8 +8,8 @@ use linkwise::train::Control;
 
 use super::{ClassArgs, read_classes};
 use crate::args::{DataArg, Global, check_output};
-use crate::output::{count, print, print_json};
-use crate::progress::Status;
+use crate::output::print_json;
+use crate::progress::{Status, print_ending};
 
 /// Train a classifier. The edges that state the classes are kept out of the graph
 #[derive(clap::Args)]
@@ -61,15 +61,6 @@ impl Train {
         if global.json {
             return Ok(print_json(&classifier.report(&progress))?);
         }
-        let (output, steps) = (self.output.display(), count(progress.step));
-        print(format_args!(
-            "wrote {output} after {steps} steps ({:.2} epochs, {:.0}s)",
-            progress.epoch, progress.seconds
-        ))?;
-        if let Some(best) = progress.best {
-            let (metric, step) = (progress.metric.to_uppercase(), count(classifier.model().history().steps));
-            print(format_args!("validation {metric} {best:.4}, at step {step}"))?;
-        }
-        Ok(())
+        Ok(print_ending(&self.output, classifier.model(), &progress, "")?)
     }
 }

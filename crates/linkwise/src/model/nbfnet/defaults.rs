@@ -17,8 +17,8 @@ const LARGE_IF_DENSE: usize = 20_000;
 const LARGE_IF_SPARSE: usize = 50_000;
 /// The triples from which an exact query takes seconds, and the search is pruned.
 const TOO_LARGE_TO_SEARCH: usize = 1_000_000;
-/// The entities that each layer then expands.
-pub(crate) const DEFAULT_BEAM: Beam = Beam::Entities(128);
+/// The entities that each layer then expands. With far fewer, an untrained search seldom comes upon a rule of three hops.
+pub(crate) const DEFAULT_BEAM: Beam = Beam::Entities(512);
 /// The share of all entities that a pruned search draws as negatives, and their least and greatest number. Most are
 /// never reached, and cost one lookup.
 const PRUNED_NEGATIVES: (usize, usize, usize) = (16, 256, 1 << 16);
