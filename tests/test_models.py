@@ -204,3 +204,29 @@ def test_no_output_replaces_an_input(tmp_path, monkeypatch):
         with pytest.raises(errors.DataError, match="is an input"):
             write(path)
     assert path.read_bytes() == before
+
+
+def test_lists_and_starting_models_count_as_inputs(tmp_path, graph, model):
+    listed, start = write_rows(tmp_path / "listed.tsv", [("k0",), ("k1",)]), tmp_path / "start.model"
+    model.save(start)
+    before = [path.read_bytes() for path in (listed, start)]
+    attempts = [
+        lambda: model.predict(graph, head="p0", relation="citizen", candidates=listed).save(listed),
+        lambda: model.evaluate(graph, candidates=listed).ranks.save(listed),
+        lambda: linkwise.train(graph, from_=start, log=start, max_steps=1, progress=False),
+    ]
+    for attempt in attempts:
+        with pytest.raises(errors.LinkwiseError, match="input"):
+            attempt()
+    assert [path.read_bytes() for path in (listed, start)] == before
+
+
+def test_a_split_spares_its_input_after_a_change_of_folder(tmp_path, monkeypatch):
+    (tmp_path / "data").mkdir()
+    before = write_rows(tmp_path / "data" / "train.tsv", fact_rows()).read_bytes()
+    monkeypatch.chdir(tmp_path)
+    graph = linkwise.Graph("data/train.tsv")
+    monkeypatch.chdir("data")
+    with pytest.raises(errors.LinkwiseError, match="its own input"):
+        linkwise.split(graph, ".")
+    assert Path("train.tsv").read_bytes() == before

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from . import _native
 from ._graph import Graph, as_graph
 from ._job import Job
-from ._sources import ENTITIES, TRIPLES, Data, Name, name_of, names_of, optional
+from ._sources import ENTITIES, TRIPLES, Data, Name, files_of, name_of, names_of, optional
 from ._table import Table, TabularReport
 from .errors import SettingsError, UnsuitableError
 
@@ -154,4 +154,4 @@ def evaluate_scores(
         job.entities, job.width = _numbers("entities", graph._handle.entities(plain["split"] == "test"), entities)
         job.relations, _ = _numbers("relations", graph.relations, relations)
         figures, ranks = _native.evaluate_outside(job, graph._handle, lists)
-    return Evaluation(figures, Table._parse(ranks, graph._files))
+    return Evaluation(figures, Table._parse(ranks, graph._files + files_of(*lists)))

@@ -76,7 +76,7 @@ class Model(Stored):
             if queries is None:
                 listed = optional("candidates", candidates, ENTITIES)
                 answers = _native.predict(job, self._handle, graph._handle, [(None, *parts)], listed)
-                return Table._parse(answers, graph._files)
+                return Table._parse(answers, graph._files + files_of(listed))
             with Bulk(job, self, graph, queries, candidates, workers) as bulk:
                 return Table(bulk.columns, [row for rows in bulk.answers for row in rows], bulk.inputs)
 
@@ -179,7 +179,7 @@ class Model(Stored):
             if workers is not None:
                 job.shares = lambda: workers._rank(job, self, graph, options, lists[0])
             figures, ranks = _native.evaluate(job, self._handle, graph._handle, lists, workers is not None)
-        return Evaluation(figures, Table._parse(ranks, graph._files))
+        return Evaluation(figures, Table._parse(ranks, graph._files + files_of(*lists)))
 
     def embed(
         self,

@@ -138,6 +138,8 @@ def train(
     graphs = [as_graph(one) for one in (given if is_several else [given])]
     origin = from_ if from_ is None or isinstance(from_, Model) else load(from_)
     files = {name: path for name, path in {"output": output, "config": config, "log": log}.items() if path is not None}
+    if from_ is not None and not isinstance(from_, Model):
+        files["origin"] = from_
     inputs = [file for one in graphs for file in one._files]
     options = {
         "settings": plain_settings(settings, lists=("target",)),

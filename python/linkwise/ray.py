@@ -106,9 +106,12 @@ class Workers:
         """Gives the actors, and what each of their tasks starts with."""
         if not ray.is_initialized():
             raise SettingsError("workers need Ray: call ray.init() first")
-        needed, there = self.count * self.options["num_cpus"], ray.cluster_resources().get("CPU", 0)
-        if needed > there:
-            job.note(f"the workers need {needed} CPUs and the cluster has {there:g}: waiting for it to grow")
+        if self.device == "cpu" and not model._handle.is_on_cpu():
+            raise SettingsError('the model is on the GPU and the workers are not: use Workers(n, device="cuda")')
+        for what, option in (("CPU", "num_cpus"), ("GPU", "num_gpus")):
+            needed, there = self.count * self.options.get(option, 0), ray.cluster_resources().get(what, 0)
+            if needed > there:
+                job.note(f"the workers need {needed:g} {what}s and the cluster has {there:g}: waiting for it to grow")
         # Workers get the candidates themselves, since their machines may not have the file.
         ids = _native.candidate_ids(QuietJob(**options), graphs[0]._handle, listed)
         own = options | {"threads": self.threads, "device": self.device}

@@ -62,6 +62,10 @@ impl Model {
         job::run(job, move |_, _| Ok(model.to_bytes()))
     }
 
+    fn is_on_cpu(&self) -> bool {
+        matches!(self.model.device(), linkwise::model::Device::Cpu(_))
+    }
+
     fn on(&self, job: &Listener) -> PyResult<Self> {
         let model = self.model.clone();
         job::run(job, move |options, _| Ok(linkwise::Model::clone(&model).on(options.device()?).into()))

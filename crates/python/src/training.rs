@@ -106,7 +106,9 @@ pub fn train(
         if output.or(log).is_some() {
             caller.begin_writing()?;
         }
-        log.map_or(Ok(()), |log| trainer.log_to(log, output, inputs()))?;
+        log.map_or(Ok(()), |log| {
+            trainer.log_to(log, output, inputs().chain(files.get("origin").map(PathBuf::as_path)))
+        })?;
         let trained = trainer.run(output, &mut observer(caller, options.or_default("awaited")?))?;
         let report = trained.report(&settings).to_string();
         Ok((trained.model.into(), report))
