@@ -132,20 +132,22 @@ impl Network {
         in_parts(&mut rows, asks.len(), attempt, alone).map(|()| rows)
     }
 
-    /// Adds to `gradient`. `judge` is called once for each ask, with its candidates' scores, and writes their gradient.
+    /// Adds to `gradient`. `judge` is called once for each ask, with its position and its candidates' scores, and
+    /// writes their gradient.
     pub fn differentiate(
         &self,
         weights: &Values,
         asks: &[Ask],
         gradient: &mut Values,
-        mut judge: impl FnMut(&[f32], &mut [f32]),
+        mut judge: impl FnMut(usize, &[f32], &mut [f32]),
     ) -> Result<()> {
-        type State<'a> = (&'a mut Values, &'a mut dyn FnMut(&[f32], &mut [f32]));
+        type State<'a> = (&'a mut Values, &'a mut dyn FnMut(usize, &[f32], &mut [f32]));
         let attempt = |(gradient, judge): &mut State, part: Range<usize>| {
-            let asks = &asks[part];
+            let asks = &asks[part.clone()];
             let mut judge_all = |scores: &[f32]| {
                 let mut d_scores = vec![0.0; scores.len()];
-                ranges(asks).for_each(|range| judge(&scores[range.clone()], &mut d_scores[range]));
+                let numbered = part.clone().zip(ranges(asks));
+                numbered.for_each(|(index, range)| judge(index, &scores[range.clone()], &mut d_scores[range]));
                 d_scores
             };
             self.score_once(weights, asks, Some((gradient, &mut judge_all))).map(drop)
@@ -154,7 +156,7 @@ impl Network {
         let alone = |(gradient, judge): &mut State, index: usize, error| {
             let scores = self.score(weights, &asks[index..=index])?.remove(0);
             let mut d_scores = vec![0.0; scores.len()];
-            judge(&scores, &mut d_scores);
+            judge(index, &scores, &mut d_scores);
             Self::in_pieces(asks[index], error, |piece, range| {
                 let mut known = |_: &[f32]| d_scores[range.clone()].to_vec();
                 self.score_once(weights, &[piece], Some((gradient, &mut known))).map(drop)

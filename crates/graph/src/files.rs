@@ -34,11 +34,14 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
     stage(path.as_ref()).map(drop).map_err(Error::writing(path.as_ref()))
 }
 
+/// Only plain files are compared, since opening a pipe would wait for its other end.
+pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
+}
+
 /// Like [`check_writable`], and also fails if `output` is one of a job's `inputs`.
 pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-    // Only plain files are compared, since opening a pipe would wait for its other end.
-    let is_output = |input: &Path| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
-    if output.is_file() && inputs.into_iter().any(is_output) {
+    if inputs.into_iter().any(|input| is_same_file(input, output)) {
         let problem = format!("{} is an input of this command: write to another file", output.display());
         return Err(Error::Invalid(problem));
     }

@@ -24,6 +24,7 @@ pub struct Adjacency {
     edges: Vec<InEdge>,
     whole_edges: usize,
     kinds: usize,
+    sources: usize,
     whole_log_sum: f64,
     replaced: Vec<(u32, Span)>,
     mean_log_count: f32,
@@ -39,8 +40,9 @@ fn log_count(span: Span) -> f64 {
     f64::from(span.degree).ln_1p()
 }
 
-fn kind_count(edges: &[InEdge]) -> usize {
-    edges.iter().map(|edge| edge.kind as usize + 1).max().unwrap_or(0)
+/// One more than the highest kind, and than the highest source.
+fn bounds(edges: &[InEdge]) -> (usize, usize) {
+    edges.iter().fold((0, 0), |most, edge| (most.0.max(edge.kind as usize + 1), most.1.max(edge.source as usize + 1)))
 }
 
 impl Adjacency {
@@ -55,9 +57,9 @@ impl Adjacency {
             })
             .collect();
         let (whole_edges, whole_log_sum) = (edges.len(), spans.iter().copied().map(log_count).sum());
-        let kinds = kind_count(&edges);
+        let (kinds, sources) = bounds(&edges);
         let mut adjacency =
-            Self { spans, edges, whole_edges, kinds, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
+            Self { spans, edges, whole_edges, kinds, sources, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
         adjacency.hide(&mut []);
         adjacency
     }
@@ -76,9 +78,9 @@ impl Adjacency {
             spans[node as usize].start -= 1;
             edges[spans[node as usize].start] = edge;
         }
-        let (whole_edges, kinds) = (edges.len(), kind_count(&edges));
+        let (whole_edges, (kinds, sources)) = (edges.len(), bounds(&edges));
         let whole_log_sum = f64::from(mean_log_count) * spans.len() as f64;
-        Self { spans, edges, whole_edges, kinds, whole_log_sum, replaced: vec![], mean_log_count }
+        Self { spans, edges, whole_edges, kinds, sources, whole_log_sum, replaced: vec![], mean_log_count }
     }
 
     /// Hides exactly these (target, edge) pairs, and shows again whatever was hidden before.
@@ -118,6 +120,11 @@ impl Adjacency {
     /// One more than the highest kind of any edge.
     pub(crate) fn kinds(&self) -> usize {
         self.kinds
+    }
+
+    /// One more than the highest source of any edge.
+    pub(crate) fn sources(&self) -> usize {
+        self.sources
     }
 
     /// The visible edges that arrive at a node.

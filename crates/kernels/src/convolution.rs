@@ -6,6 +6,7 @@
 use crate::aggregate::{self, Block, Rows};
 use crate::links::LinkRoom;
 use crate::matmul::{add_product, add_transposed_product, product, transpose};
+use crate::scatter::Sums;
 use crate::{Floats, InputGradients, Inputs, LayerTensors, Normalised, Shape, norm, scatter};
 
 /// Nodes per block: a multiple of every register tile's height, and small enough for L1.
@@ -124,7 +125,9 @@ impl Convolution {
                 product(isa, d_product, &self.transposed[part(width, number)], width, d_pooled);
                 add_transposed_product(isa, pooled, d_product, width, &mut d_weights[part(width, number)]);
                 let (rows, d_block) = (Rows { inputs, nodes, links }, Block { own: &*d_own, pooled: &*d_pooled });
-                scatter::backward(shape, rows, pooled, d_block, d_inputs.edge_vectors, d_inputs.source);
+                let sums =
+                    Sums { edge_vectors: d_inputs.edge_vectors, starts: d_inputs.starts, source: d_inputs.source };
+                scatter::backward(shape, rows, pooled, d_block, sums);
                 // The own state's gradient goes back once, with the first direction.
                 d_own.fill(0.0);
             }

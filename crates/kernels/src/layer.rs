@@ -9,6 +9,7 @@ use crate::aggregate::{self, Block, Rows};
 use crate::links::LinkRoom;
 use crate::matmul::{add_product, add_transposed_product, product, transpose};
 use crate::scalers::{Folded, unfold};
+use crate::scatter::Sums;
 use crate::{Adjacency, Aggregate, Floats, InputGradients, Inputs, Normalised, Shape, add_scaled, norm, scatter};
 
 /// Nodes per block: a multiple of every register tile's height, and small enough for L1.
@@ -208,7 +209,8 @@ impl Layer {
                 scatter::importances(shape, rows, pooled, d_pooled, importances);
             }
             let d_block = Block { own: &*d_own, pooled: &*d_pooled };
-            scatter::backward(shape, rows, pooled, d_block, d_inputs.edge_vectors, d_inputs.source);
+            let sums = Sums { edge_vectors: d_inputs.edge_vectors, starts: d_inputs.starts, source: d_inputs.source };
+            scatter::backward(shape, rows, pooled, d_block, sums);
         }
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! An [`Isa`] picks the instruction set at run time, and a [`Shape`] lays vectors out for it. A [`Layer`] updates a
 //! list of nodes from their neighbours' [`States`] over an [`Adjacency`]; a [`Readout`] turns states into scores, and
-//! a [`Loss`] turns scores into their gradients. [`Adam`] applies the result. Nothing here starts a thread.
+//! a [`Loss`] turns scores into their gradients. [`Adam`] or [`muon_step`] applies the result.
+//! Nothing here starts a thread.
 //! Models with a vector per entity compare them by a [`Metric`] or a [`Matrix`] product.
 //!
 //! ```
@@ -26,6 +27,7 @@ mod loss;
 mod matmul;
 mod message;
 mod metric;
+mod muon;
 mod norm;
 mod readout;
 mod rows;
@@ -43,9 +45,10 @@ pub use floats::{Floats, add_scaled, dot};
 pub use gemm::Matrix;
 pub use isa::Isa;
 pub use layer::{Layer, LayerGradient, LayerScratch, LayerTensors};
-pub use loss::{Loss, softmax};
+pub use loss::{Loss, sigmoid, softmax};
 pub use message::Message;
 pub use metric::{Metric, WithGradient, products_to_euclidean, tally_pulls};
+pub use muon::muon_step;
 pub use norm::Normalised;
 pub use readout::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors};
 pub use rows::{Dropout, add, add_rows, blend};

@@ -5,27 +5,20 @@
 #![expect(unsafe_code, reason = "SIMD loads and prefetches through addresses that were checked when they were listed")]
 
 use crate::isa::{Lanes, Strip};
-use crate::{Inputs, StateGradients};
+use crate::{Adjacency, InEdge, Inputs, StateGradients};
 
 /// How many links ahead rows are fetched: enough to cover the latency of main memory.
-const AHEAD: usize = 24;
-/// How far ahead in the adjacency itself.
-const EDGES_AHEAD: usize = 512;
+const AHEAD: usize = 20;
+/// The edges at the start of a row that are fetched before it is listed. The CPU fetches a long row's rest by itself.
+const FIRST_EDGES: usize = 64;
 const LINE_FLOATS: usize = 16;
-
-#[derive(Clone, Copy)]
-struct Addresses {
-    state: *const f32,
-    d_state: *mut f32,
-    /// Where the edge's vector starts in its table.
-    vector: usize,
-}
 
 /// Memory that successive [`Links`] reuse.
 #[derive(Default)]
 pub(crate) struct LinkRoom {
-    list: Vec<Addresses>,
-    /// Looking up slots is much of the work of listing, and a table that has every node in order needs none.
+    states: Vec<*mut f32>,
+    d_states: Vec<*mut f32>,
+    /// Looking up slots is most of the work of listing, and a table that has every node in order needs none.
     whole_table: Option<usize>,
 }
 
@@ -37,21 +30,33 @@ unsafe impl Sync for LinkRoom {}
 /// For each node of a block, its own state and then its edges. `BACKWARD` links also reach the states' gradients.
 #[derive(Clone, Copy)]
 pub(crate) struct Links<'a, const BACKWARD: bool> {
-    /// Followed by `AHEAD` stale entries, which are only ever prefetched.
-    list: &'a [Addresses],
+    /// Both end in `AHEAD` stale entries, which are only ever prefetched. Forward, the second repeats the first.
+    states: &'a [*mut f32],
+    d_states: &'a [*mut f32],
+    adjacency: &'a Adjacency,
     vectors: &'a [f32],
     width: usize,
+}
+
+/// The links of one node, or some of them. The lists start at its own.
+#[derive(Clone, Copy)]
+pub(crate) struct NodeLinks<'a, S, const BACKWARD: bool> {
+    simd: S,
+    links: Links<'a, BACKWARD>,
+    edges: &'a [InEdge],
+    /// The place of the first of those edges in the lists.
+    first: usize,
 }
 
 /// One strip of one link.
 #[derive(Clone, Copy)]
 pub(crate) struct Link<'a, S, const BACKWARD: bool> {
     simd: S,
-    at: Addresses,
-    ahead: Addresses,
+    /// Where this strip lies, and where a later link's does.
+    state: [*mut f32; 2],
+    d_state: [*mut f32; 2],
     vectors: &'a [f32],
-    width: usize,
-    lane: usize,
+    vector_at: usize,
 }
 
 #[inline(always)]
@@ -66,6 +71,46 @@ fn prefetch(row: *const f32, floats: usize) {
     let _ = (row, floats, LINE_FLOATS);
 }
 
+/// Lists the states that the nodes and their edges read. Nothing is written through these addresses.
+fn list<'a>(
+    room: &'a mut Vec<*mut f32>,
+    whole_table: Option<usize>,
+    width: usize,
+    &Inputs { adjacency, states, .. }: &Inputs,
+    nodes: &[u32],
+) -> &'a [*mut f32] {
+    let tables = states.tables.map(|table| table.as_ptr().cast_mut());
+    let ends = states.tables.map(|table| (table.len() + 1).saturating_sub(width));
+    let locate = |node: u32| {
+        let (table, at) = states.slots[node as usize].locate(width);
+        assert!(at < ends[table]);
+        tables[table].wrapping_add(at)
+    };
+    let whole = whole_table.filter(|&table| adjacency.sources() * width <= states.tables[table].len());
+    let mut len = 0;
+    for &node in nodes {
+        let edges = adjacency.row(node);
+        prefetch(edges.as_ptr().cast(), LINE_FLOATS + 2 * edges.len().min(FIRST_EDGES));
+        len += 1 + edges.len();
+    }
+    if room.len() < len + AHEAD {
+        room.resize(len + AHEAD, std::ptr::null_mut());
+    }
+    let mut rest = &mut room[..len];
+    for &node in nodes {
+        let edges = adjacency.row(node);
+        let row = rest.split_off_mut(..=edges.len()).expect("the rows were counted");
+        row[0] = locate(node);
+        let links = row[1..].iter_mut().zip(edges);
+        match whole.map(|table| tables[table]) {
+            Some(table) => links.for_each(|(link, edge)| *link = table.wrapping_add(edge.source as usize * width)),
+            None => links.for_each(|(link, edge)| *link = locate(edge.source)),
+        }
+    }
+    room[..AHEAD.min(len)].iter().for_each(|&link| prefetch(link, width));
+    &room[..len + AHEAD]
+}
+
 impl LinkRoom {
     /// Must be called whenever the states' slots may have changed.
     pub fn start(&mut self, inputs: &Inputs) {
@@ -73,7 +118,7 @@ impl LinkRoom {
     }
 
     pub fn forward<'a>(&'a mut self, width: usize, inputs: &Inputs<'a>, nodes: &[u32]) -> Links<'a, false> {
-        self.list(width, inputs, nodes, [std::ptr::null_mut(); 2])
+        Links::new(&mut self.states, self.whole_table, width, inputs, nodes)
     }
 
     pub fn backward<'a>(
@@ -84,100 +129,103 @@ impl LinkRoom {
         d_states: &'a mut StateGradients,
     ) -> Links<'a, true> {
         assert!(d_states.0.iter().zip(inputs.states.tables).all(|(gradients, states)| gradients.len() == states.len()));
-        self.list(width, inputs, nodes, d_states.0.each_mut().map(|table| table.as_mut_ptr()))
+        let Links { states, adjacency, vectors, .. } =
+            Links::new(&mut self.states, self.whole_table, width, inputs, nodes);
+        let [(first, d_first), (second, d_second)] =
+            [0, 1].map(|table| (inputs.states.tables[table], d_states.0[table].as_mut_ptr()));
+        let gradient_of = |state: &*mut f32| {
+            let [in_first, in_second] = [first, second].map(|table| state.addr().wrapping_sub(table.as_ptr().addr()));
+            let places = [d_first.wrapping_byte_add(in_first), d_second.wrapping_byte_add(in_second)];
+            std::hint::select_unpredictable(in_first < size_of_val(first), places[0], places[1])
+        };
+        self.d_states.clear();
+        self.d_states.extend(states.iter().map(gradient_of));
+        self.d_states[..AHEAD].iter().for_each(|&link| prefetch(link, width));
+        Links { states, d_states: &self.d_states, adjacency, vectors, width }
     }
+}
 
-    fn list<'a, const BACKWARD: bool>(
-        &'a mut self,
+impl<'a> Links<'a, false> {
+    fn new(
+        room: &'a mut Vec<*mut f32>,
+        whole_table: Option<usize>,
         width: usize,
         inputs: &Inputs<'a>,
         nodes: &[u32],
-        d_tables: [*mut f32; 2],
-    ) -> Links<'a, BACKWARD> {
-        let (slots, vectors) = (inputs.states.slots, inputs.edge_vectors);
-        assert!(inputs.adjacency.kinds().max(1) * width <= vectors.len());
-        let tables = inputs.states.tables.map(<[f32]>::as_ptr);
-        let ends = inputs.states.tables.map(|table| (table.len() + 1).saturating_sub(width));
-        let set = |link: &mut Addresses, (table, at): (usize, usize), kind: u32| {
-            assert!(at < ends[table]);
-            (link.state, link.vector) = (tables[table].wrapping_add(at), kind as usize * width);
-            if BACKWARD {
-                link.d_state = d_tables[table].wrapping_add(at);
-            }
-        };
-        let locate = |node: u32| slots[node as usize].locate(width);
-        let len = nodes.iter().map(|&node| 1 + inputs.adjacency.degree(node)).sum();
-        if self.list.len() < len + AHEAD {
-            self.list
-                .resize(len + AHEAD, Addresses { state: std::ptr::null(), d_state: std::ptr::null_mut(), vector: 0 });
-        }
-        let mut rest = &mut self.list[..len];
-        for &node in nodes {
-            let edges = inputs.adjacency.row(node);
-            let row = rest.split_off_mut(..=edges.len()).expect("the rows were counted");
-            // Long rows lie one after another, and where one is wanted the next ones usually are too.
-            prefetch(edges.as_ptr().wrapping_add(EDGES_AHEAD).cast(), 2 * edges.len());
-            set(&mut row[0], locate(node), 0);
-            let links = row[1..].iter_mut().zip(edges);
-            match self.whole_table {
-                Some(table) => {
-                    links.for_each(|(link, edge)| set(link, (table, edge.source as usize * width), edge.kind))
-                }
-                None => links.for_each(|(link, edge)| set(link, locate(edge.source), edge.kind)),
-            }
-        }
-        self.list[..AHEAD.min(len)].iter().for_each(|link| prefetch(link.state, width));
-        Links { list: &self.list[..len + AHEAD], vectors, width }
+    ) -> Self {
+        assert!(inputs.adjacency.kinds().max(1) * width <= inputs.edge_vectors.len());
+        let states = list(room, whole_table, width, inputs, nodes);
+        Self { states, d_states: states, adjacency: inputs.adjacency, vectors: inputs.edge_vectors, width }
     }
 }
 
 impl<'a, const BACKWARD: bool> Links<'a, BACKWARD> {
     pub fn read_only(self) -> Links<'a, false> {
-        Links { list: self.list, vectors: self.vectors, width: self.width }
+        let Self { states, adjacency, vectors, width, .. } = self;
+        Links { states, d_states: states, adjacency, vectors, width }
     }
 
-    /// One strip of a node's own link, which is number `start`, and of its edges' links.
+    /// Takes the links of the next node off the front. The caller's `width` may be a constant.
     #[inline(always)]
-    pub fn of_node<S: Lanes>(
-        self,
-        simd: S,
-        start: usize,
-        degree: usize,
-        lane: usize,
-    ) -> (Link<'a, S, BACKWARD>, impl Iterator<Item = Link<'a, S, BACKWARD>>) {
-        assert!(lane + S::STRIP <= self.width);
-        let (own, ahead) = (&self.list[start..][..=degree], &self.list[start + AHEAD..][..=degree]);
-        let link = move |(&at, &ahead)| Link { simd, at, ahead, vectors: self.vectors, width: self.width, lane };
-        (link((&own[0], &ahead[0])), own[1..].iter().zip(&ahead[1..]).map(link))
+    pub fn take<S: Lanes>(&mut self, simd: S, node: u32, width: usize) -> NodeLinks<'a, S, BACKWARD> {
+        let (links, edges) = (Self { width, ..*self }, self.adjacency.row(node));
+        assert!(width == self.width && edges.len() + AHEAD < self.states.len().min(self.d_states.len()));
+        (self.states, self.d_states) = (&self.states[1 + edges.len()..], &self.d_states[1 + edges.len()..]);
+        NodeLinks { simd, links, edges, first: 1 }
+    }
+}
+
+impl<'a, S: Lanes, const BACKWARD: bool> NodeLinks<'a, S, BACKWARD> {
+    /// Its edges, `N` at a time, and those that are left over.
+    #[inline(always)]
+    pub fn groups<const N: usize>(self) -> (impl Iterator<Item = Self>, Self) {
+        let (groups, rest) = self.edges.as_chunks::<N>();
+        let part = move |number: usize, edges| Self { edges, first: self.first + number * N, ..self };
+        (groups.iter().enumerate().map(move |(number, edges)| part(number, edges)), part(groups.len(), rest))
+    }
+
+    #[inline(always)]
+    pub fn degree(self) -> usize {
+        self.edges.len()
+    }
+
+    /// The link to the node's own state, which has no vector.
+    #[inline(always)]
+    pub fn itself(self, lane: usize) -> Link<'a, S, BACKWARD> {
+        self.link(0, 0, lane)
+    }
+
+    #[inline(always)]
+    pub fn edge(self, index: usize, lane: usize) -> Link<'a, S, BACKWARD> {
+        self.link(self.first + index, self.edges[index].kind, lane)
+    }
+
+    #[inline(always)]
+    fn link(self, at: usize, kind: u32, lane: usize) -> Link<'a, S, BACKWARD> {
+        let Links { states, d_states, vectors, width, .. } = self.links;
+        assert!(lane + S::STRIP <= width);
+        let strips = |list: &[*mut f32]| {
+            // SAFETY: `at` is at most the degree, and `take` found `AHEAD` entries after that one.
+            unsafe { [list.get_unchecked(at).wrapping_add(lane), list.get_unchecked(at + AHEAD).wrapping_add(lane)] }
+        };
+        let vector_at = kind as usize * width + lane;
+        Link { simd: self.simd, state: strips(states), d_state: strips(d_states), vectors, vector_at }
     }
 }
 
 impl<S: Lanes, const BACKWARD: bool> Link<'_, S, BACKWARD> {
-    /// A later strip of the same link.
-    #[inline(always)]
-    pub fn moved(self, strips: usize) -> Self {
-        assert!(self.lane + (strips + 1) * S::STRIP <= self.width);
-        Self { lane: self.lane + strips * S::STRIP, ..self }
-    }
-
     /// The sender's state. It also starts to fetch a later link's.
     #[inline(always)]
     pub fn state(self) -> Strip<S> {
-        prefetch(self.ahead.state.wrapping_add(self.lane), S::STRIP);
-        // SAFETY: `list` checked that the row lies in a table that is borrowed, and `of_node` that the strip lies in it.
-        self.simd.load(unsafe { std::slice::from_raw_parts(self.at.state.add(self.lane), S::STRIP) }, 0)
-    }
-
-    /// Where this strip of the edge's vector starts in its table.
-    #[inline(always)]
-    pub fn vector_at(self) -> usize {
-        self.at.vector + self.lane
+        prefetch(self.state[1], S::STRIP);
+        // SAFETY: `list` checked that the row lies in a table that is borrowed, and `link` that the strip lies in it.
+        self.simd.load(unsafe { std::slice::from_raw_parts(self.state[0], S::STRIP) }, 0)
     }
 
     #[inline(always)]
     pub fn vector(self) -> Strip<S> {
-        // SAFETY: as for the state.
-        self.simd.load(unsafe { self.vectors.get_unchecked(self.vector_at()..self.vector_at() + S::STRIP) }, 0)
+        // SAFETY: `Links::new` checked that the table has a row for every kind.
+        self.simd.load(unsafe { self.vectors.get_unchecked(self.vector_at..self.vector_at + S::STRIP) }, 0)
     }
 }
 
@@ -185,18 +233,22 @@ impl<S: Lanes> Link<'_, S, true> {
     /// The gradient of the sender's state so far. It also starts to fetch a later link's.
     #[inline(always)]
     pub fn d_state(self) -> Strip<S> {
-        prefetch(self.ahead.d_state.wrapping_add(self.lane), S::STRIP);
+        prefetch(self.d_state[1], S::STRIP);
         // SAFETY: the gradients' tables are as long as the states', and are borrowed exclusively by these links.
-        self.simd.load(unsafe { std::slice::from_raw_parts(self.at.d_state.add(self.lane), S::STRIP) }, 0)
+        self.simd.load(unsafe { std::slice::from_raw_parts(self.d_state[0], S::STRIP) }, 0)
     }
 
     #[inline(always)]
     pub fn set_d_state(self, gradient: Strip<S>) {
         // SAFETY: as for reading it. Links stay on one thread, and no other reference to the row outlives its call.
-        self.simd.store(
-            unsafe { std::slice::from_raw_parts_mut(self.at.d_state.add(self.lane), S::STRIP) },
-            0,
-            gradient,
-        );
+        self.simd.store(unsafe { std::slice::from_raw_parts_mut(self.d_state[0], S::STRIP) }, 0, gradient);
+    }
+
+    /// This strip's place in a table that is laid out like the edge vectors.
+    #[inline(always)]
+    pub fn d_vector(self, d_vectors: &mut [f32]) -> &mut [f32] {
+        assert_eq!(d_vectors.len(), self.vectors.len());
+        // SAFETY: as for the vector.
+        unsafe { d_vectors.get_unchecked_mut(self.vector_at..self.vector_at + S::STRIP) }
     }
 }

@@ -155,8 +155,9 @@ fn decay(x: f32) -> f32 {
     if x < -60.0 { 0.0 } else { series * power }
 }
 
+/// The logistic function, in a form that loops can vectorise.
 #[inline(always)]
-fn sigmoid(x: f32) -> f32 {
+pub fn sigmoid(x: f32) -> f32 {
     let small = decay(-x.abs());
     (if x < 0.0 { small } else { 1.0 }) / (1.0 + small)
 }

@@ -48,14 +48,14 @@ fn tiles<S: Lanes, const TRANSPOSED: bool, const ADD: bool>(
             let tile = Tile { a: &a[row * row_step..], row_step, depth_step, depth, b: &b[column..], columns };
             let c = &mut c[row * columns + column..];
             match height {
-                1 => tile.run::<S, 1, ADD>(simd, c),
-                2 => tile.run::<S, 2, ADD>(simd, c),
-                3 => tile.run::<S, 3, ADD>(simd, c),
-                4 => tile.run::<S, 4, ADD>(simd, c),
-                5 => tile.run::<S, 5, ADD>(simd, c),
-                6 => tile.run::<S, 6, ADD>(simd, c),
-                7 => tile.run::<S, 7, ADD>(simd, c),
-                _ => tile.run::<S, 8, ADD>(simd, c),
+                1 => tile.run::<S, 1, TRANSPOSED, ADD>(simd, c),
+                2 => tile.run::<S, 2, TRANSPOSED, ADD>(simd, c),
+                3 => tile.run::<S, 3, TRANSPOSED, ADD>(simd, c),
+                4 => tile.run::<S, 4, TRANSPOSED, ADD>(simd, c),
+                5 => tile.run::<S, 5, TRANSPOSED, ADD>(simd, c),
+                6 => tile.run::<S, 6, TRANSPOSED, ADD>(simd, c),
+                7 => tile.run::<S, 7, TRANSPOSED, ADD>(simd, c),
+                _ => tile.run::<S, 8, TRANSPOSED, ADD>(simd, c),
             }
         }
         row += height;
@@ -74,7 +74,7 @@ struct Tile<'a> {
 impl Tile<'_> {
     #[inline(always)]
     #[expect(unsafe_code, reason = "a bounds check per broadcast would cost more than its multiplication")]
-    fn run<S: Lanes, const ROWS: usize, const ADD: bool>(self, simd: S, c: &mut [f32]) {
+    fn run<S: Lanes, const ROWS: usize, const TRANSPOSED: bool, const ADD: bool>(self, simd: S, c: &mut [f32]) {
         let Tile { a, row_step, depth_step, depth, b, columns } = self;
         assert!((ROWS - 1) * row_step + (depth - 1) * depth_step < a.len());
         assert!((depth - 1) * columns + S::STRIP <= b.len());
@@ -84,12 +84,15 @@ impl Tile<'_> {
                 *sum = simd.load(c, row * columns);
             }
         }
+        let lefts: [&[f32]; ROWS] = std::array::from_fn(|row| &a[row * row_step..]);
+        // Where it can see how the rows' addresses are related, the compiler spends an instruction on each broadcast.
+        let lefts = if TRANSPOSED { lefts } else { std::hint::black_box(lefts) };
         for k in 0..depth {
             // SAFETY: the second assertion covers the last value of `k`.
             let right = simd.load(unsafe { b.get_unchecked(k * columns..k * columns + S::STRIP) }, 0);
             for (row, sum) in sums.iter_mut().enumerate() {
                 // SAFETY: the first assertion covers the last values of `row` and `k`.
-                let left = simd.all(unsafe { *a.get_unchecked(row * row_step + k * depth_step) });
+                let left = simd.all(unsafe { *lefts[row].get_unchecked(k * depth_step) });
                 *sum = both!(|i| left.mul_add(right[i], sum[i]));
             }
         }

@@ -49,6 +49,13 @@ pub struct Tensor {
     init: Init,
 }
 
+impl Tensor {
+    /// Whether it is the matrix of an affine map to several outputs, but no more than it has inputs.
+    pub(crate) fn is_wide_map(&self) -> bool {
+        matches!((self.init, &self.shape[..]), (Init::Uniform(_), &[outputs, inputs]) if 1 < outputs && outputs <= inputs)
+    }
+}
+
 /// The tensors that a model declares.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Layout {

@@ -19,6 +19,8 @@ pub(crate) enum Purpose {
     Rivals = 19,
     WrongRelations = 48,
     Labelled = 49,
+    Bundles = 64,
+    DroppedEdges = 65,
 }
 
 /// An independent generator for each seed, purpose and position.

@@ -19,9 +19,9 @@ use crate::model::{Architecture, Entities, History};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
 
-/// The newest version of model and checkpoint files. It adds compact tokens, graph networks and classifiers to version
-/// 1, and a model with none of them is still written as version 1.
-pub const FORMAT_VERSION: u64 = 2;
+/// The newest version of model and checkpoint files. Version 2 adds compact tokens, graph networks and classifiers, and
+/// version 3 NBFNet's relation start and entity bias. A model is written in the oldest version that holds it.
+pub const FORMAT_VERSION: u64 = 3;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
 const KEY: &str = "linkwise";
 /// The entities' ids, joined, and the length of each in bytes.
@@ -63,7 +63,7 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
     let view =
         |shape, values| TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).expect("the shape fits");
     let mut tensors: Vec<_> = all.map(|(name, shape, values)| (name.to_owned(), view(shape, values))).collect();
-    let ids = || model.entities().into_iter().flat_map(|names| names.iter().map(|entry| entry.1));
+    let ids = || model.entities.iter().flat_map(|entities| entities.names.iter().map(|entry| entry.1));
     let (text, lengths): (String, Vec<u32>) = (ids().collect(), ids().map(|id| id.len() as u32).collect());
     let tokens = model.entities.as_deref().and_then(|entities| entities.tokens.as_ref());
     let stored = tokens.map(Tokens::stored);
@@ -200,10 +200,10 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 impl Model {
     fn version_to_write(&self) -> u64 {
-        if matches!(self.architecture, Architecture::Nodepiece(_) | Architecture::Classifier(_)) {
-            FORMAT_VERSION
-        } else {
-            1
+        match &self.architecture {
+            Architecture::Nbfnet(shape) if shape.relation_start || shape.entity_bias => 3,
+            Architecture::Nodepiece(_) | Architecture::Classifier(_) => 2,
+            _ => 1,
         }
     }
 

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashMap;
 
 use super::Split;
+use crate::files::is_same_file;
 use crate::read::split_files;
 use crate::text::quoted;
 use crate::{
@@ -39,9 +40,7 @@ impl Split<'_> {
     }
 
     fn is_source(&self, path: &Path) -> bool {
-        let mut sources = self.source.paths().map(|source| self.source.reading.base.join(source));
-        sources
-            .any(|source| source.is_file() && path.is_file() && same_file::is_same_file(source, path).unwrap_or(false))
+        self.source.paths().any(|source| is_same_file(&self.source.reading.base.join(source), path))
     }
 
     fn check_folder(&self, folder: &Path) -> Result<()> {

@@ -17,13 +17,14 @@ use crate::model::nodepiece::gnn::has_strangers;
 use crate::model::{Architecture, Entities};
 use crate::parameters::{Gradient, Parameters};
 use crate::random::{Purpose, stream};
+use crate::train::schedule::{Position, Schedule};
 use crate::train::{Control, Event, Progress};
 use crate::{Error, Model, Result};
 
-/// The fewest steps between validations. Progress slows, so the gap grows to a tenth of the steps so far.
+/// The fewest steps between validations.
 const SHORTEST_GAP: u64 = 20;
 /// The share of the steps so far over which weights are averaged.
-const AVERAGING: f32 = 0.1;
+const AVERAGING: f64 = 0.1;
 
 /// The untrained model, whose entities are those that it counts as having seen.
 fn start(data: &Dataset, division: &Division, settings: &ClassifierSettings, notes: &mut Vec<String>) -> Result<Model> {
@@ -65,22 +66,25 @@ struct Run {
     weights: Parameters,
     average: Vec<f32>,
     adam: Adam,
-    progress: Progress,
-    /// The best validation's result and its negated loss, which settles a tie, and the validations since.
-    best: Option<(f64, f32)>,
-    stalls: u32,
-    validated_at: u64,
+    schedule: Schedule,
+    position: Position,
+    loss: Option<f32>,
+    /// What the latest validation measured, and its result.
+    validation: Option<(&'static str, f64)>,
+    /// The loss in the best validation, which settles a tie.
+    best_loss: f32,
 }
 
 impl Run {
-    fn steps_per_epoch(&self) -> u64 {
-        self.train.len().div_ceil(self.recipe.batch_size) as u64
+    fn progress(&self) -> Progress {
+        let (metric, validation) = self.validation.unzip();
+        Progress::new(&self.schedule, &self.position, self.loss, metric.unwrap_or("accuracy"), validation)
     }
 
     fn step(&mut self) -> Result<()> {
-        let (Recipe { seed, dropout, .. }, steps) = (self.recipe, self.steps_per_epoch() as usize);
-        let within = self.progress.step as usize % steps;
-        let mut random = stream(seed, Purpose::Labelled, [1, self.progress.step]);
+        let (Recipe { seed, dropout, .. }, steps) = (self.recipe, self.schedule.steps_per_epoch as usize);
+        let within = self.position.step as usize % steps;
+        let mut random = stream(seed, Purpose::Labelled, [1, self.position.step]);
         if within == 0 {
             self.train.shuffle(&mut random);
         }
@@ -90,23 +94,19 @@ impl Run {
         let dropout = Dropout { rate: dropout, key: random.random() };
         self.network.drop_edges(self.recipe.edge_dropout, &mut random);
         let loss = self.network.gradient(&self.weights, batch, dropout, &mut gradient);
-        let step = self.progress.step + 1;
         if !(loss.is_finite() && gradient.is_finite()) {
-            return Err(Error::NotFinite(format!(
-                "the loss or its gradient is not finite at step {step}: try a lower --learning-rate"
-            )));
+            return Err(self.position.not_finite());
         }
+        (self.position.step, self.loss) = (self.position.step + 1, Some(loss));
         let (gradient, weights) = (gradient.to_dense(&self.weights), self.weights.values_mut());
-        self.adam.apply(step, self.recipe.learning_rate, self.recipe.weight_decay, &gradient, weights);
-        blend(self.model.device.isa(), &mut self.average, 1.0 - (1.0 + AVERAGING * (step - 1) as f32).recip(), weights);
-        (self.progress.step, self.progress.epoch, self.progress.loss) = (step, step as f64 / steps as f64, Some(loss));
+        self.adam.apply(self.position.step, self.recipe.learning_rate, self.recipe.weight_decay, &gradient, weights);
+        blend(self.model.device.isa(), &mut self.average, 1.0 - self.position.pull(AVERAGING), weights);
         Ok(())
     }
 
     /// Keeps the averaged weights if they are the best so far, as they always are without validation entities.
     fn validate(&mut self) -> Result<()> {
         let weights = self.weights.with_values(self.average.clone());
-        self.validated_at = self.progress.step;
         if !self.valid.is_empty() {
             self.network.show_edges();
             let (entities, truth): (Vec<_>, Vec<_>) = self.valid.iter().cloned().unzip();
@@ -115,15 +115,13 @@ impl Run {
             let separated = if shape.multi_label { shape.classes.len() } else { 0 };
             let (figures, _) = Judged { scores: &scores, truth: &truth }.figures(separated);
             let (metric, result) = figures.roc_auc.map_or(("accuracy", figures.accuracy), |area| ("roc-auc", area));
-            (self.progress.metric, self.progress.validation) = (metric, Some(result));
-            if Some((result, -loss)) <= self.best {
-                self.stalls += 1;
+            self.validation = Some((metric, result));
+            if !self.position.record_with_tie(result, loss < self.best_loss) {
                 return Ok(());
             }
-            (self.best, self.progress.best, self.stalls) = (Some((result, -loss)), Some(result), 0);
-            self.model.history.validation = Some((metric.to_owned(), result));
+            (self.best_loss, self.model.history.validation) = (loss, Some((metric.to_owned(), result)));
         }
-        (self.model.parameters, self.model.history.steps) = (weights, self.progress.step);
+        (self.model.parameters, self.model.history.steps) = (weights, self.position.step);
         Ok(())
     }
 }
@@ -146,7 +144,8 @@ impl Classifier {
         let (train, valid) = (numbered(&division.train, names), numbered(&division.valid, names));
         let network = Network::new(&model, &data.train)?;
         network.start_at_prior(&train, &mut model.parameters);
-        let (loss, seconds_left, validation, best) = Default::default();
+        let (steps, gap) =
+            (train.len().div_ceil(recipe.batch_size) as u64, (!valid.is_empty()).then_some(SHORTEST_GAP));
         let mut run = Run {
             network,
             train,
@@ -154,42 +153,31 @@ impl Classifier {
             weights: model.parameters.clone(),
             average: model.parameters.values().to_vec(),
             adam: Adam::new(model.parameters.values().len()),
-            progress: Progress {
-                step: 0,
-                epoch: 0.0,
-                loss,
-                seconds: 0.0,
-                seconds_left,
-                metric: "accuracy",
-                validation,
-                best,
-            },
-            best: None,
-            stalls: 0,
-            validated_at: 0,
+            schedule: Schedule::new(recipe.limits, steps, gap),
+            position: Position::default(),
+            loss: None,
+            validation: None,
+            best_loss: f32::INFINITY,
             model,
             recipe,
         };
-        let by_epochs = recipe.epochs.map(|epochs| (epochs * run.steps_per_epoch() as f64).ceil() as u64);
-        let last_step = by_epochs.into_iter().chain(settings.max_steps).min().unwrap_or(u64::MAX);
-        let mut is_over = last_step == 0;
-        while !is_over && control != Control::Interrupt {
+        let goes_on =
+            |run: &Run, control| control == Control::Continue && run.schedule.ending(&run.position, 0.0).is_none();
+        while goes_on(&run, control) {
             run.step()?;
-            run.progress.seconds = started.elapsed().as_secs_f64();
-            control = control.max(observer(Event::Stepped(&run.progress)));
-            let (step, is_late) = (run.progress.step, settings.max_time.is_some_and(|most| started.elapsed() >= most));
-            is_over = step >= last_step || is_late || control == Control::Finish;
-            if is_over || step >= run.validated_at + SHORTEST_GAP.max(run.validated_at / 10) {
+            run.position.seconds = started.elapsed().as_secs_f64();
+            control = control.max(observer(Event::Stepped(&run.progress())));
+            if !goes_on(&run, control) || run.schedule.is_validation_due(&run.position) {
                 run.validate()?;
-                if !run.valid.is_empty() {
-                    control = control.max(observer(Event::Validated(&run.progress)));
+                if run.schedule.validates() {
+                    control = control.max(observer(Event::Validated(&run.progress())));
                 }
-                is_over |= run.stalls >= recipe.patience;
             }
         }
         if control == Control::Interrupt {
             return Err(Error::Interrupted { checkpoint: None });
         }
-        Ok((Self(run.model), run.progress))
+        let progress = run.progress();
+        Ok((Self(run.model), progress))
     }
 }

@@ -11,6 +11,7 @@ use crate::model::nodepiece::Tokenizer;
 use crate::model::nodepiece::gnn::{Gnn, GnnKind};
 #[cfg(feature = "clap")]
 use crate::train::choice;
+use crate::train::schedule::Limits;
 use crate::{Result, Settings};
 
 /// A classifier's settings. What is left as `None` takes its default.
@@ -102,8 +103,7 @@ pub(super) struct Recipe {
     pub dropout: f32,
     pub edge_dropout: f64,
     pub batch_size: usize,
-    pub epochs: Option<f64>,
-    pub patience: u32,
+    pub limits: Limits,
 }
 
 fn checked<T: Copy + PartialOrd + std::fmt::Display>(name: &str, value: T, least: T, most: T) -> Result<T> {
@@ -123,8 +123,12 @@ impl ClassifierSettings {
             dropout: checked("dropout", self.dropout.unwrap_or(0.3), 0.0, 0.99)? as f32,
             edge_dropout: checked("edge-dropout", self.edge_dropout.unwrap_or(0.3), 0.0, 0.99)?,
             batch_size: checked("batch-size", self.batch_size.unwrap_or(512), 1, 1 << 20)?,
-            epochs: epochs.map(|epochs| checked("epochs", epochs, 0.0, 1e9)).transpose()?,
-            patience: checked("patience", self.patience.unwrap_or(5), 1, u32::MAX)?,
+            limits: Limits {
+                epochs: epochs.map(|epochs| checked("epochs", epochs, 0.0, 1e9)).transpose()?,
+                max_steps: self.max_steps,
+                max_time: self.max_time,
+                patience: checked("patience", self.patience.unwrap_or(5), 1, u32::MAX)?,
+            },
         })
     }
 

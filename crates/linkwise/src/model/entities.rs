@@ -1,4 +1,4 @@
-//! The entities of a model that has a vector for each, and their match to a graph's, by name.
+//! The entities of a model that has a vector or a bias for each, and their match to a graph's, by name.
 
 use std::sync::{Arc, Mutex, Weak};
 
@@ -114,9 +114,14 @@ impl EntityRows {
         Ok(Self { newcomers: Some(Arc::new(newcomers)), gap: Gap::NothingToSpell, ..found })
     }
 
+    /// For a model that can do without any of the entities.
+    pub fn partial(model: &Model, graph: &Graph) -> Result<Self> {
+        Ok(Self { rows: Entities::of(model)?.rows_on(graph), newcomers: None, gap: Gap::InTraining })
+    }
+
     /// For training, which fails if an entity with an edge is not the model's own.
     pub fn trained(model: &Model, graph: &Graph) -> Result<Self> {
-        let found = Self { rows: Entities::of(model)?.rows_on(graph), newcomers: None, gap: Gap::InTraining };
+        let found = Self::partial(model, graph)?;
         found
             .lacking()
             .filter(|&entity| !graph.edges(entity).is_empty())

@@ -5,7 +5,8 @@
 use linkwise_graph::Graph;
 
 use super::nbfnet::{DEFAULT_BEAM, EdgeVectors, Nbfnet};
-use super::nodepiece::{EncoderKind, NodePiece, Tokenizer};
+use super::nodepiece::gnn::TRANSFORMER_LAYERS;
+use super::nodepiece::{EncoderKind, NodePiece, TRANSFORMER_BLOCK, Tokenizer};
 use super::table::Table;
 use super::{Architecture, Device, Model};
 use crate::{Result, memory};
@@ -79,7 +80,9 @@ fn exact(size: Size, dim: usize, layers: usize, work: Work) -> f64 {
 
 fn nbfnet(shape: &Nbfnet, graph: &Graph, work: Work) -> f64 {
     let (size, layers) = (Size::of(graph), shape.layers as f64);
-    let Some(budget) = shape.prune.on(graph) else { return exact(size, shape.dim, shape.layers, work) };
+    // Starts take as much as one more layer.
+    let sheets = shape.layers + usize::from(shape.relation_start);
+    let Some(budget) = shape.prune.on(graph) else { return exact(size, shape.dim, sheets, work) };
     let (edges, tables) = (budget.edges as f64, if matches!(work, Work::Scoring) { 1.0 } else { 4.0 });
     let states = layers * edges.min(size.entities) * (tables * row(shape.dim) + 64.0);
     size.threads * (states + (8.0 * layers + 256.0) * edges)
@@ -116,10 +119,10 @@ impl NodePiece {
         match self.encoder {
             EncoderKind::Mlp => mlp(&self.tokenizer, [dim, hidden], kinds, entities),
             EncoderKind::Transformer => {
-                let layers = if self.has_gnn() { 2.0 } else { self.layers.unwrap_or(1) as f64 };
+                let layers = if self.has_gnn() { TRANSFORMER_LAYERS } else { self.layers.unwrap_or(1) } as f64;
                 let attention = self.heads.unwrap_or(1) as f64 * slots;
                 // Each thread takes a few entities at a time, and sums its own gradient of the tokens that they use.
-                let block = 8.0 * slots * (layers + 1.0) * (8.0 * dim + hidden + attention);
+                let block = TRANSFORMER_BLOCK as f64 * slots * (layers + 1.0) * (8.0 * dim + hidden + attention);
                 let tokens = (entities * slots).min(self.tokenizer.anchors as f64 + kinds) * dim;
                 FLOAT * (2.0 * entities * slots + rayon::current_num_threads() as f64 * (block + tokens))
             }
@@ -146,13 +149,9 @@ fn vectors(size: Size, dim: usize, work: Work, encoding: impl Fn(f64) -> f64) ->
 }
 
 impl Model {
-    /// Fails unless there is memory for this work on the graph.
+    /// Fails unless there is memory to score or explain on the graph. A training run checks its own.
     pub(crate) fn check_room(&self, graph: &Graph, work: Work) -> Result<()> {
-        let job = match work {
-            Work::Scoring => "answering on this graph",
-            Work::Explaining => "explaining on this graph",
-            Work::Learning { .. } => "training",
-        };
+        let job = if matches!(work, Work::Explaining) { "explaining on this graph" } else { "answering on this graph" };
         let bytes = self.architecture.footprint(graph, work, self.device);
         let Some(room) = memory::Room::if_short_of(bytes) else { return Ok(()) };
         let is_exact =
@@ -206,6 +205,7 @@ impl Architecture {
         let ids = 48.0 * graph.entities().len() as f64;
         match self {
             Self::Nodepiece(shape) => ids + shape.tokenizer.footprint(graph),
+            Self::Nbfnet(Nbfnet { entity_bias: true, .. }) => ids,
             _ => self.as_table().map_or(0.0, |_| ids),
         }
     }

@@ -28,7 +28,7 @@ pub use device::Device;
 pub(crate) use entities::{Entities, EntityRows};
 pub(crate) use gpu::GpuNetwork;
 pub(crate) use relations::RelationRows;
-pub use seam::{Batch, Learner, Question, Shaping, Shared, WeighedEdge};
+pub use seam::{Batch, Learner, Marking, Question, Shaping, Shared, WeighedEdge};
 pub(crate) use seam::{Scorer, Sweeper, Tracer, Visit, VisitBlock};
 
 use crate::parameters::{Layout, Parameters};
@@ -152,7 +152,8 @@ impl Model {
 
     /// The entities that it was trained on and has a vector for, or none if it needs no vectors and answers for any entity.
     pub fn entities(&self) -> Option<&Vocabulary<EntityId>> {
-        self.entities.as_deref().map(|entities| &entities.names)
+        let has_vectors = !matches!(self.architecture, Architecture::Nbfnet(_));
+        self.entities.as_deref().filter(|_| has_vectors).map(|entities| &entities.names)
     }
 
     /// The weights.

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use linkwise_graph::{EntityId, Id, Kind, Query, Triple};
-use linkwise_kernels::Loss;
+use linkwise_kernels::{Loss, add_scaled};
 use serde::Deserialize;
 
 use super::EntityRows;
@@ -93,11 +93,13 @@ pub(crate) trait Tracer {
 pub struct Batch {
     /// The questions, each with its answer first.
     pub questions: Vec<Question>,
+    /// How each question's candidates count. It may be empty. NBFNet and ULTRA alone take any but the plain one.
+    pub markings: Vec<Marking>,
     /// The triples that propagation must not see: those of the whole step, not only of this share.
     pub hidden: Vec<Triple>,
     /// How scores are judged.
     pub loss: Loss,
-    /// Each question's part in the step's loss.
+    /// Each answer's part in the step's loss.
     pub weight: f32,
     /// Further negatives for every question. Only models with a vector per entity take them.
     pub shared: Shared,
@@ -105,6 +107,33 @@ pub struct Batch {
     pub shaping: Shaping,
     /// What decides the masks of dropout. All shares of a step have the same.
     pub seed: u32,
+}
+
+/// How a question's candidates count in its loss. The plain marking has one answer and no lifts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Marking {
+    /// How many of the first candidates are answers. Each is set against the negatives alone.
+    pub answers: usize,
+    /// What is added to each negative's score: the logarithm of how many entities it stands for. It may be empty.
+    pub lifts: Vec<f32>,
+}
+
+impl Batch {
+    /// Returns a question's part of the loss, and writes the gradient of its candidates' scores.
+    pub(crate) fn judge(&self, question: usize, scores: &[f32], d_scores: &mut [f32]) -> f32 {
+        let (answers, lifts) = self.markings.get(question).map_or((1, &[][..]), |one| (one.answers, &one.lifts));
+        let (mut row, mut d_row) = (scores[answers - 1..].to_vec(), vec![0.0; scores.len() + 1 - answers]);
+        add_scaled(&mut row[1..], 1.0, lifts);
+        d_scores.fill(0.0);
+        let judge_one = |answer: usize| {
+            row[0] = scores[answer];
+            let loss = self.loss.evaluate(&row, self.weight, &mut d_row);
+            d_scores[answer] = d_row[0];
+            add_scaled(&mut d_scores[answers..], 1.0, &d_row[1..]);
+            loss
+        };
+        (0..answers).map(judge_one).sum()
+    }
 }
 
 /// The negatives that the questions of a batch share.

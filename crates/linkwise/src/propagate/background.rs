@@ -9,14 +9,13 @@ use rayon::prelude::*;
 
 use super::engine::Job;
 use super::plan::{NODE_COST, Plan};
+use super::starts;
 use super::worker::Worker;
 
 /// Pieces per thread. Taking turns evens out what the cost estimate misses between hubs and leaves.
 const TURNS: usize = 8;
 /// Below this, handing a piece to another thread takes longer than doing it.
 const SMALLEST_PIECE: usize = 200 * NODE_COST;
-/// The row of layer zero that holds the source, after the one row of zeros that all other nodes share.
-const SOURCE_ROW: usize = 1;
 
 /// The rows that one layer wrote, and what it kept for the backward pass.
 #[derive(Default)]
@@ -38,7 +37,8 @@ impl Sheet {
     }
 }
 
-/// `slots` and `sheets` start at layer zero, the boundary.
+/// `slots` and `sheets` start at layer zero, the boundary. It has each node's start, or else one row of zeros that all
+/// share, and then a row for the source.
 #[derive(Default)]
 pub(super) struct Background {
     plan: Plan,
@@ -46,6 +46,8 @@ pub(super) struct Background {
     pub sheets: Vec<Sheet>,
     /// Counts the forward passes, so that a worker can tell whether its copy of the slots is current.
     pub version: u64,
+    /// The floats of layer zero that are the nodes' starts.
+    start_floats: usize,
 }
 
 /// Cuts a layer's nodes into stretches of about equal cost. The cuts depend on nothing but the arguments.
@@ -82,6 +84,11 @@ impl Background {
         States { slots: &self.slots[layer], tables: [&self.sheets[layer].states, &[]] }
     }
 
+    /// Each node's boundary without a query. Empty if all are zero.
+    pub fn starts(&self) -> &[f32] {
+        &self.sheets[0].states[..self.start_floats]
+    }
+
     /// The nodes of each layer, from the first.
     pub fn layers(&self) -> &[Vec<u32>] {
         &self.plan.layers
@@ -92,15 +99,15 @@ impl Background {
         let (Job { network, adjacency }, width) = (job, job.network.shape.width());
         (self.plan, self.version) = (plan, self.version + 1);
         self.sheets.resize_with(network.depth() + 1, Sheet::default);
+        self.slots.resize_with(network.depth() + 1, Vec::new);
+        self.slots.iter_mut().for_each(|slots| slots.resize(adjacency.nodes(), Slot::background(0)));
+        self.fill_boundary(job, source);
         self.place(job, source);
-        let boundary = self.sheets[0].states.reset(2 * width);
-        if let Some(source) = source {
-            boundary[SOURCE_ROW * width..].copy_from_slice(source.vector);
-        }
         for (index, (layer, nodes)) in network.layers.iter().zip(&self.plan.layers).enumerate() {
             let (before, after) = self.sheets.split_at_mut(index + 1);
             let states = States { slots: &self.slots[index], tables: [&before[index].states, &[]] };
-            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let (edge_vectors, starts) = (&*network.edge_vectors[index], &before[0].states[..self.start_floats]);
+            let inputs = Inputs { adjacency, states, edge_vectors, starts, source };
             let (mut rows, mut kept) = after[0].rooms(nodes.len(), width, keep);
             let tasks = pieces(adjacency, nodes, workers.len()).into_iter().map(|piece| {
                 let len = piece.len();
@@ -116,16 +123,25 @@ impl Background {
         }
     }
 
+    fn fill_boundary(&mut self, Job { network, adjacency }: Job, source: Option<Source>) {
+        let (width, has_starts) = (network.shape.width(), !network.start_vectors.is_empty());
+        let (source_row, row_of) =
+            (if has_starts { adjacency.nodes() } else { 1 }, |node| node * usize::from(has_starts));
+        self.start_floats = if has_starts { source_row * width } else { 0 };
+        self.slots[0].iter_mut().enumerate().for_each(|(node, slot)| *slot = Slot::background(row_of(node)));
+        let (shared, own) = self.sheets[0].states.reset((source_row + 1) * width).split_at_mut(source_row * width);
+        starts::forward(adjacency, width, &network.start_vectors, &mut shared[..self.start_floats]);
+        if let Some(Source { node, vector }) = source {
+            self.slots[0][node as usize] = Slot::background(source_row);
+            own.copy_from_slice(vector);
+            add_scaled(own, 1.0, &shared[row_of(node as usize) * width..]);
+        }
+    }
+
     /// Gives each planned node its row.
     fn place(&mut self, Job { network, adjacency }: Job, source: Option<Source>) {
-        self.slots.resize_with(network.depth() + 1, Vec::new);
-        self.slots.iter_mut().for_each(|slots| slots.resize(adjacency.nodes(), Slot::background(0)));
-        self.slots[0].fill(Slot::background(0));
-        if let Some(source) = source {
-            self.slots[0][source.node as usize] = Slot::background(SOURCE_ROW);
-        }
         // Where every first message is zero, a first state depends on degree alone: one node stands for its run.
-        let by_degree = source.is_none() && network.shape.zero_is_silent();
+        let by_degree = source.is_none() && self.start_floats == 0 && network.shape.zero_is_silent();
         self.plan.layers.par_iter_mut().zip(&mut self.slots[1..]).enumerate().for_each(|(index, (nodes, slots))| {
             if index == 0 && by_degree {
                 let runs = nodes.chunk_by(|&a, &b| adjacency.degree(a) == adjacency.degree(b)).enumerate();
@@ -153,8 +169,8 @@ impl Background {
         let (Job { network, adjacency }, width) = (job, job.network.shape.width());
         workers.iter_mut().for_each(|worker| _ = worker.d_source.reset(width));
         for (index, (layer, nodes)) in network.layers.iter().zip(&self.plan.layers).enumerate().rev() {
-            let states = self.states(index);
-            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let (states, edge_vectors) = (self.states(index), &*network.edge_vectors[index]);
+            let inputs = Inputs { adjacency, states, edge_vectors, starts: self.starts(), source };
             let take = |worker: &mut Worker| std::mem::take(&mut worker.d_background[index + 1]);
             let shares: Vec<Floats> = workers.iter_mut().map(take).collect();
             let pieces = pieces(adjacency, nodes, shares.len());
@@ -168,6 +184,7 @@ impl Background {
                 let mut d_inputs = InputGradients {
                     states: StateGradients([&mut worker.d_background[index], &mut []]),
                     edge_vectors: &mut worker.d_edge_vectors[index],
+                    starts: &mut worker.d_starts,
                     source: &mut worker.d_source,
                     importances,
                 };
@@ -177,9 +194,14 @@ impl Background {
             });
             workers.iter_mut().zip(shares).for_each(|(worker, share)| worker.d_background[index + 1] = share);
         }
-        for worker in workers.iter().filter(|_| source.is_some()) {
-            add_scaled(d_source, 1.0, &worker.d_source);
-            add_scaled(d_source, 1.0, &worker.d_background[0][SOURCE_ROW * width..]);
+        for Worker { d_background, d_starts, d_source: d_messages, .. } in workers {
+            let (shared, own) = d_background[0].split_at(d_background[0].len() - width);
+            add_scaled(d_starts, 1.0, shared);
+            if let Some(source) = source {
+                add_scaled(d_source, 1.0, d_messages);
+                add_scaled(d_source, 1.0, own);
+                starts::add_to_row(d_starts, source.node, own);
+            }
         }
     }
 }

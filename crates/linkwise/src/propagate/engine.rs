@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 
-use linkwise_kernels::{Adjacency, Floats, InEdge, Source};
+use linkwise_kernels::{Adjacency, Floats, InEdge, Source, add_scaled};
 use rayon::prelude::*;
 
 use super::background::Background;
 use super::plan::Plan;
 use super::threads::{for_each, in_order};
 use super::worker::{Cone, Worker};
-use super::{Network, Outcome};
+use super::{Network, Outcome, starts};
 use crate::parameters::Gradient;
 
 /// The weights and the visible graph.
@@ -152,6 +152,15 @@ impl Engine {
             let layers = worker.d_edge_vectors.iter().zip(by_layer.iter_mut());
             layers.for_each(|(rows, plain)| network.shape.add_unpacked(rows, plain));
         }
+    }
+
+    /// Adds the last group's gradient of the start vectors to a plain [kind, dim] table.
+    pub fn add_start_gradient(&mut self, Job { network, adjacency }: Job, plain: &mut [f32]) {
+        let (first, others) = self.workers.split_first_mut().expect("there is a thread");
+        others.iter().for_each(|other| add_scaled(&mut first.d_starts, 1.0, &other.d_starts));
+        let mut rows = vec![0.0; network.start_vectors.len()];
+        starts::backward(adjacency, network.shape.width(), &first.d_starts, &mut rows);
+        network.shape.add_unpacked(&rows, plain);
     }
 
     /// Ends the sum that [`reset_gradients`](Self::reset_gradients) started.

@@ -13,6 +13,7 @@ mod network;
 mod node_set;
 mod plan;
 pub(crate) mod pruned;
+mod starts;
 mod threads;
 mod topology;
 mod worker;

@@ -25,6 +25,8 @@ pub(crate) struct Network {
     pub(super) layers: Vec<Layer>,
     /// Per layer, a padded row for each kind of edge.
     pub(super) edge_vectors: Vec<Floats>,
+    /// A padded row for each kind of edge, which the boundaries of the nodes that have it hold. It may be empty.
+    pub(super) start_vectors: Floats,
     /// How many of the last layers make up a node's features.
     pub(super) read_layers: usize,
     spans: Vec<LayerSpans>,
@@ -33,7 +35,8 @@ pub(crate) struct Network {
 impl Network {
     pub fn new(shape: Shape, spans: Vec<LayerSpans>, read_layers: usize) -> Self {
         let layers = spans.iter().map(|_| Layer::default()).collect();
-        Self { shape, layers, edge_vectors: spans.iter().map(|_| Floats::default()).collect(), read_layers, spans }
+        let edge_vectors = spans.iter().map(|_| Floats::default()).collect();
+        Self { shape, layers, edge_vectors, start_vectors: Floats::default(), read_layers, spans }
     }
 
     pub fn depth(&self) -> usize {
@@ -55,6 +58,11 @@ impl Network {
     /// Takes each layer's [kind, dim] vectors.
     pub fn set_edge_vectors(&mut self, by_layer: &[impl AsRef<[f32]>]) {
         by_layer.iter().zip(&mut self.edge_vectors).for_each(|(plain, rows)| self.shape.pack(plain.as_ref(), rows));
+    }
+
+    /// Takes a [kind, dim] table.
+    pub fn set_start_vectors(&mut self, plain: &[f32]) {
+        self.shape.pack(plain, &mut self.start_vectors);
     }
 
     pub(super) fn add_gradient(&self, layer: usize, packed: &LayerGradient, gradient: &mut Gradient) {

@@ -8,6 +8,7 @@ use super::Network;
 use super::background::{Background, Sheet};
 use super::engine::Job;
 use super::plan::Plan;
+use super::starts;
 
 /// One query over a background.
 #[derive(Clone, Copy)]
@@ -38,6 +39,7 @@ pub(super) struct Worker {
     pub d_background: Vec<Floats>,
     pub d_layers: Vec<LayerGradient>,
     pub d_edge_vectors: Vec<Floats>,
+    pub d_starts: Floats,
     pub d_source: Floats,
     pub features: Floats,
     pub scratch: LayerScratch,
@@ -48,10 +50,17 @@ pub(crate) struct Outcome<'a> {
     cone: Cone<'a>,
     slots: &'a [Vec<Slot>],
     sheets: &'a [Sheet],
+    /// Whether a backward pass will follow.
+    keep: bool,
 }
 
 fn first_read_layer(network: &Network) -> usize {
     network.depth() + 1 - network.read_layers
+}
+
+/// Where nothing will read the earlier layers again, two sheets take turns, and so stay in cache.
+fn sheet_of(network: &Network, layer: usize, keep: bool) -> usize {
+    if keep || network.read_layers > 1 || layer == 0 { layer } else { 2 - layer % 2 }
 }
 
 fn gather<'a>(network: &Network, states: impl Fn(usize) -> States<'a>, nodes: &[u32], features: &mut Floats) {
@@ -67,8 +76,16 @@ fn gather<'a>(network: &Network, states: impl Fn(usize) -> States<'a>, nodes: &[
 
 impl<'a> Outcome<'a> {
     fn states(&self, layer: usize) -> States<'a> {
-        let tables = [&*self.cone.background.sheets[layer].states, &*self.sheets[layer].states];
+        let own = &self.sheets[sheet_of(self.cone.job.network, layer, self.keep)];
+        let tables = [&*self.cone.background.sheets[layer].states, &*own.states];
         States { slots: &self.slots[layer], tables }
+    }
+
+    /// What the layer after this one reads.
+    fn inputs(&self, layer: usize) -> Inputs<'a> {
+        let Cone { job: Job { network, adjacency }, background, source, .. } = self.cone;
+        let (states, edge_vectors) = (self.states(layer), &*network.edge_vectors[layer]);
+        Inputs { adjacency, states, edge_vectors, starts: background.starts(), source }
     }
 
     /// The nodes whose features differ from the background's, unless the background holds this query's own states.
@@ -98,12 +115,13 @@ impl Worker {
     pub fn reset_group_gradients(&mut self, network: &Network, background: &Background) {
         reset_like(&mut self.d_background, background.sheets.iter().map(|sheet| &sheet.states));
         reset_like(&mut self.d_edge_vectors, network.edge_vectors.iter());
+        self.d_starts.reset(background.starts().len());
     }
 
     /// Runs a cone forward and looks at the result.
     pub fn visit<R>(&mut self, cone: Cone, look: impl FnOnce(&Outcome, &mut Floats) -> R) -> R {
         self.forward(cone, false);
-        let result = look(&Outcome { cone, slots: &self.slots, sheets: &self.sheets }, &mut self.features);
+        let result = look(&Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep: false }, &mut self.features);
         self.restore(cone);
         result
     }
@@ -118,7 +136,7 @@ impl Worker {
     ) -> R {
         let (network, width) = (cone.job.network, cone.job.network.shape.width());
         self.forward(cone, true);
-        Outcome { cone, slots: &self.slots, sheets: &self.sheets }.features(candidates, &mut self.features);
+        Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep: true }.features(candidates, &mut self.features);
         let result = turn(&mut self.features, self.d_source.reset(width));
         reset_like(&mut self.d_cone, self.sheets.iter().map(|sheet| &sheet.states));
         for (part, layer) in (first_read_layer(network)..=network.depth()).enumerate() {
@@ -133,7 +151,7 @@ impl Worker {
     }
 
     fn forward(&mut self, cone: Cone, keep: bool) {
-        let Cone { job: Job { network, adjacency }, background, plan, source } = cone;
+        let Cone { job: Job { network, .. }, background, plan, source } = cone;
         if self.slots_version != background.version {
             self.slots.clone_from(&background.slots);
             self.slots_version = background.version;
@@ -144,25 +162,29 @@ impl Worker {
         self.sheets.resize_with(network.depth() + 1, Sheet::default);
         let boundary = source.map_or(&[][..], |source| source.vector);
         self.sheets[0].states.reuse(boundary.len()).copy_from_slice(boundary);
+        if let Some(source) = source {
+            add_scaled(&mut self.sheets[0].states, 1.0, background.states(0).row(source.node, boundary.len()));
+        }
         for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate() {
-            let (before, after) = self.sheets.split_at_mut(index + 1);
-            let states = Outcome { cone, slots: &self.slots, sheets: before }.states(index);
-            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
-            let (rows, kept) = after[0].rooms(nodes.len(), network.shape.width(), keep);
+            let place = sheet_of(network, index + 1, keep);
+            let mut sheet = std::mem::take(&mut self.sheets[place]);
+            let inputs = Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep }.inputs(index);
+            let (rows, kept) = sheet.rooms(nodes.len(), network.shape.width(), keep);
             layer.forward(&network.shape, &inputs, nodes, rows, kept, &mut self.scratch);
+            self.sheets[place] = sheet;
         }
     }
 
     fn backward(&mut self, cone: Cone) {
-        let Cone { job: Job { network, adjacency }, plan, source, .. } = cone;
+        let Cone { job: Job { network, .. }, plan, source, .. } = cone;
         let shape = &network.shape;
         for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate().rev() {
-            let states = Outcome { cone, slots: &self.slots, sheets: &self.sheets }.states(index);
-            let inputs = Inputs { adjacency, states, edge_vectors: &network.edge_vectors[index], source };
+            let inputs = Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep: true }.inputs(index);
             let (before, after) = self.d_cone.split_at_mut(index + 1);
             let mut d_inputs = InputGradients {
                 states: StateGradients([&mut self.d_background[index], &mut before[index]]),
                 edge_vectors: &mut self.d_edge_vectors[index],
+                starts: &mut self.d_starts,
                 source: &mut self.d_source,
                 importances: None,
             };
@@ -170,7 +192,10 @@ impl Worker {
                 (self.sheets[index + 1].kept(0..nodes.len(), shape.width()), &mut self.d_layers[index]);
             layer.backward(shape, &inputs, nodes, &mut after[0], kept, &mut d_inputs, d_layer, &mut self.scratch);
         }
-        add_scaled(&mut self.d_source, 1.0, &self.d_cone[0]);
+        if let Some(source) = source {
+            add_scaled(&mut self.d_source, 1.0, &self.d_cone[0]);
+            starts::add_to_row(&mut self.d_starts, source.node, &self.d_cone[0]);
+        }
     }
 
     fn restore(&mut self, cone: Cone) {

@@ -2,6 +2,7 @@
 
 use linkwise_graph::{Graph, RelationId, Side, Triple};
 
+use super::ranks::compare;
 use super::{By, EvalOptions, Rank, Watch, report};
 use crate::known::Known;
 use crate::{Error, Model, Predictor, Result};
@@ -57,11 +58,9 @@ pub(crate) fn rank_relations(
         for (&triple, (count, rivals)) in chunk.iter().zip(counts) {
             let unlearned = Rank { triple, side: Side::Tail, score: None, rivals, better: 0, tied: rivals };
             let own = rest.split_off(..count).expect("the counts add up");
-            ranks.push(own.split_first().map_or(unlearned, |(&score, others)| Rank {
-                score: Some(score),
-                better: others.iter().filter(|&&other| other > score).count() as u32,
-                tied: others.iter().filter(|&&other| other == score).count() as u32,
-                ..unlearned
+            ranks.push(own.split_first().map_or(unlearned, |(&score, others)| {
+                let [_, better, tied] = compare(others.iter().copied(), score);
+                Rank { score: Some(score), better, tied, ..unlearned }
             }));
         }
     }

@@ -3,19 +3,23 @@
 //! [`train`] is the whole job in memory. A [`Trainer`] adds files, checkpoints and progress through [`Trainer::run`],
 //! and lets a caller take the steps itself with [`Trainer::gradient`] and [`Trainer::apply`].
 
+mod batch;
 mod checkpoint;
+mod events;
 mod fitting;
 mod hiding;
 mod log;
 mod negatives;
+mod optimizer;
 mod order;
 mod recipe;
 mod relations;
 mod rivals;
 mod run;
-mod schedule;
+pub(crate) mod schedule;
 mod settings;
 mod stepper;
+mod strata;
 mod table;
 mod task;
 mod trainer;
@@ -24,13 +28,15 @@ mod workers;
 use linkwise_graph::Dataset;
 
 pub use checkpoint::checkpoint_path;
+pub use events::{Control, Ending, Event, Progress, Trained};
 pub use hiding::Hiding;
 pub use negatives::Pool;
+pub use optimizer::Optimizer;
 pub use relations::TaskKind;
-pub use run::{Control, Ending, Event, Progress, Trained};
 #[cfg(feature = "clap")]
 pub use settings::choice;
 pub use settings::{HideRule, LossKind, Settings};
+pub use strata::Sampling;
 pub use trainer::{Share, Start, Trainer};
 pub use workers::{Dispatch, Worker};
 

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use linkwise_graph::{EntityId, Query, Side, Triple};
+use linkwise_graph::{EntityId, Query};
 use rand::seq::{SliceRandom, index};
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
@@ -52,15 +52,18 @@ impl From<Pool> for Value {
 }
 
 impl Task {
-    /// One end of a triple as a question, with wrong answers that the graph does not state.
-    pub fn question(&self, triple: Triple, side: Side, negatives: usize, random: &mut impl Rng) -> Question {
-        let (query, answer) = triple.query(side);
-        let mut candidates = Vec::with_capacity(2 + negatives.min(self.drawable.len()));
-        candidates.push(answer);
-        if negatives > 0 {
-            self.draw_negatives(query, negatives, random, &mut candidates);
+    /// Gives a question wrong answers that the graph does not state, and returns their lifts, if they have any.
+    pub fn add_negatives(&self, question: &mut Question, count: usize, random: &mut impl Rng) -> Vec<f32> {
+        let Question { query, candidates } = question;
+        candidates.reserve(1 + count.min(self.drawable.len()));
+        match &self.strata {
+            _ if count == 0 => {}
+            Some(strata) => {
+                return strata.draw(&self.graph, (*query, self.stated.find(*query)), count, random, candidates);
+            }
+            None => self.draw_negatives(*query, count, random, candidates),
         }
-        Question { query, candidates }
+        Vec::new()
     }
 
     fn draw_negatives(&self, query: Query, count: usize, random: &mut impl Rng, drawn: &mut Vec<EntityId>) {

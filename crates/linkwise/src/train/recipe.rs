@@ -1,7 +1,5 @@
 //! Settings made complete and checked: defaults, then the preset, then what the caller gave.
 
-use std::time::Duration;
-
 use linkwise_graph::Graph;
 use linkwise_kernels::Loss;
 use serde::Deserialize;
@@ -9,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::relations::with_task_defaults;
-use super::{HideRule, LossKind, Pool, Settings, TaskKind};
+use super::schedule::Limits;
+use super::{HideRule, LossKind, Optimizer, Pool, Sampling, Settings, TaskKind};
 use crate::error::check_range;
 use crate::model::{Architecture, ModelKind, Shaping};
 use crate::{Error, Model, Result};
@@ -36,6 +35,13 @@ pub(super) struct Recipe {
     #[serde(flatten)]
     pub shaping: Shaping,
     pub negatives: Option<usize>,
+    #[serde(default)]
+    pub sampling: Sampling,
+    pub answers: Option<usize>,
+    #[serde(default)]
+    pub edge_dropout: f64,
+    #[serde(default)]
+    pub optimizer: Optimizer,
     pub shared_negatives: Option<Pool>,
     #[serde(default)]
     pub filtered: bool,
@@ -46,11 +52,8 @@ pub(super) struct Recipe {
     pub averaging: f64,
     /// None for a model that follows no edges.
     pub hide: Option<HideRule>,
-    pub epochs: Option<f64>,
-    pub max_steps: Option<u64>,
-    #[serde(default, with = "humantime_serde")]
-    pub max_time: Option<Duration>,
-    pub patience: u32,
+    #[serde(flatten)]
+    pub limits: Limits,
     pub validate_every: Option<u64>,
     pub validation_triples: usize,
 }
@@ -73,11 +76,18 @@ impl Recipe {
         if recipe.smoothing > 0.0 && recipe.loss != Some(LossKind::Binary) {
             return Err(Error::Settings("only the binary loss has smoothing: add --loss binary".into()));
         }
+        if recipe.sampling == Sampling::Stratified && recipe.loss != Some(LossKind::Softmax) {
+            return Err(Error::Settings(
+                "only the softmax corrects for stratified negatives: add --loss softmax".into(),
+            ));
+        }
+        check_range("answers", recipe.answers.unwrap_or(1), 1..=1 << 10)?;
+        check_range("edge-dropout", recipe.edge_dropout, 0.0..=0.9)?;
         check_range("batch-size", recipe.batch_size, 1..=1 << 20)?;
         check_range("weight-decay", recipe.weight_decay, 0.0..=1.0)?;
         check_range("averaging", recipe.averaging, 0.0..=1.0)?;
-        check_range("epochs", recipe.epochs.unwrap_or(0.0), 0.0..=1e9)?;
-        check_range("patience", recipe.patience, 1..=u32::MAX)?;
+        check_range("epochs", recipe.limits.epochs.unwrap_or(0.0), 0.0..=1e9)?;
+        check_range("patience", recipe.limits.patience, 1..=u32::MAX)?;
         check_range("validate-every", recipe.validate_every.unwrap_or(1), 1..=u64::from(u32::MAX))?;
         if recipe.learning_rate <= 0.0 {
             return Err(Error::Settings(format!("learning-rate must be above 0, not {}", recipe.learning_rate)));
@@ -150,7 +160,11 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
 
 /// A checkpoint's settings, with the ending that is asked for now.
 pub(super) fn continued(given: &Settings, stored: &Settings) -> Result<Settings> {
-    let mut given = given.with_preset(stored.model.unwrap_or_default())?;
+    let mut with_preset = given.with_preset(stored.model.unwrap_or_default())?.entries();
+    // The run has taken its recipe from the preset already, and a later release may have changed that.
+    let own = given.entries();
+    with_preset.retain(|name, _| given.preset != stored.preset || own.contains_key(name) || ENDINGS.contains(&&**name));
+    let mut given = Settings::from_entries(with_preset)?;
     // The usual task is not stored unless it was named.
     given.task.take_if(|task| task.is_entity() && stored.task.is_none());
     check_agreement(&given, stored, "the run that is resumed")?;

@@ -52,6 +52,7 @@ pub(super) fn with_task_defaults(given: Settings, graph: &Graph) -> Result<Setti
     let unusable = [
         ("loss", given.loss.is_some_and(|loss| loss != LossKind::Binary)),
         ("shared-negatives", given.shared_negatives.is_some()),
+        ("answers", given.answers.is_some_and(|most| most > 1)),
         ("smoothing", given.smoothing.is_some_and(|share| share != 0.0)),
     ];
     if let Some((name, _)) = unusable.into_iter().find(|setting| setting.1) {
@@ -92,6 +93,7 @@ impl Task {
         };
         Batch {
             questions: batch.questions.par_iter().flat_map_iter(rivals).collect(),
+            markings: vec![],
             loss: Loss::Wrong,
             shaping: Shaping { n3: 0.0, ..batch.shaping },
             ..batch.clone()

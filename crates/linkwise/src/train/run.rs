@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use linkwise_graph::check_writable;
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Trainer;
 use super::checkpoint::{Checkpoint, checkpoint_path};
 use super::stepper::Stepper;
+use super::{Control, Ending, Event, Progress, Trained, Trainer};
 use crate::{Error, Model, Result};
 
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(30);
@@ -20,79 +19,6 @@ const CHECKPOINT_PATIENCE: u32 = 20;
 const LOSS_WINDOW: u64 = 50;
 /// A gain on a sample of the validation triples that is smaller than this may be the sample's luck.
 const CLEAR_GAIN: f64 = 0.03;
-
-/// Where a run stands.
-#[derive(Clone, Debug, Serialize)]
-pub struct Progress {
-    /// The steps taken.
-    pub step: u64,
-    /// The passes over the triples that those steps make.
-    pub epoch: f64,
-    /// The mean loss of the latest steps.
-    pub loss: Option<f32>,
-    /// The time spent, that of earlier parts of a resumed run included.
-    pub seconds: f64,
-    /// The most time that is left, since a stall ends a run sooner.
-    pub seconds_left: Option<f64>,
-    /// What validation measures: `mrr`, or `auroc` for an undirected model.
-    pub metric: &'static str,
-    /// The latest result of validation.
-    pub validation: Option<f64>,
-    /// The best one.
-    pub best: Option<f64>,
-}
-
-/// What an observer of a run is told.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// Something that the user should know.
-    Note(&'a str),
-    /// A step was taken.
-    Stepped(&'a Progress),
-    /// A validation is under way.
-    Validating(&'a Progress),
-    /// A validation has ended.
-    Validated(&'a Progress),
-    /// An epoch has ended, and so has any validation that was due with it.
-    EpochEnded(&'a Progress),
-}
-
-/// An observer's answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Control {
-    /// Go on.
-    Continue,
-    /// End as if the limit had been reached, with the best model.
-    Finish,
-    /// Save a checkpoint and fail with [`Error::Interrupted`], leaving any model file as it was.
-    Interrupt,
-}
-
-/// Why a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Ending {
-    /// It took all its steps or epochs.
-    Steps,
-    /// Its time was up.
-    Time,
-    /// Validation stopped improving.
-    Stalled,
-    /// The observer asked.
-    Asked,
-}
-
-/// A finished run.
-#[derive(Debug)]
-pub struct Trained {
-    /// The weights that did best on validation, or the last if there was none.
-    pub model: Model,
-    /// Where the run stood at its end.
-    pub progress: Progress,
-    /// Why it ended.
-    pub ending: Ending,
-}
 
 struct Run<'a> {
     trainer: Trainer,
@@ -151,22 +77,10 @@ impl Trainer {
 
 impl Run<'_> {
     fn progress(&mut self) -> Progress {
-        let (schedule, position) = (&self.trainer.schedule, &mut self.trainer.position);
+        let Trainer { schedule, position, model, recipe, .. } = &mut self.trainer;
         position.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
-        Progress {
-            step: position.step,
-            epoch: position.step as f64 / schedule.steps_per_epoch as f64,
-            loss: self.loss,
-            seconds: position.seconds,
-            seconds_left: schedule.seconds_left(position),
-            metric: if self.trainer.model.is_undirected() && self.trainer.recipe.task.is_entity() {
-                "auroc"
-            } else {
-                "mrr"
-            },
-            validation: self.validation,
-            best: position.best,
-        }
+        let metric = if model.is_undirected() && recipe.task.is_entity() { "auroc" } else { "mrr" };
+        Progress::new(schedule, position, self.loss, metric, self.validation)
     }
 
     fn tell(&mut self, event: Event) {

@@ -3,10 +3,13 @@
 //! Unless there is a time limit, nothing here depends on where the run will end, so a run that is stopped and given
 //! more epochs equals one that was given them all at once. Averaging the weights does what decay to zero otherwise does.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::Ending;
 use super::recipe::Recipe;
+use crate::Error;
 
 /// Without a limit, a run has this many epochs or this many steps, whichever is more.
 const DEFAULT_LENGTH: (u64, u64) = (20, 2000);
@@ -21,7 +24,7 @@ const STALLS_PER_HALVING: u32 = 2;
 
 /// How far a run has come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Position {
+pub(crate) struct Position {
     pub step: u64,
     pub seconds: f64,
     /// The step of the last scheduled validation.
@@ -34,7 +37,12 @@ pub(super) struct Position {
 impl Position {
     /// Takes a scheduled validation's result, and says whether it is a new best.
     pub fn record(&mut self, result: f64) -> bool {
-        let is_best = self.best.is_none_or(|best| result > best);
+        self.record_with_tie(result, false)
+    }
+
+    /// Like [`record`](Self::record), where something else says whether a result that equals the best one beats it.
+    pub fn record_with_tie(&mut self, result: f64, wins_tie: bool) -> bool {
+        let is_best = self.best.is_none_or(|best| result > best || wins_tie && result == best);
         self.validated_at = self.step;
         if is_best {
             (self.best, self.stalls) = (Some(result), 0);
@@ -45,35 +53,62 @@ impl Position {
         is_best
     }
 
+    /// How far the step just counted moves an average over this share of the steps so far. Its window grows with the
+    /// run, so it needs no knowledge of the run's length.
+    pub fn pull(&self, averaging: f64) -> f32 {
+        (1.0 + averaging * (self.step - 1) as f64).recip() as f32
+    }
+
+    /// For a next step whose loss or gradient is not finite.
+    pub fn not_finite(&self) -> Error {
+        let step = self.step + 1;
+        Error::NotFinite(format!("the loss or its gradient is not finite at step {step}: try a lower --learning-rate"))
+    }
+
     pub fn is_validated(&self) -> bool {
         self.best.is_some() && self.validated_at == self.step
     }
 }
 
-pub(super) struct Schedule {
+/// What ends a run.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Limits {
+    pub epochs: Option<f64>,
+    pub max_steps: Option<u64>,
+    #[serde(default, with = "humantime_serde")]
+    pub max_time: Option<Duration>,
+    pub patience: u32,
+}
+
+pub(crate) struct Schedule {
     pub steps_per_epoch: u64,
     last_step: Option<u64>,
     max_seconds: Option<f64>,
     /// None without validation triples.
     gap: Option<u64>,
     patience: u32,
-    rate: f64,
 }
 
 impl Schedule {
-    pub fn new(recipe: &Recipe, steps_per_epoch: u64, validation_queries: usize) -> Self {
-        let by_epochs = recipe.epochs.map(|epochs| (epochs * steps_per_epoch as f64).ceil() as u64);
-        let by_default = recipe.max_time.is_none().then(|| (DEFAULT_LENGTH.0 * steps_per_epoch).max(DEFAULT_LENGTH.1));
-        let affordable = TRIPLES_PER_QUERY * validation_queries as u64 / recipe.batch_size as u64;
-        let gap = recipe.validate_every.unwrap_or(affordable.min(steps_per_epoch).max(SHORTEST_GAP));
+    /// `gap` is the fewest steps between validations, if there are any.
+    pub fn new(limits: Limits, steps_per_epoch: u64, gap: Option<u64>) -> Self {
+        let by_epochs = limits.epochs.map(|epochs| (epochs * steps_per_epoch as f64).ceil() as u64);
+        let by_default = limits.max_time.is_none().then(|| (DEFAULT_LENGTH.0 * steps_per_epoch).max(DEFAULT_LENGTH.1));
         Self {
             steps_per_epoch,
-            last_step: by_epochs.into_iter().chain(recipe.max_steps).min().or(by_default),
-            max_seconds: recipe.max_time.map(|time| time.as_secs_f64()),
-            gap: (validation_queries > 0).then_some(gap),
-            patience: recipe.patience,
-            rate: recipe.learning_rate,
+            last_step: by_epochs.into_iter().chain(limits.max_steps).min().or(by_default),
+            max_seconds: limits.max_time.map(|time| time.as_secs_f64()),
+            gap,
+            patience: limits.patience,
         }
+    }
+
+    /// With validations as close as their cost allows.
+    pub(super) fn of(recipe: &Recipe, steps_per_epoch: u64, validation_queries: usize) -> Self {
+        let affordable = TRIPLES_PER_QUERY * validation_queries as u64 / recipe.batch_size as u64;
+        let gap = recipe.validate_every.unwrap_or(affordable.min(steps_per_epoch).max(SHORTEST_GAP));
+        Self::new(recipe.limits, steps_per_epoch, (validation_queries > 0).then_some(gap))
     }
 
     pub fn validates(&self) -> bool {
@@ -85,9 +120,9 @@ impl Schedule {
     }
 
     /// Under a time limit, the rate falls to zero over the second half of the time.
-    pub fn rate(&self, at: &Position) -> f32 {
+    pub fn rate(&self, first: f64, at: &Position) -> f32 {
         let fade = self.max_seconds.map_or(1.0, |limit| (2.0 * (1.0 - at.seconds / limit)).clamp(0.0, 1.0));
-        (self.rate * 0.5f64.powi(at.halvings) * fade) as f32
+        (first * 0.5f64.powi(at.halvings) * fade) as f32
     }
 
     /// `reserve` is the seconds that the last validation will need.

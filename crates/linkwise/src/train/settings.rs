@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use strum::{EnumString, VariantNames};
 
-use super::{Pool, TaskKind};
+use super::{Optimizer, Pool, Sampling, TaskKind};
 use crate::model::ModelKind;
 use crate::model::nbfnet::{Aggregate, Beam, EdgeVectors, Message, Readout};
 use crate::model::nodepiece::EncoderKind;
@@ -102,6 +102,12 @@ pub struct Settings {
     /// Let each of NBFNet's layers expand only this many of the entities that it has reached, or this share of all
     #[cfg_attr(feature = "clap", arg(long, value_name = "N|P%|none", help_heading = "Shape"))]
     pub prune: Option<Beam>,
+    /// Start every entity from the kinds of edge that it has, and not from zero
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", help_heading = "Shape"))]
+    pub relation_start: Option<bool>,
+    /// Learn a number for each entity that is added to its score; a new entity's is 0
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", help_heading = "Shape"))]
+    pub entity_bias: Option<bool>,
     /// How TransE and RotatE measure a distance
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Norm>(), help_heading = "Shape"))]
     pub norm: Option<Norm>,
@@ -149,10 +155,22 @@ pub struct Settings {
     /// Wrong answers drawn for each triple
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
     pub negatives: Option<usize>,
+    /// Whether NBFNet's negatives are drawn evenly, or more often among near entities and usual answers
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Sampling>(), help_heading = "Recipe"))]
+    pub sampling: Option<Sampling>,
+    /// The most answers to one query that share a propagation of NBFNet's
+    #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
+    pub answers: Option<usize>,
+    /// The share of the graph that each of NBFNet's steps does not see
+    #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "Recipe"))]
+    pub edge_dropout: Option<f64>,
+    /// What turns NBFNet's gradients into steps
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Optimizer>(), help_heading = "Recipe"))]
+    pub optimizer: Option<Optimizer>,
     /// Triples per step
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
     pub batch_size: Option<usize>,
-    /// Adam's step size
+    /// The optimiser's step size
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, visible_alias = "lr", value_name = "RATE", help_heading = "Recipe"))]
     pub learning_rate: Option<f64>,
     /// Decoupled weight decay

@@ -4,7 +4,7 @@
 use linkwise_cuda::{Gpu, Optimiser, Values};
 use linkwise_kernels::Adam;
 
-use super::{Share, Trainer};
+use super::{Optimizer, Share, Trainer};
 use crate::Result;
 use crate::model::{Device, GpuNetwork};
 use crate::parameters::Gradient;
@@ -46,15 +46,17 @@ impl Resident {
             .iter()
             .map(|batch| self.networks[task].gradient(&self.optimiser.weights, batch, &mut self.gradient));
         let loss = losses.sum::<Result<f32>>()?;
-        if loss.is_finite() && self.gradient.are_finite()? { Ok(loss) } else { Err(trainer.not_finite()) }
+        if loss.is_finite() && self.gradient.are_finite()? { Ok(loss) } else { Err(trainer.position.not_finite()) }
     }
 }
 
 impl Stepper {
-    /// A run that is spread over workers applies their gradients where they arrive, on the host.
+    /// A run that is spread over workers applies their gradients where they arrive, on the host. So does Muon.
     pub fn new(trainer: &mut Trainer) -> Result<Self> {
         Ok(match trainer.model.device {
-            Device::Cuda(gpu) if trainer.workers.is_none() => Self::Gpu(Box::new(Resident::new(gpu, trainer)?)),
+            Device::Cuda(gpu) if trainer.workers.is_none() && trainer.recipe.optimizer == Optimizer::Adam => {
+                Self::Gpu(Box::new(Resident::new(gpu, trainer)?))
+            }
             _ => Self::Host(Gradient::zeros(&trainer.weights)),
         })
     }

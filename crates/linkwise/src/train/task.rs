@@ -8,6 +8,7 @@ use super::TaskKind;
 use super::hiding::Companions;
 use super::recipe::Recipe;
 use super::rivals::Rivals;
+use super::strata::{Sampling, Strata};
 use crate::known::Known;
 use crate::random::{Purpose, stream};
 use crate::rank::{self, Ties, Watch};
@@ -48,6 +49,8 @@ pub(super) struct Task {
     pub stated: Known,
     /// The entities that negatives are drawn from, in rising order.
     pub drawable: Vec<EntityId>,
+    /// None if negatives are drawn uniformly.
+    pub strata: Option<Strata>,
     /// What validation filters out.
     known: Known,
     /// What validation ranks against, if not all entities.
@@ -114,6 +117,7 @@ impl Task {
         valid.shuffle(&mut stream(recipe.seed, Purpose::Sample, [0, 0]));
         Ok(Self {
             stated: Known::new(&graph, vec![], undirected),
+            strata: (recipe.sampling == Sampling::Stratified).then(|| Strata::new(&graph)),
             drawable,
             known,
             rivals,

@@ -1,12 +1,10 @@
-//! The state of a training run, and its two half-steps: `gradient` and `apply`.
+//! The state of a training run, and the first half of each step: its gradient.
 
 use std::path::Path;
 use std::sync::OnceLock;
 
 use linkwise_graph::{Dataset, Side};
-use linkwise_kernels::{Adam, AdamStep};
-use rand::RngExt;
-use rayon::prelude::*;
+use linkwise_kernels::Adam;
 
 use super::checkpoint::Checkpoint;
 use super::fitting;
@@ -16,18 +14,17 @@ use super::recipe::{self, Recipe};
 use super::rivals::Rivals;
 use super::schedule::{Position, Schedule};
 use super::task::Task;
-use super::{Dispatch, Settings, TaskKind};
+use super::{Dispatch, Settings};
 use crate::model::nodepiece::gnn::for_start;
-use crate::model::{Batch, Device, Learner};
+use crate::model::{Device, Learner};
 use crate::parameters::{Gradient, Parameters};
-use crate::random::{Purpose, stream};
 use crate::{Error, Model, Result};
 
 /// Where a run's weights come from.
 pub enum Start<'a> {
     /// Random ones.
     Fresh,
-    /// An existing model's. The result is never worse on validation than this model.
+    /// An existing model's. The result is never worse on validation than this model. An NBFNet may be given more layers.
     From(Box<Model>),
     /// Those in a checkpoint file, with its optimiser and its place in the data.
     Resume(&'a Path),
@@ -70,7 +67,7 @@ pub struct Trainer {
     pub(super) fingerprint: OnceLock<u32>,
     notes: Vec<String>,
     pub(super) learners: Vec<Box<dyn Learner>>,
-    epoch: Option<Epoch>,
+    pub(super) epoch: Option<Epoch>,
 }
 
 impl Trainer {
@@ -84,7 +81,9 @@ impl Trainer {
         let first = data.first().ok_or_else(|| Error::Settings("training needs a data set".into()))?;
         let (origin, checkpoint) = match start {
             Start::Fresh => (None, None),
-            Start::From(model) => (Some(model.on(device)), None),
+            Start::From(model) => {
+                (Some(model.on(device).deepened(given.layers.unwrap_or(0), given.seed.unwrap_or(0))?), None)
+            }
             Start::Resume(path) => (None, Some(Checkpoint::read(path)?)),
         };
         let (settings, reason) = match &checkpoint {
@@ -123,7 +122,7 @@ impl Trainer {
         let validation_queries = tasks.iter().map(|task| cost(task) * queries(task)).sum();
         let mut trainer = Self {
             learners: tasks.iter().map(|task| model.learner(&task.graph)).collect::<Result<_>>()?,
-            schedule: Schedule::new(&recipe, steps_per_epoch(&tasks, recipe.batch_size), validation_queries),
+            schedule: Schedule::of(&recipe, steps_per_epoch(&tasks, recipe.batch_size), validation_queries),
             weights: model.parameters.clone(),
             average: model.parameters.values().to_vec(),
             averaged_at: vec![0.0; model.parameters.row_count()],
@@ -180,54 +179,6 @@ impl Trainer {
         model
     }
 
-    /// The next step's task, and a share of its batch.
-    fn batch(&mut self, share: Share) -> (usize, Batch) {
-        let (Recipe { seed, batch_size, negatives, .. }, step) = (self.recipe.clone(), self.position.step);
-        let number = step / self.schedule.steps_per_epoch;
-        self.epoch.take_if(|epoch| epoch.number != number);
-        let epoch = self.epoch.get_or_insert_with(|| Epoch::new(&self.tasks, batch_size, seed, number));
-        let (index, examples) = epoch.step((step % self.schedule.steps_per_epoch) as usize);
-        let (task, asks_entity) = (&self.tasks[index], self.recipe.task.is_entity());
-        let question = |(position, &(example, side)): (usize, &(u32, Side))| {
-            let mut random = stream(seed, Purpose::Negatives, [step, position as u64]);
-            let (side, negatives) = if asks_entity { (side, negatives.unwrap_or(0)) } else { (Side::Tail, 0) };
-            task.question(task.examples[example as usize], side, negatives, &mut random)
-        };
-        let questions =
-            examples.par_iter().enumerate().filter(|(position, _)| position % share.of == share.index).map(question);
-        let (mut questions, mut random): (Vec<_>, _) =
-            (questions.collect(), stream(seed, Purpose::SharedNegatives, [step, 0]));
-        let shared = self
-            .recipe
-            .shared_negatives
-            .map(|pool| task.share_negatives(pool, self.recipe.filtered, &mut questions, &mut random));
-        let hidden = examples
-            .iter()
-            .filter(|_| self.recipe.hide.is_some())
-            .flat_map(|&(example, _)| task.companions.with(&task.graph, task.examples[example as usize]));
-        let batch = Batch {
-            questions,
-            hidden: hidden.collect(),
-            loss: self.recipe.loss(),
-            weight: (examples.len() as f32).recip(),
-            shared: shared.unwrap_or_default(),
-            shaping: self.recipe.shaping,
-            seed: random.random(),
-        };
-        (index, batch)
-    }
-
-    /// The next step's task, and the batches whose gradients make up a share of it.
-    pub(super) fn batches(&mut self, share: Share) -> (usize, Vec<Batch>) {
-        let (task, batch) = self.batch(share);
-        let mut batches = vec![batch];
-        if let Recipe { task: TaskKind::Relation, negatives: Some(count), seed, .. } = self.recipe {
-            let wrong = self.tasks[task].wrong_relations(&batches[0], count, seed, self.position.step);
-            batches.extend((!wrong.questions.is_empty()).then_some(wrong));
-        }
-        (task, batches)
-    }
-
     /// Writes the gradient of a share of the next step's loss, and returns that part of the loss. The shares' gradients
     /// add up to the whole, because each is computed with the whole step's edges hidden.
     pub fn gradient(&mut self, share: Share, gradient: &mut Gradient) -> Result<f32> {
@@ -235,36 +186,6 @@ impl Trainer {
         gradient.clear();
         let losses = batches.iter().map(|batch| self.learners[task].gradient(&self.weights, batch, gradient));
         let loss = losses.sum::<Result<f32>>()?;
-        if loss.is_finite() && gradient.is_finite() { Ok(loss) } else { Err(self.not_finite()) }
-    }
-
-    pub(super) fn not_finite(&self) -> Error {
-        let step = self.position.step + 1;
-        Error::NotFinite(format!("the loss or its gradient is not finite at step {step}: try a lower --learning-rate"))
-    }
-
-    /// Counts a step, and returns its learning rate.
-    pub(super) fn count_step(&mut self) -> f32 {
-        let rate = self.schedule.rate(&self.position);
-        self.position.step += 1;
-        rate
-    }
-
-    /// For the step just counted: Adam's step for the dense parameters, and how far their average then moves.
-    pub(super) fn dense_step(&self, rate: f32) -> (AdamStep, f32) {
-        let (step, recipe) = (self.position.step, &self.recipe);
-        // The window of this average grows with the run, so it needs no knowledge of the run's length.
-        let pull = (1.0 + recipe.averaging * (step - 1) as f64).recip() as f32;
-        (AdamStep::new(step, rate * recipe.dense_pace(), recipe.weight_decay as f32), pull)
-    }
-
-    /// Takes one optimiser step, on the host. Only [`run`](Self::run) keeps the optimiser on a GPU.
-    pub fn apply(&mut self, gradient: &Gradient) {
-        let rate = self.count_step();
-        self.apply_rows(rate, gradient);
-        let ((adam, pull), Adam { mean, square }) = (self.dense_step(rate), &mut self.adam);
-        let weights = &mut self.weights.values_mut()[..gradient.values().len()];
-        adam.apply(self.model.device.isa(), gradient.values(), weights, mean, square);
-        self.average.iter_mut().zip(weights).for_each(|(mean, weight)| *mean = (1.0 - pull) * *mean + pull * *weight);
+        if loss.is_finite() && gradient.is_finite() { Ok(loss) } else { Err(self.position.not_finite()) }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use linkwise::model::nbfnet::{Aggregate, EdgeVectors, Message, Nbfnet, Readout};
-use linkwise::model::{Architecture, Batch, Question};
+use linkwise::model::{Architecture, Batch, Marking, Question};
 use linkwise::parameters::Gradient;
 use linkwise::{EntityId, Graph, Kind, Loss, Model, Query, Side, Triple};
 use rand::RngExt;
@@ -49,8 +49,14 @@ impl Weights {
 /// Only the softmax is the derivative of its own value: the other loss holds its weights fixed.
 pub fn softmax_loss(batch: &Batch, scores: impl Fn(&Question) -> Vec<f64>) -> f64 {
     assert_eq!(batch.loss, Loss::Softmax);
-    let loss = |row: Vec<f64>| row.iter().map(|score| score.exp()).sum::<f64>().ln() - row[0];
-    f64::from(batch.weight) * batch.questions.iter().map(scores).map(loss).sum::<f64>()
+    let loss = |(index, row): (usize, Vec<f64>)| {
+        let Marking { answers, lifts } =
+            batch.markings.get(index).unwrap_or(const { &Marking { answers: 1, lifts: vec![] } });
+        let lift = |at: usize| lifts.get(at).map_or(0.0, |&lift| f64::from(lift));
+        let rivals: f64 = row[*answers..].iter().enumerate().map(|(at, score)| (score + lift(at)).exp()).sum();
+        row[..*answers].iter().map(|score| (score.exp() + rivals).ln() - score).sum::<f64>()
+    };
+    f64::from(batch.weight) * batch.questions.iter().map(scores).enumerate().map(loss).sum::<f64>()
 }
 
 /// Checks gradients against the loss's finite difference along a random direction in each tensor.
@@ -86,6 +92,8 @@ pub struct Dense {
     /// Sender, row of the edge's vector, receiver.
     pub edges: BTreeSet<(usize, usize, usize)>,
     pub nudge: Option<Nudge>,
+    /// The nodes that have an edge, in the order of their names, as their biases are.
+    linked: Vec<usize>,
 }
 
 pub fn message(kind: Message, state: &[f64], edge: &[f64]) -> Vec<f64> {
@@ -118,7 +126,9 @@ impl Dense {
         let Architecture::Nbfnet(shape) = model.architecture().clone() else { panic!("not an NBFNet") };
         let weights = Weights::of(model);
         let (nodes, relations) = (graph.entities().len(), graph.relations().len());
-        let mut dense = Self { shape, weights, nodes, relations, edges: BTreeSet::new(), nudge: None };
+        let mut linked: Vec<_> = (0..nodes).filter(|&node| !graph.edges(EntityId(node as u32)).is_empty()).collect();
+        linked.sort_by_key(|&node| graph.entities().text(EntityId(node as u32)));
+        let mut dense = Self { shape, weights, nodes, relations, edges: BTreeSet::new(), nudge: None, linked };
         let edges = |triples: &[Triple]| -> BTreeSet<_> {
             let walks = triples.iter().flat_map(|triple| Side::BOTH.map(|side| triple.query(side)));
             walks.map(|(walk, to)| (walk.source.0 as usize, dense.row(walk.kind), to.0 as usize)).collect()
@@ -160,6 +170,11 @@ impl Dense {
         let (dim, vector) = (self.shape.dim, self.query_vector(query.kind));
         let mut boundary = vec![vec![0.0; dim]; self.nodes];
         boundary[query.source.0 as usize] = vector.to_vec();
+        if let Some(starts) = self.weights.0.get("start.weight") {
+            for (row, to) in self.edges.iter().map(|edge| (edge.1, edge.2)).collect::<BTreeSet<_>>() {
+                boundary[to].iter_mut().zip(&starts[row * dim..]).for_each(|(sum, start)| *sum += start);
+            }
+        }
         let (mut states, mut features) = (boundary.clone(), vec![vec![]; self.nodes]);
         for layer in 0..self.shape.layers {
             let table = self.edge_vectors(layer, vector);
@@ -191,7 +206,9 @@ impl Dense {
                 let back = &self.propagate(Query { source: candidate, ..query })[query.source.0 as usize];
                 features.iter_mut().zip(back).for_each(|(own, back)| *own = (*own + back) / 2.0);
             }
-            self.weights.mlp("mlp", &[&features, self.query_vector(query.kind)].concat())[0]
+            let place = self.linked.iter().position(|&node| node == candidate.0 as usize);
+            let bias = self.weights.0.get("entities.bias").zip(place).map_or(0.0, |(biases, place)| biases[place]);
+            bias + self.weights.mlp("mlp", &[&features, self.query_vector(query.kind)].concat())[0]
         };
         candidates.iter().map(score).collect()
     }

@@ -1,7 +1,7 @@
 //! The background-and-cone algorithm against the dense twin, on random graphs with hidden edges.
 
 use linkwise::model::nbfnet::{Aggregate, EdgeVectors, Message, Nbfnet, Readout};
-use linkwise::model::{Batch, Device, Question};
+use linkwise::model::{Batch, Device, Marking, Question};
 use linkwise::parameters::Gradient;
 use linkwise::{EntityId, Graph, Isa, Loss, Model, Side};
 use proptest::prelude::*;
@@ -25,6 +25,22 @@ prop_compose! {
     }
 }
 
+prop_compose! {
+    /// Also with the options that only the exact model has, and only on a CPU.
+    fn variants()(shape in shapes(), start in proptest::bool::weighted(0.4), bias in proptest::bool::weighted(0.4)) -> Nbfnet {
+        Nbfnet { relation_start: start, entity_bias: bias && !shape.undirected, ..shape }
+    }
+}
+
+/// Biases start at zero, where leaving them out would go unnoticed.
+fn biased(shape: Nbfnet, graph: &Graph, seed: u64) -> Model {
+    let (mut model, mut random) = (nbfnet(shape.clone(), graph, seed), random(seed));
+    if shape.entity_bias {
+        tensor_mut(&mut model, "entities.bias").fill_with(|| random.random_range(-1.0..1.0));
+    }
+    model
+}
+
 pub fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
     let mut random = random(seed);
     let hidden: Vec<_> =
@@ -34,8 +50,14 @@ pub fn random_batch(graph: &Graph, questions: usize, seed: u64) -> Batch {
         let mut any = || EntityId(random.random_range(0..graph.entities().len() as u32));
         Question { query, candidates: vec![answer, any(), any()] }
     };
+    let questions: Vec<_> = hidden.iter().map(question).collect();
+    let marking = |_| {
+        let answers = random.random_range(1..3);
+        Marking { answers, lifts: (answers..3).map(|_| random.random_range(0.0..2.0)).collect() }
+    };
     Batch {
-        questions: hidden.iter().map(question).collect(),
+        markings: questions.iter().map(marking).collect(),
+        questions,
         hidden,
         loss: Loss::Softmax,
         weight: 0.5,
@@ -56,10 +78,10 @@ proptest! {
 
     #[test]
     fn scores_equal_the_dense_twins(
-        shape in shapes(), nodes in 2..70u32, triples in 1..90u32, relations in 1..4u32, seed in 0..1000u64,
+        shape in variants(), nodes in 2..70u32, triples in 1..90u32, relations in 1..4u32, seed in 0..1000u64,
     ) {
         let graph = random_graph(nodes, relations, triples, seed);
-        let model = nbfnet(shape.clone(), &graph, seed);
+        let model = biased(shape.clone(), &graph, seed);
         let (dense, questions) = (Dense::new(&model, &graph, &[]), random_batch(&graph, 3, seed).questions);
         let queries: Vec<_> = questions.iter().map(|question| question.query).collect();
         let everyone: Vec<_> = (0..nodes).map(EntityId).collect();
@@ -80,11 +102,11 @@ proptest! {
 
     #[test]
     fn gradients_equal_finite_differences_of_the_dense_twin(
-        shape in shapes(), nodes in 2..40u32, triples in 1..50u32, relations in 1..4u32,
+        shape in variants(), nodes in 2..40u32, triples in 1..50u32, relations in 1..4u32,
         questions in 1..4usize, seed in 0..1000u64,
     ) {
         let graph = random_graph(nodes, relations, triples, seed);
-        let model = nbfnet(Nbfnet { dim: shape.dim.min(18), ..shape }, &graph, seed);
+        let model = biased(Nbfnet { dim: shape.dim.min(18), ..shape }, &graph, seed);
         let batch = random_batch(&graph, questions, seed);
         let dense = Dense::new(&model, &graph, &batch.hidden);
         let loss = |weights: &Weights| {
@@ -103,8 +125,8 @@ proptest! {
 #[test]
 fn threads_change_nothing_but_rounding() {
     let graph = random_graph(3000, 3, 9000, 0);
-    let model = nbfnet(small(), &graph, 0);
-    for questions in [1, 16] {
+    for (questions, relation_start) in [(1, false), (16, false), (1, true), (16, true)] {
+        let model = nbfnet(Nbfnet { relation_start, ..small() }, &graph, 0);
         let batch = random_batch(&graph, questions, 0);
         let [one, many] = [1, 5].map(|threads| on_threads(threads, || gradient_of(&model, &graph, &batch).1));
         assert!(

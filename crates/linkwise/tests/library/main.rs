@@ -7,6 +7,7 @@ mod evaluation;
 mod exactness;
 mod explanations;
 mod fixed_negatives;
+mod fixtures;
 mod gnn;
 mod golden;
 #[cfg(target_os = "linux")]
@@ -17,6 +18,7 @@ mod paths;
 mod picture;
 mod pruned;
 mod pruned_plain;
+mod recipes;
 mod relations;
 mod rules;
 mod rules_dense;

@@ -4,29 +4,13 @@
 use linkwise::classify::{Classes, Classifier};
 use linkwise::model::{Batch, Device, Question};
 use linkwise::parameters::Gradient;
-use linkwise::{Dataset, EntityId, Graph, Isa, Kind, Loss, Model, Query, RelationId, Side, Triple};
-use safetensors::SafeTensors;
+use linkwise::{Dataset, EntityId, Graph, Loss, Model, Side};
 use serde_json::Value;
 
+use crate::fixtures::*;
 use crate::support::*;
-use crate::vector_golden::field;
 
 const FIXTURES: &[u8] = include_bytes!("../golden/tasks.safetensors");
-
-fn triples(about: &Value, name: &str) -> Vec<Triple> {
-    field::<Vec<[u32; 3]>>(about, name).into_iter().map(|[h, r, t]| triple(h, r, t)).collect()
-}
-
-fn questions(about: &Value) -> Vec<Question> {
-    let question = |row: &Vec<u32>| {
-        let kind = Kind::new(RelationId(row[1] % 2), Side::BOTH[row[1] as usize / 2]);
-        Question {
-            query: Query { source: EntityId(row[0]), kind },
-            candidates: row[2..].iter().map(|&id| EntityId(id)).collect(),
-        }
-    };
-    field::<Vec<Vec<u32>>>(about, "questions").iter().map(question).collect()
-}
 
 /// The batches of one step.
 fn batches(about: &Value, case: &Value) -> Vec<Batch> {
@@ -72,13 +56,8 @@ fn classes(about: &Value, case: &Value, model: &Model, graph: &Graph, gradient: 
     (classifier.scores(graph, &Vec::from_iter((0..12).map(EntityId))).unwrap(), loss)
 }
 
-fn check(about: &Value, number: usize, isa: Isa) {
-    let (file, case) = (SafeTensors::deserialize(FIXTURES).unwrap(), &about["cases"][number]);
-    let floats = |name: &str| bytemuck::pod_collect_to_vec(file.tensor(&format!("{number}.{name}")).unwrap().data());
-    let assert_close = |found: &[f32], name: &str| {
-        let error = relative_error(found, &floats(name).into_iter().map(|value: f32| value.into()).collect::<Vec<_>>());
-        assert!(error < 1e-4, "{name} is off by {error} with {} in {case}", isa.name());
-    };
+fn check(fixture: &Fixture) {
+    let &Fixture { about, case, isa, .. } = fixture;
     let graph = numbered(12, 2, triples(about, "facts"));
     let mut model = Model::new(field(case, "shape"), &graph, 0).unwrap().on(Device::Cpu(isa));
     let tensors = model.parameters().tensors().to_vec();
@@ -91,27 +70,21 @@ fn check(about: &Value, number: usize, isa: Isa) {
         values
     };
     for name in tensors.iter().map(|tensor| &tensor.name) {
-        tensor_mut(&mut model, name).copy_from_slice(&in_table(name, floats(&format!("weight.{name}")), 2));
+        tensor_mut(&mut model, name).copy_from_slice(&in_table(name, fixture.floats(&format!("weight.{name}")), 2));
     }
     let mut gradient = Gradient::zeros(model.parameters());
     let task = if case["task"] == "class" { classes } else { links };
     let (scores, loss) = task(about, case, &model, &graph, &mut gradient);
-    assert_close(&scores, "scores");
-    assert_close(&[loss], "loss");
+    fixture.assert_close(&scores, "scores");
+    fixture.assert_close(&[loss], "loss");
     let whole = gradient.to_dense(model.parameters());
     for tensor in &tensors {
         let found = in_table(&tensor.name, whole[tensor.span.range()].to_vec(), 8);
-        assert_close(&found, &format!("gradient.{}", tensor.name));
+        fixture.assert_close(&found, &format!("gradient.{}", tensor.name));
     }
 }
 
 #[test]
 fn scores_losses_and_gradients_match_pytorch() {
-    let metadata = SafeTensors::read_metadata(FIXTURES).unwrap().1.metadata().clone().unwrap();
-    let about: Value = serde_json::from_str(&metadata["about"]).unwrap();
-    let cases = about["cases"].as_array().unwrap().len();
-    assert_eq!(cases, 8);
-    for (isa, threads) in Isa::available().into_iter().flat_map(|isa| [(isa, 1), (isa, 3)]) {
-        on_threads(threads, || (0..cases).for_each(|number| check(&about, number, isa)));
-    }
+    check_all(FIXTURES, 8, check);
 }

@@ -43,8 +43,22 @@ pub(super) fn of(model: &Model, graph: &Graph) -> Result<(Design, Kinds)> {
         shape @ Architecture::Nbfnet(Nbfnet { prune, .. }) if *prune != Beam::Unpruned => Err(Error::Unsuitable(
             format!("a pruned {} has no GPU path: use --device cpu, or train with --prune none", shape.name()),
         )),
+        Architecture::Nbfnet(Nbfnet { relation_start: true, .. } | Nbfnet { entity_bias: true, .. }) => {
+            Err(Error::Unsuitable("--relation-start and --entity-bias have no GPU path: use --device cpu".into()))
+        }
         Architecture::Nbfnet(shape) => {
-            let &Nbfnet { dim, layers, message, aggregate, edge_vectors, readout: _, undirected, prune: _ } = shape;
+            let &Nbfnet {
+                dim,
+                layers,
+                message,
+                aggregate,
+                edge_vectors,
+                readout: _,
+                undirected,
+                prune: _,
+                relation_start: _,
+                entity_bias: _,
+            } = shape;
             let (rows, kinds, read_layers) = (RelationRows::new(model, graph)?, shape.rows(model), shape.read_layers());
             let origin = match edge_vectors {
                 EdgeVectors::Table => Origin::Table,

@@ -62,7 +62,7 @@ impl GpuNetwork {
     pub fn gradient(&mut self, weights: &Values, batch: &Batch, gradient: &mut Values) -> Result<f32> {
         self.network.hide(&Vec::from_iter(links(&self.kinds, &batch.hidden)))?;
         let (candidates, mut loss) = (candidates(&batch.questions), 0.0);
-        let judge = |scores: &[f32], d_scores: &mut [f32]| loss += batch.loss.evaluate(scores, batch.weight, d_scores);
+        let judge = |question, scores: &[f32], d_scores: &mut [f32]| loss += batch.judge(question, scores, d_scores);
         self.network.differentiate(weights, &self.asks(&batch.questions, &candidates), gradient, judge)?;
         Ok(loss)
     }

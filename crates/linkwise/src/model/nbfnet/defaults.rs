@@ -1,12 +1,12 @@
-//! A recipe that suits the graph. Where three hops reach most of a large graph, a few layers and a softmax over many
-//! negatives learn far sooner than the published recipe. In a large sparse one, few negatives keep the cones small.
+//! A recipe that suits the graph. Where three hops reach most of a large graph, each further layer costs a pass over
+//! all of it, so there are few. In a large sparse one the background is the main cost, and a large batch shares it.
 //! In a small graph depth costs little, and it helps on graphs that are sparser than the one trained on.
 
 use linkwise_graph::{EntityId, Graph, Id};
 
-use super::{Beam, Message, Nbfnet, Readout};
+use super::{Beam, Nbfnet};
 use crate::Settings;
-use crate::train::LossKind;
+use crate::train::{LossKind, Optimizer, Sampling};
 
 const SAMPLED_SOURCES: usize = 32;
 /// The share of entities within three hops from which a graph counts as dense.
@@ -22,6 +22,8 @@ pub(crate) const DEFAULT_BEAM: Beam = Beam::Entities(512);
 /// The share of all entities that a pruned search draws as negatives, and their least and greatest number. Most are
 /// never reached, and cost one lookup.
 const PRUNED_NEGATIVES: (usize, usize, usize) = (16, 256, 1 << 16);
+/// Under Muon a run has this many epochs or this many steps, whichever is more.
+const LENGTH: (usize, usize) = (4, 1000);
 
 /// The mean share of the entities that lie within three hops of a triple's end.
 fn reach(graph: &Graph) -> f64 {
@@ -45,17 +47,16 @@ fn reach(graph: &Graph) -> f64 {
 type Recipe = (usize, LossKind, usize, usize);
 
 /// Also says whether a query is slow enough to halve the validation, and why the recipe was chosen.
-fn exact_recipe(graph: &Graph, chosen: &Settings) -> (Recipe, bool, String) {
-    let (reach, undirected) = (reach(graph), chosen.undirected == Some(true));
+fn exact_recipe(graph: &Graph, undirected: bool) -> (Recipe, bool, String) {
+    let reach = reach(graph);
     let dense = reach >= DENSE_REACH;
     let large = graph.triples().len() >= if dense { LARGE_IF_DENSE } else { LARGE_IF_SPARSE };
     let recipe = match (large, dense) {
         // Each undirected negative costs a propagation of its own.
         _ if undirected => (if large && dense { 3 } else { 6 }, LossKind::Adversarial, 1, 64),
-        (true, true) => (3, LossKind::Softmax, 2048, 16),
-        (true, false) => (6, LossKind::Adversarial, 32, 128),
-        (false, true) => (6, LossKind::Softmax, 64, 16),
-        (false, false) => (6, LossKind::Softmax, 128, 32),
+        (true, true) => (3, LossKind::Softmax, 512, 32),
+        (true, false) => (6, LossKind::Softmax, 256, 64),
+        (false, _) => (6, LossKind::Softmax, 64, 32),
     };
     let (size, density) = (if large { "large" } else { "small" }, if dense { "dense" } else { "sparse" });
     let reason =
@@ -64,13 +65,20 @@ fn exact_recipe(graph: &Graph, chosen: &Settings) -> (Recipe, bool, String) {
 }
 
 pub(crate) fn defaults(graph: &Graph, chosen: &Settings, is_trained: bool) -> (Settings, String) {
-    let can_prune = chosen.undirected != Some(true)
-        && chosen.readout != Some(Readout::All)
-        && chosen.message != Some(Message::TransE);
-    let is_huge = graph.triples().len() >= TOO_LARGE_TO_SEARCH;
+    let usual = Nbfnet::default();
+    let shape = Nbfnet {
+        undirected: chosen.undirected.unwrap_or(usual.undirected),
+        readout: chosen.readout.unwrap_or(usual.readout),
+        message: chosen.message.unwrap_or(usual.message),
+        relation_start: chosen.relation_start.unwrap_or(usual.relation_start),
+        entity_bias: chosen.entity_bias.unwrap_or(usual.entity_bias),
+        ..usual
+    };
+    let (triples, can_prune) = (graph.triples().len(), shape.against_pruning().is_none());
+    let is_huge = triples >= TOO_LARGE_TO_SEARCH;
     let prune = chosen.prune.unwrap_or(if is_huge && can_prune { DEFAULT_BEAM } else { Beam::Unpruned });
     let ((layers, loss, negatives, batch_size), is_slow, reason) = match prune.on(graph) {
-        None => exact_recipe(graph, chosen),
+        None => exact_recipe(graph, shape.undirected),
         Some(beam) => {
             let (divisor, least, most) = PRUNED_NEGATIVES;
             let negatives = (graph.entities().len() / divisor).clamp(least, most);
@@ -79,21 +87,36 @@ pub(crate) fn defaults(graph: &Graph, chosen: &Settings, is_trained: bool) -> (S
             ((6, LossKind::Softmax, negatives, 32), is_huge, reason)
         }
     };
-    let Nbfnet { dim, message, aggregate, edge_vectors, readout, .. } = Nbfnet::default();
+    // What speeds learning up was tuned for the exact model under a softmax. All else keeps the published optimiser.
+    let is_tuned = prune == Beam::Unpruned && chosen.loss.unwrap_or(loss) == LossKind::Softmax;
+    let (sampling, answers, optimizer) =
+        if is_tuned { (Sampling::Stratified, 8, Optimizer::Muon) } else { (Sampling::Uniform, 1, Optimizer::Adam) };
+    let has_muon = chosen.optimizer.unwrap_or(optimizer) == Optimizer::Muon;
+    let rate = if has_muon { 0.02 } else { 5e-3 };
+    // A batch is hidden as a whole, so it must be a small part of the graph.
+    let batch_size = (triples / 20).clamp(1, batch_size);
+    let steps = (LENGTH.0 * triples.div_ceil(chosen.batch_size.unwrap_or(batch_size).max(1))).max(LENGTH.1);
     let settings = Settings {
-        dim: Some(dim),
+        dim: Some(shape.dim),
         layers: Some(layers),
-        message: Some(message),
-        aggregate: Some(aggregate),
-        edge_vectors: Some(edge_vectors),
-        readout: Some(readout),
-        undirected: Some(false),
+        message: Some(shape.message),
+        aggregate: Some(shape.aggregate),
+        edge_vectors: Some(shape.edge_vectors),
+        readout: Some(shape.readout),
+        undirected: Some(shape.undirected),
         prune: Some(prune),
+        relation_start: Some(shape.relation_start),
+        entity_bias: Some(shape.entity_bias),
         loss: Some(loss),
         negatives: Some(negatives),
-        // A batch is hidden as a whole, so it must be a small part of the graph.
-        batch_size: Some((graph.triples().len() / 20).clamp(1, batch_size)),
-        learning_rate: Some(if is_trained { 1e-3 } else { 5e-3 }),
+        sampling: Some(sampling),
+        answers: Some(answers),
+        edge_dropout: Some(0.0),
+        optimizer: Some(optimizer),
+        batch_size: Some(batch_size),
+        learning_rate: Some(if is_trained { rate / 5.0 } else { rate }),
+        // An epoch of some relations' triples is shorter than the graph's, and they keep the usual length.
+        max_steps: (has_muon && chosen.target.as_ref().is_none_or(Vec::is_empty)).then_some(steps as u64),
         validation_triples: is_slow.then_some(500),
         ..Settings::default()
     };

@@ -9,6 +9,7 @@
 //! `tests/library/dense.rs`, and the property test checks its scores and gradients.
 
 mod beam;
+mod deepen;
 mod defaults;
 mod vectors;
 
@@ -22,8 +23,9 @@ pub use beam::Beam;
 pub(crate) use defaults::{DEFAULT_BEAM, defaults};
 use vectors::{EdgeSpans, LearnedVectors};
 
-use super::network::{Conditioning, PathNetwork, PrunedNetwork, ReadoutSpans};
-use super::{Family, Learner, Model, RelationRows, Scorer};
+use super::entities::linked_entities;
+use super::network::{EntityBias, PathNetwork, PrunedNetwork, ReadoutSpans};
+use super::{Entities, EntityRows, Family, Learner, Model, RelationRows, Scorer};
 use crate::error::check_range;
 use crate::parameters::{Init, Layout, Span};
 use crate::propagate::{LayerSpans, Network};
@@ -75,12 +77,19 @@ pub struct Nbfnet {
     /// search that is led by its own scores (A*Net; Zhu et al., 2023).
     #[serde(default)]
     pub prune: Beam,
+    /// Whether every node's boundary holds a learned vector for each kind of edge that it has.
+    #[serde(default)]
+    pub relation_start: bool,
+    /// Whether each entity of the training graph has a learned number that is added to its score.
+    #[serde(default)]
+    pub entity_bias: bool,
 }
 
 impl Default for Nbfnet {
     fn default() -> Self {
-        let (message, aggregate, edge_vectors, readout) = Default::default();
-        Self { dim: 32, layers: 6, message, aggregate, edge_vectors, readout, undirected: false, prune: Beam::Unpruned }
+        let (message, aggregate, edge_vectors, readout, undirected, relation_start, entity_bias) = Default::default();
+        let (dim, layers, prune) = (32, 6, Beam::Unpruned);
+        Self { dim, layers, message, aggregate, edge_vectors, readout, undirected, prune, relation_start, entity_bias }
     }
 }
 
@@ -89,6 +98,13 @@ struct Spans {
     layers: Vec<LayerSpans>,
     edges: Vec<EdgeSpans>,
     readout: ReadoutSpans,
+    starts: Option<Span>,
+    bias: Option<Span>,
+}
+
+enum Prepared {
+    Exact(PathNetwork),
+    Pruned(PrunedNetwork),
 }
 
 impl Nbfnet {
@@ -105,7 +121,7 @@ impl Nbfnet {
         }
     }
 
-    fn spans(&self, model: &Model, layout: &mut Layout) -> Spans {
+    fn spans(&self, model: &Model, layout: &mut Layout) -> Result<Spans> {
         let (rows, dim) = (self.rows(model), self.dim);
         let queries = layout.add("query.weight", &[rows, dim], Init::Normal(1.0));
         let layer = |index| {
@@ -116,32 +132,55 @@ impl Nbfnet {
         let (layers, edges) = (0..self.layers).map(layer).unzip();
         // Under a name of its own, a pruned model's readout cannot be taken for an exact one's.
         let name = if self.prune == Beam::Unpruned { "mlp" } else { "priority" };
-        Spans { queries, layers, edges, readout: ReadoutSpans::declare(layout, name, (self.read_layers() + 1) * dim) }
+        let readout = ReadoutSpans::declare(layout, name, (self.read_layers() + 1) * dim);
+        let starts = self.relation_start.then(|| layout.add("start.weight", &[rows, dim], Init::Normal(0.1)));
+        let entities = self.entity_bias.then(|| Entities::of(model)).transpose()?;
+        let bias = entities.map(|entities| layout.add("entities.bias", &[entities.names.len()], Init::Constant(0.0)));
+        Ok(Spans { queries, layers, edges, readout, starts, bias })
     }
 
-    fn network(&self, model: &Model, graph: &Graph) -> Result<(Network, ReadoutSpans, Box<dyn Conditioning>)> {
-        let isa = model.device.isa();
-        let Spans { queries, layers, edges, readout } = self.spans(model, &mut Layout::default());
-        let network = Network::new(Shape::new(isa, self.dim, self.message, self.aggregate), layers, self.read_layers());
-        let loop_row = self.undirected.then(|| self.rows(model) as u32 - 1);
-        let vectors =
-            LearnedVectors { rows: RelationRows::new(model, graph)?, loop_row, dim: self.dim, queries, edges };
-        Ok((network, readout, Box::new(vectors)))
+    fn prepare(&self, model: &Model, graph: &Graph) -> Result<Prepared> {
+        let Spans { queries, layers, edges, readout, starts, bias } = self.spans(model, &mut Layout::default())?;
+        let shape = Shape::new(model.device.isa(), self.dim, self.message, self.aggregate);
+        let network = Network::new(shape, layers, self.read_layers());
+        let (rows, loop_row) = (RelationRows::new(model, graph)?, self.undirected.then(|| self.rows(model) as u32 - 1));
+        let vectors = Box::new(LearnedVectors { rows, loop_row, dim: self.dim, queries, edges, starts });
+        let bias = bias.map(|span| EntityRows::partial(model, graph).map(|rows| EntityBias { span, rows }));
+        Ok(match self.prune.on(graph) {
+            None => Prepared::Exact(PathNetwork::new(graph, network, readout, vectors).with_bias(bias.transpose()?)),
+            Some(beam) => Prepared::Pruned(PrunedNetwork::new(graph, beam, network, readout, vectors)),
+        })
     }
 
-    fn check_pruning(&self) -> Result<()> {
-        let conflicts = [
+    /// The first option that a pruned search cannot have.
+    fn against_pruning(&self) -> Option<&'static str> {
+        let options = [
             (self.undirected, "--undirected"),
             (self.readout == Readout::All, "--readout all"),
             (self.message == Message::TransE, "--message transe"),
+            (self.relation_start, "--relation-start"),
+            (self.entity_bias, "--entity-bias"),
         ];
-        conflicts.iter().find(|conflict| conflict.0 && self.prune != Beam::Unpruned).map_or(Ok(()), |(_, flag)| {
+        options.into_iter().find(|option| option.0).map(|option| option.1)
+    }
+
+    fn check_conflicts(&self) -> Result<()> {
+        if self.undirected && self.entity_bias {
+            return Err(Error::Settings(
+                "an undirected model scores a pair the same from both ends, so it cannot have --entity-bias".into(),
+            ));
+        }
+        self.against_pruning().filter(|_| self.prune != Beam::Unpruned).map_or(Ok(()), |flag| {
             Err(Error::Settings(format!("a pruned search cannot have {flag}: leave that out, or use --prune none")))
         })
     }
 }
 
 impl Family for Nbfnet {
+    fn entities(&self, graph: &Graph, _: u64) -> Result<Option<Entities>> {
+        Ok(self.entity_bias.then(|| Entities::new(graph, &linked_entities(graph), None)))
+    }
+
     fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
         check_range("dim", self.dim, 1..=1024)?;
         check_range("layers", self.layers, 1..=64)?;
@@ -151,24 +190,21 @@ impl Family for Nbfnet {
                 self.dim
             )));
         }
-        self.check_pruning()?;
-        self.spans(model, layout);
-        Ok(())
+        self.check_conflicts()?;
+        self.spans(model, layout).map(drop)
     }
 
     fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        let ((network, readout, vectors), weights) = (self.network(model, graph)?, &model.parameters);
-        Ok(match self.prune.on(graph) {
-            None => Box::new(PathNetwork::new(graph, network, readout, vectors).with_weights(weights)),
-            Some(beam) => Box::new(PrunedNetwork::new(graph, beam, network, readout, vectors).with_weights(weights)),
+        Ok(match self.prepare(model, graph)? {
+            Prepared::Exact(network) => network.scorer(&model.parameters),
+            Prepared::Pruned(network) => network.scorer(&model.parameters),
         })
     }
 
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        let (network, readout, vectors) = self.network(model, graph)?;
-        Ok(Some(match self.prune.on(graph) {
-            None => Box::new(PathNetwork::new(graph, network, readout, vectors)),
-            Some(beam) => Box::new(PrunedNetwork::new(graph, beam, network, readout, vectors)),
+        Ok(Some(match self.prepare(model, graph)? {
+            Prepared::Exact(network) => network.learner(),
+            Prepared::Pruned(network) => Box::new(network),
         }))
     }
 

@@ -34,6 +34,7 @@ pub(super) struct LearnedVectors {
     pub dim: usize,
     pub queries: Span,
     pub edges: Vec<EdgeSpans>,
+    pub starts: Option<Span>,
 }
 
 impl LearnedVectors {
@@ -66,7 +67,8 @@ impl Conditioning for LearnedVectors {
             EdgeSpans::Table(table) => parameters[*table].to_vec(),
             EdgeSpans::Query(map) => map.forward(parameters, &queries[self.query_range(kind)]),
         };
-        Vectors { edges: self.edges.iter().map(table).collect(), queries }
+        let starts = self.starts.map_or(vec![], |span| parameters[span].to_vec());
+        Vectors { edges: self.edges.iter().map(table).collect(), queries, starts }
     }
 
     fn backward(&mut self, parameters: &Parameters, kind: Kind, mut d_vectors: Vectors, gradient: &mut Gradient) {
@@ -79,5 +81,8 @@ impl Conditioning for LearnedVectors {
             }
         }
         add_scaled(&mut gradient[self.queries], 1.0, &d_vectors.queries);
+        if let Some(span) = self.starts {
+            add_scaled(&mut gradient[span], 1.0, &d_vectors.starts);
+        }
     }
 }

@@ -5,38 +5,45 @@ use linkwise_graph::Kind;
 use super::readout::Reader;
 use super::{PathNetwork, Weights};
 use crate::Result;
-use crate::model::{Batch, Learner, Question};
+use crate::model::{Batch, Learner};
 use crate::parameters::{Gradient, Parameters};
+use crate::propagate::Network;
+
+/// What a group's questions leave for the parameters that the engine does not hold.
+struct Judged {
+    /// Each question's loss, and the gradient of its scores.
+    questions: Vec<(f32, Vec<f32>)>,
+    /// The gradient of each query vector that they used.
+    d_queries: Vec<(Kind, Vec<f32>)>,
+}
 
 impl PathNetwork {
-    /// Returns the loss of one group's questions, and the gradient of each query vector that they used.
-    fn differentiate(&mut self, questions: &[&Question], batch: &Batch) -> (f32, Vec<(Kind, Vec<f32>)>) {
-        let (shared, shape) = (&self.shared, &self.shared.weights.network.shape);
-        let requests = shared.requests(questions);
+    /// `members` are the positions of one group's questions in the batch.
+    fn differentiate(&mut self, parameters: &Parameters, batch: &Batch, members: &[usize]) -> Judged {
+        let (shared, Weights { network: Network { shape, .. }, head, .. }) = (&self.shared, &self.shared.weights);
+        let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
+        let requests = shared.requests(&questions);
         let learn = |reader: &mut Reader, task: usize, features: &mut [f32], d_query: &mut [f32]| {
-            shared.weights.head.learn(
-                shape,
-                reader,
-                (batch.loss, batch.weight),
-                requests[task].source.vector,
-                features,
-                d_query,
-            )
+            let query = requests[task].source.vector;
+            let mut scores = head.forward(shape, reader, query, features);
+            shared.add_bias(parameters, questions[task].candidates.iter().copied(), &mut scores);
+            let mut d_scores = vec![0.0; scores.len()];
+            let loss = batch.judge(members[task], &scores, &mut d_scores);
+            head.backward(shape, reader, query, features, &d_scores, d_query);
+            (loss, d_scores)
         };
         let kinds = questions.iter().map(|question| question.query.kind);
         if !shared.is_undirected() {
             let results = self.engine.differentiate(shared.job(), &requests, &mut self.readers, learn);
-            return (
-                results.iter().map(|result| result.0).sum(),
-                kinds.zip(results.into_iter().map(|result| result.1)).collect(),
-            );
+            let (questions, d_queries): (_, Vec<_>) = results.into_iter().unzip();
+            return Judged { questions, d_queries: kinds.zip(d_queries).collect() };
         }
         // The readout needs both ends before either can go back, so each end runs forward a second time.
         let mut features = Self::pair_features(shared, &mut self.engine, &requests, questions.len());
-        let (mut loss, mut d_queries) = (0.0, Vec::new());
+        let (mut judged, mut d_queries) = (Vec::new(), Vec::new());
         for ((task, rows), kind) in features.iter_mut().enumerate().zip(kinds.clone()) {
             let mut d_query = vec![0.0; shape.width()];
-            loss += learn(&mut self.readers[0], task, rows, &mut d_query);
+            judged.push(learn(&mut self.readers[0], task, rows, &mut d_query));
             rows.iter_mut().for_each(|value| *value /= 2.0);
             d_queries.push((kind, d_query));
         }
@@ -47,7 +54,7 @@ impl PathNetwork {
         let results = self.engine.differentiate(shared.job(), &requests, &mut self.readers, hand_over);
         let back = questions.iter().flat_map(|question| question.candidates.iter().map(|_| question.query.kind));
         d_queries.extend(kinds.chain(back).zip(results.into_iter().map(|result| result.1)));
-        (loss, d_queries)
+        Judged { questions: judged, d_queries }
     }
 }
 
@@ -59,12 +66,16 @@ impl Learner for PathNetwork {
         self.readers.iter_mut().for_each(|reader| self.shared.weights.head.reset_gradient(reader));
         let mut total = 0.0;
         for members in self.shared.weights.groups(batch.questions.iter().map(|question| question.query.kind)) {
-            let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
-            let mut d_vectors = self.enter(parameters, questions[0].query.kind).zeroed();
-            let (loss, d_queries) = self.differentiate(&questions, batch);
+            let mut d_vectors = self.enter(parameters, batch.questions[members[0]].query.kind).zeroed();
+            let Judged { questions, d_queries } = self.differentiate(parameters, batch, &members);
+            self.engine.add_start_gradient(self.shared.job(), &mut d_vectors.starts);
             self.engine.add_edge_gradients(&self.shared.weights.network, &mut d_vectors.edges);
             self.shared.weights.backward(parameters, d_vectors, &d_queries, gradient);
-            total += loss;
+            total += questions.iter().map(|judged| judged.0).sum::<f32>();
+            if let Some(bias) = &self.shared.bias {
+                let candidates = members.iter().map(|&member| &batch.questions[member].candidates);
+                candidates.zip(questions).for_each(|(entities, judged)| bias.backward(entities, &judged.1, gradient));
+            }
         }
         let Weights { network, head, .. } = &self.shared.weights;
         self.engine.add_layer_gradients(network, gradient);

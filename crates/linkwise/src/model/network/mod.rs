@@ -1,6 +1,7 @@
 //! A propagation network with a readout, prepared for one graph: what NBFNet and ULTRA share. They differ in their
 //! [`Conditioning`], which says where the vectors of queries and edges come from.
 
+mod bias;
 mod learn;
 mod pruned;
 mod readout;
@@ -11,13 +12,14 @@ mod weights;
 use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Side, Triple};
 use linkwise_kernels::{InEdge, Source};
 
+pub(super) use bias::EntityBias;
 pub(super) use pruned::PrunedNetwork;
 use readout::Reader;
 pub(super) use readout::ReadoutSpans;
 use weights::Weights;
 
-use super::Question;
 use super::footprint::propagation;
+use super::{Learner, Question, Scorer};
 use crate::memory;
 use crate::parameters::{Gradient, Parameters};
 use crate::propagate::{Engine, Job, Network, Request, Topology};
@@ -27,6 +29,8 @@ pub(super) struct Vectors {
     pub queries: Vec<f32>,
     /// One table per layer.
     pub edges: Vec<Vec<f32>>,
+    /// What each kind of edge adds to the boundary of a node that has it. It may be empty.
+    pub starts: Vec<f32>,
 }
 
 /// Where a network's query and edge vectors come from.
@@ -62,6 +66,7 @@ pub(super) trait Conditioning: Send + Sync {
 struct Shared {
     weights: Weights,
     topology: Topology,
+    bias: Option<EntityBias>,
 }
 
 pub(super) struct PathNetwork {
@@ -80,6 +85,12 @@ impl Shared {
 
     fn is_undirected(&self) -> bool {
         self.weights.conditioning.loop_row().is_some()
+    }
+
+    fn add_bias(&self, parameters: &Parameters, entities: impl Iterator<Item = EntityId>, scores: &mut [f32]) {
+        if let Some(bias) = &self.bias {
+            bias.add(parameters, entities, scores);
+        }
     }
 
     fn source(&self, query: Query) -> Source<'_> {
@@ -103,15 +114,8 @@ impl Shared {
     }
 }
 
-/// Each thread needs states for the whole graph, so only as many take part as memory allows.
-fn crew(graph: &Graph, network: &Network, goes_back: bool) -> (Engine, Vec<Reader>) {
-    let bytes = |threads| propagation(graph.entities().len(), network.shape.dim(), network.depth(), threads, goes_back);
-    let threads = memory::block_size(rayon::current_num_threads(), 1, bytes);
-    (Engine::new(threads), (0..threads).map(|_| Reader::default()).collect())
-}
-
 impl PathNetwork {
-    /// Ready to learn. To score, it needs [`with_weights`](Self::with_weights).
+    /// It has no threads until it is made a [`learner`](Self::learner) or a [`scorer`](Self::scorer).
     pub fn new(graph: &Graph, network: Network, readout: ReadoutSpans, conditioning: Box<dyn Conditioning>) -> Self {
         let topology = Topology::new(graph.entities().len(), |entity, arriving| {
             let edges = graph.edges(EntityId::from_index(entity)).iter();
@@ -120,24 +124,39 @@ impl PathNetwork {
             );
             arriving.extend(conditioning.loop_row().map(|kind| InEdge { kind, source: entity as u32 }));
         });
-        let (engine, readers) = crew(graph, &network, true);
         Self {
-            shared: Shared { weights: Weights::new(network, readout, conditioning), topology },
+            shared: Shared { weights: Weights::new(network, readout, conditioning), topology, bias: None },
             graph: graph.clone(),
             parameters: Parameters::default(),
-            readers,
-            engine,
+            readers: Vec::new(),
+            engine: Engine::new(0),
         }
     }
 
-    pub fn with_weights(mut self, parameters: &Parameters) -> Self {
+    pub fn with_bias(mut self, bias: Option<EntityBias>) -> Self {
+        self.shared.bias = bias;
+        self
+    }
+
+    /// Each thread needs states for the whole graph, so only as many take part as memory allows.
+    fn with_threads(self, goes_back: bool) -> Self {
+        let (entities, network) = (self.graph.entities().len(), &self.shared.weights.network);
+        let bytes = |threads| propagation(entities, network.shape.dim(), network.depth(), threads, goes_back);
+        let threads = memory::block_size(rayon::current_num_threads(), 1, bytes);
+        Self { engine: Engine::new(threads), readers: (0..threads).map(|_| Reader::default()).collect(), ..self }
+    }
+
+    pub fn learner(self) -> Box<dyn Learner> {
+        Box::new(self.with_threads(true))
+    }
+
+    pub fn scorer(mut self, parameters: &Parameters) -> Box<dyn Scorer> {
         self.shared.weights.load(parameters);
-        let (engine, readers) = crew(&self.graph, &self.shared.weights.network, false);
-        Self { parameters: parameters.clone(), engine, readers, ..self }
+        Box::new(Self { parameters: parameters.clone(), ..self.with_threads(false) })
     }
 
     fn hide_edges(&mut self, triples: &[Triple]) {
-        let Shared { weights: Weights { conditioning, .. }, topology } = &mut self.shared;
+        let Shared { weights: Weights { conditioning, .. }, topology, .. } = &mut self.shared;
         let walks = triples.iter().flat_map(|triple| Side::BOTH.map(|side| triple.query(side)));
         topology.hide(
             walks.map(|(walk, to)| (to.0, InEdge { kind: conditioning.edge_row(walk.kind), source: walk.source.0 })),

@@ -1,7 +1,7 @@
 //! The scoring network on top of propagation, and each thread's working memory for it.
 
 use linkwise_graph::Kind;
-use linkwise_kernels::{Loss, Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors, Shape};
+use linkwise_kernels::{Readout, ReadoutGradient, ReadoutScratch, ReadoutTensors, Shape};
 
 use crate::parameters::{Gradient, Layout, Parameters, Span};
 
@@ -67,23 +67,6 @@ impl Head {
         d_query: &mut [f32],
     ) {
         self.readout.backward(shape, query, features, d_scores, d_query, &mut reader.gradient, &mut reader.scratch);
-    }
-
-    /// Scores the features, replaces them with the gradient of the weighted loss, and returns that loss.
-    pub fn learn(
-        &self,
-        shape: &Shape,
-        reader: &mut Reader,
-        (loss, weight): (Loss, f32),
-        query: &[f32],
-        features: &mut [f32],
-        d_query: &mut [f32],
-    ) -> f32 {
-        let scores = self.forward(shape, reader, query, features);
-        let mut d_scores = vec![0.0; scores.len()];
-        let loss = loss.evaluate(&scores, weight, &mut d_scores);
-        self.backward(shape, reader, query, features, &d_scores, d_query);
-        loss
     }
 
     pub fn reset_gradient(&self, reader: &mut Reader) {

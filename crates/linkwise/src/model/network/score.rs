@@ -1,6 +1,6 @@
 //! Scores from a path network.
 
-use linkwise_graph::Query;
+use linkwise_graph::{EntityId, Query};
 use linkwise_kernels::Floats;
 
 use super::readout::Reader;
@@ -59,10 +59,11 @@ impl Scorer for PathNetwork {
         let all: Vec<u32> = (0..self.graph.entities().len() as u32).collect();
         for members in self.shared.weights.groups(queries.iter().map(|query| query.kind)) {
             self.visit_group(queries[members[0]].kind);
-            let shared = &self.shared;
+            let (shared, parameters) = (&self.shared, &self.parameters);
             let sources: Vec<_> = members.iter().map(|&member| shared.source(queries[member])).collect();
             self.engine.reach(shared.job(), &sources, &mut self.readers, |reader, task, outcome, features| {
                 shared.read_all(reader, queries[members[task]], &all, outcome, features);
+                shared.add_bias(parameters, (0..).map(EntityId), &mut reader.scores);
                 visit(members[task], &reader.scores);
             });
         }
@@ -90,6 +91,9 @@ impl Scorer for PathNetwork {
                 self.engine.read(shared.job(), &requests, &mut self.readers, read_out)
             };
             members.into_iter().zip(rows).for_each(|(member, row)| scores[member] = row);
+        }
+        for (question, row) in questions.iter().zip(&mut scores) {
+            self.shared.add_bias(&self.parameters, question.candidates.iter().copied(), row);
         }
         Ok(scores)
     }

@@ -54,6 +54,7 @@ impl Tracer for PathNetwork {
             [kind, kind.inverse()].into_iter().find(is_stored).map(|kind| WeighedEdge { from, kind, to, importance })
         };
         let layers = self.engine.weigh(shared.job(), &requests[0], turn, name);
+        shared.add_bias(&self.parameters, [answer].into_iter(), std::slice::from_mut(&mut score));
         (score, layers)
     }
 }

@@ -20,7 +20,7 @@ pub(super) struct Weights {
 
 impl Vectors {
     pub(super) fn zeroed(mut self) -> Self {
-        self.edges.iter_mut().chain([&mut self.queries]).for_each(|table| table.fill(0.0));
+        self.edges.iter_mut().chain([&mut self.queries, &mut self.starts]).for_each(|table| table.fill(0.0));
         self
     }
 }
@@ -59,6 +59,7 @@ impl Weights {
     pub fn enter(&mut self, parameters: &Parameters, kind: Kind) -> Vectors {
         let vectors = self.conditioning.forward(parameters, kind);
         self.network.set_edge_vectors(&vectors.edges);
+        self.network.set_start_vectors(&vectors.starts);
         self.network.shape.pack(&vectors.queries, &mut self.queries);
         self.group = Some(self.conditioning.group(kind));
         vectors

@@ -27,6 +27,7 @@ use pieces::Pieces;
 pub use spelling::{Spelling, Summary};
 pub use tokenizer::Tokenizer;
 pub(crate) use tokens::Tokens;
+pub(crate) use transformer::BLOCK as TRANSFORMER_BLOCK;
 use transformer::{Transformer, TransformerSpans};
 
 use super::vectors::{Decoder, Norm, Parts, Scoring, VectorFamily};

@@ -15,7 +15,7 @@ use crate::parameters::{Gradient, Layout, Parameters};
 use crate::{Error, Result};
 
 /// The entities that go through the layers together.
-const BLOCK: usize = 8;
+pub(crate) const BLOCK: usize = 8;
 
 /// The places in a layer where dropout acts.
 #[derive(Clone, Copy)]

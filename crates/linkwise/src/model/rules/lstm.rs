@@ -1,5 +1,7 @@
 //! An LSTM over one short sequence.
 
+use linkwise_kernels::sigmoid;
+
 use crate::affine::Affine;
 use crate::parameters::{Gradient, Layout, Parameters};
 
@@ -23,10 +25,6 @@ struct Moment {
 pub(super) struct Tape {
     pub outputs: Vec<Vec<f32>>,
     moments: Vec<Moment>,
-}
-
-fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + (-x).exp())
 }
 
 impl Lstm {

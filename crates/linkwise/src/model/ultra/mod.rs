@@ -81,11 +81,11 @@ impl Family for Ultra {
     }
 
     fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Ok(Box::new(self.network(model, graph)?.with_weights(&model.parameters)))
+        Ok(self.network(model, graph)?.scorer(&model.parameters))
     }
 
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Ok(Some(Box::new(self.network(model, graph)?)))
+        Ok(Some(self.network(model, graph)?.learner()))
     }
 
     fn is_tied_to_relations(&self) -> bool {

@@ -113,7 +113,7 @@ impl Conditioning for RelationVectors {
         let edges;
         (self.hidden, edges) =
             self.projections.par_iter().map(|projection| projection.forward(parameters, &self.states)).unzip();
-        Vectors { queries: self.states.clone(), edges }
+        Vectors { queries: self.states.clone(), edges, starts: vec![] }
     }
 
     fn backward(&mut self, parameters: &Parameters, kind: Kind, d_vectors: Vectors, gradient: &mut Gradient) {

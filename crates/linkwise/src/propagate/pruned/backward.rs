@@ -126,6 +126,7 @@ impl SearchGradient {
             let mut d_inputs = InputGradients {
                 states: StateGradients([&mut rows.d_states[earlier], self.d_sent.reset(step.senders.len() * width)]),
                 edge_vectors: &mut self.d_edge_vectors[index],
+                starts: &mut [],
                 source: &mut d_query,
                 importances: importances.is_some().then_some(&mut values),
             };

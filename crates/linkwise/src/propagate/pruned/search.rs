@@ -77,7 +77,7 @@ impl Step {
         }
         let source = self.source.map(|node| Source { node, vector: state(BOUNDARY) });
         let states = States { slots: &self.slots, tables: [earlier, sent] };
-        Inputs { adjacency: &self.adjacency, states, edge_vectors, source }
+        Inputs { adjacency: &self.adjacency, states, edge_vectors, starts: &[], source }
     }
 }
 

@@ -15,7 +15,11 @@ fn settings(own: Value) -> Settings {
     let common =
         json!({ "dim": 6, "layers": 2, "batch-size": 5, "negatives": 4, "max-steps": 8, "weight-decay": 0.01 });
     let parse = |entries: Value| Settings::from_entries(entries.as_object().unwrap().clone()).unwrap();
-    parse(own).or(&parse(common)).or(&parse(json!({ "loss": "adversarial", "validation-triples": 0 })))
+    let is_nbfnet = own["model"].is_null();
+    parse(own)
+        .or(&parse(common))
+        .or(&parse(json!({ "loss": "adversarial", "learning-rate": 5e-3, "validation-triples": 0 })))
+        .or(&parse(if is_nbfnet { json!({ "optimizer": "adam" }) } else { json!({}) }))
 }
 
 fn run(device: Device, data: &[Dataset], settings: &Settings, start: Start, output: Option<&std::path::Path>) -> Model {
@@ -45,6 +49,7 @@ fn several_optimiser_steps_match_the_cpus() {
         ),
         (1, json!({ "undirected": true, "negatives": 1, "aggregate": "mean" })),
         (1, json!({ "task": "relation", "loss": "binary", "negatives": 2 })),
+        (1, json!({ "optimizer": "muon", "answers": 4, "edge-dropout": 0.2 })),
         (2, json!({ "model": "ultra" })),
     ];
     for (graphs, own) in cases {
@@ -103,7 +108,8 @@ fn what_has_no_gpu_path_says_so() {
     };
     let others = <linkwise::model::ModelKind as strum::VariantNames>::VARIANTS.iter();
     let others = others.filter(|name| !["nbfnet", "ultra"].contains(name)).map(|name| json!({ "model": name }));
-    for own in others.chain([json!({ "prune": 10 })]) {
+    for own in others.chain([json!({ "prune": 10 }), json!({ "relation-start": true }), json!({ "entity-bias": true })])
+    {
         let settings = Settings::from_entries(own.as_object().unwrap().clone()).unwrap();
         assert_refused(Trainer::on(cuda(), from_ref(&data), &settings, Start::Fresh).err());
         let model = Trainer::new(from_ref(&data), &settings, Start::Fresh).unwrap().averaged().on(cuda());

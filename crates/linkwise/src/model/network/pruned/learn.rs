@@ -9,18 +9,14 @@ use crate::parameters::{Gradient, Parameters};
 
 impl Shared {
     /// Returns the question's loss, and the gradient of its query's vector.
-    fn learn(
-        &self,
-        searcher: &mut Searcher,
-        Question { query, candidates }: &Question,
-        batch: &Batch,
-    ) -> (f32, Vec<f32>) {
+    fn learn(&self, searcher: &mut Searcher, batch: &Batch, question: usize) -> (f32, Vec<f32>) {
+        let Question { query, candidates } = &batch.questions[question];
         self.search(searcher, *query, Some(candidates), true);
         let Searcher { search, gradient, reader } = searcher;
         let rows: Vec<u32> = candidates.iter().map(|&candidate| search.row(candidate)).collect();
         let scores: Vec<f32> = rows.iter().map(|&row| search.score(row)).collect();
         let mut d_scores = vec![0.0; scores.len()];
-        let loss = batch.loss.evaluate(&scores, batch.weight, &mut d_scores);
+        let loss = batch.judge(question, &scores, &mut d_scores);
         let mut judge = self.judge(reader, *query);
         (loss, gradient.add(&self.weights.network, search, rows.into_iter().zip(d_scores), &mut judge, None))
     }
@@ -43,7 +39,7 @@ impl Learner for PrunedNetwork {
             let hands = searchers[..threads].par_iter_mut().enumerate().flat_map_iter(|(thread, searcher)| {
                 searcher.gradient.reset_group(network);
                 let learn = |&member: &usize| {
-                    let (loss, d_query) = shared.learn(searcher, &batch.questions[member], batch);
+                    let (loss, d_query) = shared.learn(searcher, batch, member);
                     (loss, (batch.questions[member].query.kind, d_query))
                 };
                 members[thread..].iter().step_by(threads).map(learn).collect::<Vec<_>>()

@@ -7,6 +7,7 @@ use linkwise_graph::{EntityId, Graph, Query};
 
 use super::readout::Reader;
 use super::{Conditioning, ReadoutSpans, Weights};
+use crate::model::Scorer;
 use crate::parameters::Parameters;
 use crate::propagate::Network;
 use crate::propagate::pruned::{Budget, Ground, Judge, Search, SearchGradient, Visible};
@@ -63,7 +64,7 @@ impl Shared {
 }
 
 impl PrunedNetwork {
-    /// Ready to learn. To score, it needs [`with_weights`](Self::with_weights).
+    /// Ready to learn, or to be made a [`scorer`](Self::scorer).
     pub(in crate::model) fn new(
         graph: &Graph,
         budget: Budget,
@@ -77,8 +78,8 @@ impl PrunedNetwork {
         Self { shared, parameters: Parameters::default(), searchers }
     }
 
-    pub fn with_weights(mut self, parameters: &Parameters) -> Self {
+    pub fn scorer(mut self, parameters: &Parameters) -> Box<dyn Scorer> {
         self.shared.weights.load(parameters);
-        Self { parameters: parameters.clone(), ..self }
+        Box::new(Self { parameters: parameters.clone(), ..self })
     }
 }

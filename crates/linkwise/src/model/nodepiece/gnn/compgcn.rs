@@ -36,7 +36,13 @@ pub(super) struct CompGcn {
 }
 
 fn directions<'a>(input: LayerInput<'a>, edge_vectors: &'a [f32]) -> [Inputs<'a>; 2] {
-    input.directions.each_ref().map(|adjacency| Inputs { adjacency, states: input.states, edge_vectors, source: None })
+    input.directions.each_ref().map(|adjacency| Inputs {
+        adjacency,
+        states: input.states,
+        edge_vectors,
+        starts: &[],
+        source: None,
+    })
 }
 
 /// How many nodes each worker takes. A fixed division keeps sums in a fixed order.
@@ -91,6 +97,7 @@ impl GraphLayer for CompGcn {
             let mut d_inputs = InputGradients {
                 states: StateGradients([worker.d_states.reset(d_input.len()), &mut []]),
                 edge_vectors: worker.d_edges.reset(self.edges.len()),
+                starts: &mut [],
                 source: &mut [],
                 importances: None,
             };

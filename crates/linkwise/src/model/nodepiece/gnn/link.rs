@@ -16,7 +16,7 @@ use crate::model::{Architecture, Batch, Entities, Family, Learner, Model, Scorer
 use crate::parameters::{Gradient, Layout, Parameters};
 
 /// Under a graph network `layers` counts the network's, and a Transformer has the paper's.
-const TRANSFORMER_LAYERS: usize = 2;
+pub(crate) const TRANSFORMER_LAYERS: usize = 2;
 
 /// The family of a [`NodePiece`] that has a graph network.
 pub(crate) struct LinkGnn;

@@ -24,7 +24,7 @@ use strum::{EnumString, VariantNames};
 use compgcn::CompGcn;
 pub(crate) use defaults::{for_start, gnn_defaults, has_strangers};
 use layer::GraphLayer;
-pub(crate) use link::LinkGnn;
+pub(crate) use link::{LinkGnn, TRANSFORMER_LAYERS};
 pub(crate) use stack::GraphEncoder;
 use view::{Speller, Viewer};
 

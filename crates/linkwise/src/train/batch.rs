@@ -1,0 +1,101 @@
+//! What a step asks and hides. It is a function of the seed and the step's number.
+
+use linkwise_graph::{EntityId, Query, Side};
+use rand::seq::index;
+use rand::{Rng, RngExt};
+use rayon::prelude::*;
+
+use super::order::Epoch;
+use super::recipe::Recipe;
+use super::task::Task;
+use super::{Share, TaskKind, Trainer};
+use crate::model::{Batch, Marking, Question};
+use crate::random::{Purpose, stream};
+
+/// A query keeps all but one in this many of its answers in sight, since they are evidence for the hidden ones.
+const ANSWERS_PER_HIDDEN: usize = 4;
+
+impl Task {
+    /// The answers that one propagation is to find. A query that takes several is asked that much less often, so each
+    /// triple counts as much as if it were asked alone.
+    fn bundle(&self, (query, answer): (Query, EntityId), most: usize, random: &mut impl Rng) -> Option<Question> {
+        let stated = self.graph.edges_of_kind(query);
+        let size = (stated.len() / ANSWERS_PER_HIDDEN).min(most);
+        if size <= 1 {
+            return Some(Question { query, candidates: vec![answer] });
+        }
+        random.random_ratio(1, size as u32).then(|| {
+            let drawn = index::sample(random, stated.len(), size);
+            Question { query, candidates: drawn.into_iter().map(|at| stated[at].target).collect() }
+        })
+    }
+}
+
+impl Trainer {
+    /// The next step's task and triples, the latter as questions that have only their answers, and their number.
+    fn asked(&mut self) -> (usize, Vec<Question>, usize) {
+        let (&Recipe { seed, batch_size, answers, task: kind, .. }, step) = (&self.recipe, self.position.step);
+        let number = step / self.schedule.steps_per_epoch;
+        self.epoch.take_if(|epoch| epoch.number != number);
+        let epoch = self.epoch.get_or_insert_with(|| Epoch::new(&self.tasks, batch_size, seed, number));
+        let (index, examples) = epoch.step((step % self.schedule.steps_per_epoch) as usize);
+        let (task, mut random) = (&self.tasks[index], stream(seed, Purpose::Bundles, [step, 0]));
+        let bundle = |(position, &(example, side)): (usize, &(u32, Side))| {
+            let asked = task.examples[example as usize].query(if kind.is_entity() { side } else { Side::Tail });
+            // The first is asked alone, so that no step is empty.
+            match answers.filter(|&most| most > 1 && position > 0) {
+                Some(most) => task.bundle(asked, most, &mut random),
+                None => Some(Question { query: asked.0, candidates: vec![asked.1] }),
+            }
+        };
+        (index, examples.iter().enumerate().filter_map(bundle).collect(), examples.len())
+    }
+
+    /// The next step's task, and a share of its batch.
+    fn batch(&mut self, share: Share) -> (usize, Batch) {
+        let (index, asked, triples) = self.asked();
+        let (task, recipe, step) = (&self.tasks[index], &self.recipe, self.position.step);
+        let facts = asked.iter().flat_map(|one| one.candidates.iter().map(|&answer| one.query.triple(answer)));
+        let mut hidden: Vec<_> =
+            facts.filter(|_| recipe.hide.is_some()).flat_map(|fact| task.companions.with(&task.graph, fact)).collect();
+        let (all, mut random) = (task.graph.triples(), stream(recipe.seed, Purpose::DroppedEdges, [step, 0]));
+        let dropped = index::sample(&mut random, all.len(), (recipe.edge_dropout * all.len() as f64) as usize);
+        hidden.extend(dropped.into_iter().map(|at| all[at]));
+
+        let negatives = recipe.negatives.filter(|_| recipe.task.is_entity()).unwrap_or(0);
+        let with_negatives = |(position, mut question): (usize, Question)| {
+            let mut random = stream(recipe.seed, Purpose::Negatives, [step, position as u64]);
+            let answers = question.candidates.len();
+            let lifts = task.add_negatives(&mut question, negatives, &mut random);
+            (question, Marking { answers, lifts })
+        };
+        let own = asked.into_par_iter().enumerate().filter(|(position, _)| position % share.of == share.index);
+        let (mut questions, markings): (Vec<_>, _) = own.map(with_negatives).unzip();
+        let mut random = stream(recipe.seed, Purpose::SharedNegatives, [step, 0]);
+        let shared = recipe
+            .shared_negatives
+            .map(|pool| task.share_negatives(pool, recipe.filtered, &mut questions, &mut random));
+        let batch = Batch {
+            questions,
+            markings,
+            hidden,
+            loss: recipe.loss(),
+            weight: (triples as f32).recip(),
+            shared: shared.unwrap_or_default(),
+            shaping: recipe.shaping,
+            seed: random.random(),
+        };
+        (index, batch)
+    }
+
+    /// The next step's task, and the batches whose gradients make up a share of it.
+    pub(super) fn batches(&mut self, share: Share) -> (usize, Vec<Batch>) {
+        let (task, batch) = self.batch(share);
+        let mut batches = vec![batch];
+        if let Recipe { task: TaskKind::Relation, negatives: Some(count), seed, .. } = self.recipe {
+            let wrong = self.tasks[task].wrong_relations(&batches[0], count, seed, self.position.step);
+            batches.extend((!wrong.questions.is_empty()).then_some(wrong));
+        }
+        (task, batches)
+    }
+}

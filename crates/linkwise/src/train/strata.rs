@@ -1,0 +1,98 @@
+//! Negatives that stand for all entities, drawn most densely where the hard ones are.
+//!
+//! An answer's real rivals lie near the source, or often answer the same kind of query, and a uniform draw seldom holds
+//! them. So entities are sorted into strata by those two marks, and each stratum gets an equal part of the draw. Each
+//! negative's score is lifted by the logarithm of how many it stands for, so the softmax estimates that over all.
+
+use linkwise_graph::{EntityId, Graph, Id, Query};
+use rand::Rng;
+use rand::seq::SliceRandom;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, VariantNames};
+
+use crate::known::Answers;
+
+/// The hops that are told apart. Everything further is one distance.
+const HOPS: u8 = 3;
+/// Once this share of the entities is near, being a hop further says little.
+const MOST_NEAR: f64 = 0.25;
+/// An entity is a usual answer to a kind of query if it answers this many.
+const USUAL: usize = 4;
+/// Never an answer, sometimes, and usually.
+const LEVELS: usize = 3;
+
+/// How each triple's own negatives are drawn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Sampling {
+    /// Every wrong answer is as likely as any other.
+    #[default]
+    Uniform,
+    /// Near entities and usual answers are likelier, and the softmax corrects for that.
+    Stratified,
+}
+
+/// For each kind of query, the entities that answer one, each with its level.
+pub(super) struct Strata(Vec<Vec<(EntityId, u8)>>);
+
+/// Each entity's distance, counted from zero for the source and its neighbours.
+fn distances(graph: &Graph, source: EntityId) -> Vec<u8> {
+    let (mut distances, mut found, mut walked) = (vec![HOPS; graph.entities().len()], vec![source], 0);
+    distances[source.index()] = 0;
+    for distance in 0..HOPS {
+        if found.len() as f64 > (MOST_NEAR * distances.len() as f64).max(1.0) {
+            break;
+        }
+        for at in std::mem::replace(&mut walked, found.len())..found.len() {
+            for edge in graph.edges(found[at]) {
+                if distances[edge.target.index()] == HOPS {
+                    distances[edge.target.index()] = distance;
+                    found.push(edge.target);
+                }
+            }
+        }
+    }
+    distances
+}
+
+impl Strata {
+    pub fn new(graph: &Graph) -> Self {
+        let mut by_kind = vec![Vec::new(); 2 * graph.relations().len()];
+        for entity in (0..graph.entities().len()).map(EntityId::from_index) {
+            for run in graph.edges(entity).chunk_by(|a, b| a.kind == b.kind) {
+                by_kind[run[0].kind.inverse().index()].push((entity, 1 + u8::from(run.len() >= USUAL)));
+            }
+        }
+        Self(by_kind)
+    }
+
+    /// Appends `count` entities that are not `stated`, or all if there are no more, and returns their lifts.
+    pub fn draw(
+        &self,
+        graph: &Graph,
+        (query, stated): (Query, Answers),
+        count: usize,
+        random: &mut impl Rng,
+        drawn: &mut Vec<EntityId>,
+    ) -> Vec<f32> {
+        let mut marks = distances(graph, query.source);
+        self.0[query.kind.index()].iter().for_each(|&(entity, level)| marks[entity.index()] += level * (HOPS + 1));
+        let mut strata = vec![Vec::new(); LEVELS * usize::from(HOPS + 1)];
+        // With fewer negatives than strata, some would have none to stand for them.
+        let (last, is_stated) = (count.min(strata.len()) - 1, stated.sieve(marks.len(), marks.len()));
+        for (mark, entity) in marks.into_iter().zip((0..).map(EntityId)).filter(|entry| !is_stated(entry.1)) {
+            strata[last.min(mark.into())].push(entity);
+        }
+        // The small ones come first, and leave what they do not need to the others.
+        strata.sort_by_key(Vec::len);
+        let mut lifts = Vec::new();
+        for (mut stratum, remaining) in strata.into_iter().zip((1..=LEVELS * usize::from(HOPS + 1)).rev()) {
+            let (size, part) = (stratum.len(), (count - lifts.len()) / remaining);
+            let chosen = stratum.partial_shuffle(random, part).0;
+            lifts.extend(chosen.iter().map(|_| (size as f32 / chosen.len() as f32).ln()));
+            drawn.extend_from_slice(chosen);
+        }
+        lifts
+    }
+}
