@@ -66,14 +66,11 @@ fn every_option_learns_a_planted_rule() {
 
 #[test]
 fn answers_that_share_a_propagation_are_all_hidden() {
-    // Nothing but its own edge tells a hub's answer from the other leaves.
-    let spokes = (0..400).map(|leaf| triple(400 + leaf % 10, 0, leaf));
-    let data = Dataset::from_graph(numbered(410, 1, spokes.collect()));
-    let settings = with(json!({ "answers": 8, "max-steps": 80, "validation-triples": 0, "batch-size": 16 }));
-    let model = train(&data, &settings).unwrap();
-    let scores =
-        model.prepare(&data.train).unwrap().score(&[triple(400, 0, 0), triple(400, 0, 1)], Side::Tail).unwrap();
-    assert!(scores[0] < scores[1] + 2.0, "the model has learned to read the edge: {scores:?}");
+    // Nothing but its own edge tells an answer from the other entities. Chance has a loss of about 4.4.
+    let settings = with(json!({ "answers": 8, "max-steps": 200, "validation-triples": 0, "layers": 1 }));
+    let trainer = Trainer::new(&[Dataset::from_graph(random_graph(120, 1, 4000, 0))], &settings, Start::Fresh).unwrap();
+    let loss = trainer.run(None, &mut |_| Control::Continue).unwrap().progress.loss.unwrap();
+    assert!((3.5..5.5).contains(&loss), "{loss}");
 }
 
 #[test]

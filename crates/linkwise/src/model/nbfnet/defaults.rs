@@ -12,7 +12,7 @@ const SAMPLED_SOURCES: usize = 32;
 /// The share of entities within three hops from which a graph counts as dense.
 const DENSE_REACH: f64 = 0.5;
 /// The triples from which six layers are too slow on a dense graph.
-const LARGE_IF_DENSE: usize = 20_000;
+const LARGE_IF_DENSE: usize = 15_000;
 /// The triples from which a sparse graph has enough steps to an epoch for a large batch.
 const LARGE_IF_SPARSE: usize = 50_000;
 /// The triples from which an exact query takes seconds, and the search is pruned.
@@ -55,7 +55,7 @@ fn exact_recipe(graph: &Graph, undirected: bool) -> (Recipe, bool, String) {
         // Each undirected negative costs a propagation of its own.
         _ if undirected => (if large && dense { 3 } else { 6 }, LossKind::Adversarial, 1, 64),
         (true, true) => (3, LossKind::Softmax, 512, 32),
-        (true, false) => (6, LossKind::Softmax, 256, 64),
+        (true, false) => (6, LossKind::Softmax, 512, 64),
         (false, _) => (6, LossKind::Softmax, 64, 32),
     };
     let (size, density) = (if large { "large" } else { "small" }, if dense { "dense" } else { "sparse" });
