@@ -17,7 +17,8 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+
+from command import measure
 
 ROOT = Path(__file__).resolve().parent.parent
 # An allocator that keeps its pages doubles PyTorch's speed on large graphs.
@@ -30,41 +31,29 @@ class Speed:
     peak_mib: float
 
 
-def run(command: list[object], environment: dict[str, str] | None = None) -> tuple[dict[str, Any], float]:
-    """Run a command that prints JSON, and return that and its peak memory in MiB."""
-    words = [str(word) for word in command]
-    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(words, stdout=output, stderr=errors, env={**os.environ, **(environment or {})})
-        _, status, usage = os.wait4(process.pid, 0)
-        output.seek(0)
-        errors.seek(0)
-        if status != 0:
-            sys.exit(f"{' '.join(words)} failed:\n{errors.read()}")
-        return json.load(output), usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-
-
 def baseline(data: Path, steps: int) -> dict[str, Speed]:
     """The better of the baseline's batch sizes, for each job."""
     script = ROOT / "benchmarks/baseline/nbfnet_torch.py"
-    reports = [run([sys.executable, script, data, "--batch", batch, "--steps", steps], KEEP_PAGES) for batch in (1, 4)]
+    command = [sys.executable, script, data, "--steps", steps]
+    runs = [measure(*command, "--batch", batch, environment=KEEP_PAGES) for batch in (1, 4)]
     return {
-        job: Speed(*max((report[f"{job}_queries_per_second"], peak) for report, peak in reports))
+        job: Speed(*max((run.report[f"{job}_queries_per_second"], run.peak_mib) for run in runs))
         for job in ("train", "rank")
     }
 
 
 def training(binary: Path, data: Path, model: Path, batch_size: int, seconds: int) -> Speed:
     recipe = ["--preset", "published", "--batch-size", batch_size, "--valid", "none", "--max-time", f"{seconds}s"]
-    report, peak = run([binary, "train", data, "-o", model, *recipe, "--json"])
-    return Speed(report["steps"] * batch_size / report["seconds"], peak)
+    run = measure(binary, "train", data, "-o", model, *recipe, "--json")
+    return Speed(run.report["steps"] * batch_size / run.report["seconds"], run.peak_mib)
 
 
 def ranking(binary: Path, data: Path, model: Path, folder: Path, options: list[object]) -> Speed:
     ranks = folder / "ranks.jsonl"
-    report, peak = run([binary, "eval", model, data, "--ranks", ranks, *options, "--json"])
+    run = measure(binary, "eval", model, data, "--ranks", ranks, *options, "--json")
     rows = [json.loads(line) for line in ranks.read_text().splitlines()]
     queries = {(row["side"], row["relation"], row["head" if row["side"] == "tail" else "tail"]) for row in rows}
-    return Speed(len(queries) / report["seconds"], peak)
+    return Speed(len(queries) / run.report["seconds"], run.peak_mib)
 
 
 def main() -> None:

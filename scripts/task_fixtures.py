@@ -15,7 +15,7 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
-from vector_fixtures import OUTPUT, RELATIONS, SEED, Weights, as_complex, dropout, linear, score
+from vector_fixtures import OUTPUT, RELATIONS, SEED, Weights, as_complex, case_tensors, dropout, linear, random_weights, score
 
 Fact = tuple[int, int, int]
 ENTITIES = 12
@@ -172,15 +172,9 @@ def main() -> None:
     torch.manual_seed(0)
     tensors: Weights = {}
     for number, case in enumerate(cases()):
-        weights = {name: (0.4 * torch.randn(size)).float().double() for name, size in sizes(case.shape).items()}
-        weights = {name: weight.requires_grad_() for name, weight in weights.items()}
+        weights = random_weights(sizes(case.shape), 0.4)
         loss = (class_loss if case.task == "class" else link_loss)(case, weights)
-        own = {"loss": loss, "scores": all_scores(case, weights)}
-        for (name, weight), gradient in zip(
-            weights.items(), torch.autograd.grad(loss, list(weights.values())), strict=True
-        ):
-            own |= {f"weight.{name}": weight, f"gradient.{name}": gradient}
-        tensors |= {f"{number}.{name}": tensor.detach().float().contiguous() for name, tensor in own.items()}
+        tensors |= case_tensors(number, weights, loss, all_scores(case, weights))
     labels = [[(entity, one) for entity, own in LABELS[multi].items() for one in own] for multi in (False, True)]
     about = {"facts": FACTS, "hidden": HIDDEN, "questions": QUESTIONS, "labels": labels, "seed": SEED}
     about |= {"cases": [vars(case) for case in cases()]}

@@ -8,6 +8,7 @@ the joined tokens through `torch.nn` layers, a formula per scoring function, and
 
 import json
 from collections.abc import Callable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -220,20 +221,28 @@ def cases() -> list[Case]:
     return found
 
 
+def random_weights(sizes: Mapping[str, Sequence[int]], deviation: float) -> Weights:
+    """In double precision, with values that single precision holds exactly."""
+    return {name: (deviation * torch.randn(size)).float().double().requires_grad_() for name, size in sizes.items()}
+
+
+def case_tensors(number: int, weights: Weights, loss: Tensor, scores: Tensor) -> Weights:
+    """What the file holds for one case."""
+    own = {"loss": loss, "scores": scores}
+    for (name, weight), gradient in zip(weights.items(), torch.autograd.grad(loss, list(weights.values())), strict=True):
+        own |= {f"weight.{name}": weight, f"gradient.{name}": gradient}
+    return {f"{number}.{name}": tensor.detach().float().contiguous() for name, tensor in own.items()}
+
+
 def main() -> None:
     torch.set_default_dtype(torch.float64)
     torch.manual_seed(0)
     tensors: Weights = {}
     for number, case in enumerate(cases()):
-        weights = {name: (0.5 * torch.randn(size)).float().double() for name, size in sizes(case.shape).items()}
-        weights = {name: weight.requires_grad_() for name, weight in weights.items()}
+        weights = random_weights(sizes(case.shape), 0.5)
         loss, vectors = total_loss(case, weights), encode(weights, case.shape, 0.0)
-        gradients = torch.autograd.grad(loss, list(weights.values()))
         scores = [score(case.shape, vectors, weights["relations.weight"], *question[:2]) for question in QUESTIONS]
-        own = {"loss": loss, "scores": torch.stack(scores)}
-        for (name, weight), gradient in zip(weights.items(), gradients, strict=True):
-            own |= {f"weight.{name}": weight, f"gradient.{name}": gradient}
-        tensors |= {f"{number}.{name}": tensor.detach().float().contiguous() for name, tensor in own.items()}
+        tensors |= case_tensors(number, weights, loss, torch.stack(scores))
     about = {"facts": FACTS, "questions": QUESTIONS, "shared": SHARED, "excluded": EXCLUDED, "seed": SEED}
     about |= {"lift": LIFT, "cases": [vars(case) for case in cases()]}
     save_file(tensors, OUTPUT, {"about": json.dumps(about)})

@@ -88,6 +88,16 @@ def test_python_trains_the_commands_model_on_the_gpu(emulated, data, tmp_path):
     assert ours.read_bytes() == theirs.read_bytes()
 
 
+def test_a_model_on_the_gpu_is_not_given_to_cpu_workers(emulated, data):
+    # The refusal comes before any worker is started, so no cluster is needed.
+    script = (
+        "import linkwise, linkwise.ray, ray, sys; ray.is_initialized = lambda: True; "
+        "linkwise.train(sys.argv[1], dim=8, max_steps=1, device='cuda', workers=linkwise.ray.Workers(1))"
+    )
+    done = subprocess.run([sys.executable, "-c", script, data], env=emulated, capture_output=True, text=True)
+    assert "the model is on the GPU and the workers are not" in done.stderr
+
+
 def test_the_bundle_runs_by_itself_and_owns_up_to_what_it_could_not_run(emulated, data, tmp_path):
     bundle, results = tmp_path / "bundle.tar.gz", tmp_path / "results"
     # Compressing a debug build would take long, so a script stands in for it.

@@ -56,6 +56,10 @@ pub fn side() -> impl TypedValueParser<Value = Side> {
     PossibleValuesParser::new(["tail", "head"]).map(|name| if name == "head" { Side::Head } else { Side::Tail })
 }
 
+pub fn positive(text: &str) -> Result<u32, &'static str> {
+    text.parse().ok().filter(|&number| number > 0).ok_or("it must be a whole number above 0")
+}
+
 #[derive(Args)]
 pub struct ModelArg {
     /// A model file, a downloaded checkpoint such as ultra_4g, or a method that needs no training: katz, ppr, distance,

@@ -17,7 +17,7 @@ pub struct Adam {
 
 /// The moments of a parameter that is seldom used decay into denormals, which some CPUs handle very slowly.
 #[inline(always)]
-fn flush(value: f32) -> f32 {
+pub(crate) fn flush(value: f32) -> f32 {
     if value.abs() < 1e-30 { 0.0 } else { value }
 }
 

@@ -9,8 +9,8 @@ use crate::{Adjacency, InEdge, Inputs, StateGradients};
 
 /// How many links ahead rows are fetched: enough to cover the latency of main memory.
 const AHEAD: usize = 20;
-/// The edges at the start of a row that are fetched before it is listed. The CPU fetches a long row's rest by itself.
-const FIRST_EDGES: usize = 64;
+/// How far ahead in the adjacency itself.
+const EDGES_AHEAD: usize = 512;
 const LINE_FLOATS: usize = 16;
 
 /// Memory that successive [`Links`] reuse.
@@ -90,7 +90,7 @@ fn list<'a>(
     let mut len = 0;
     for &node in nodes {
         let edges = adjacency.row(node);
-        prefetch(edges.as_ptr().cast(), LINE_FLOATS + 2 * edges.len().min(FIRST_EDGES));
+        prefetch(edges.as_ptr().cast(), LINE_FLOATS);
         len += 1 + edges.len();
     }
     if room.len() < len + AHEAD {
@@ -100,6 +100,8 @@ fn list<'a>(
     for &node in nodes {
         let edges = adjacency.row(node);
         let row = rest.split_off_mut(..=edges.len()).expect("the rows were counted");
+        // Long rows lie one after another, and where one is wanted the next ones usually are too.
+        prefetch(edges.as_ptr().wrapping_add(EDGES_AHEAD).cast(), 2 * edges.len());
         row[0] = locate(node);
         let links = row[1..].iter_mut().zip(edges);
         match whole.map(|table| tables[table]) {
@@ -133,10 +135,12 @@ impl LinkRoom {
             Links::new(&mut self.states, self.whole_table, width, inputs, nodes);
         let [(first, d_first), (second, d_second)] =
             [0, 1].map(|table| (inputs.states.tables[table], d_states.0[table].as_mut_ptr()));
+        // Where the tables overlap, only one that holds the whole row will do.
+        let first_end = (size_of_val(first) + 1).saturating_sub(width * size_of::<f32>());
         let gradient_of = |state: &*mut f32| {
             let [in_first, in_second] = [first, second].map(|table| state.addr().wrapping_sub(table.as_ptr().addr()));
             let places = [d_first.wrapping_byte_add(in_first), d_second.wrapping_byte_add(in_second)];
-            std::hint::select_unpredictable(in_first < size_of_val(first), places[0], places[1])
+            std::hint::select_unpredictable(in_first < first_end, places[0], places[1])
         };
         self.d_states.clear();
         self.d_states.extend(states.iter().map(gradient_of));

@@ -2,6 +2,7 @@
 //!
 //! A layer's inputs are strongly correlated, so a few directions hold most of its gradient and Adam follows only those.
 
+use crate::adam::flush;
 use crate::{Matrix, dot};
 
 const MOMENTUM: f32 = 0.95;
@@ -32,7 +33,7 @@ fn orthogonalise(matrix: &mut Vec<f32>, columns: usize) {
 /// Updates a matrix that has this many columns, and its momentum. The cost grows with the square of the rows.
 pub fn muon_step(rate: f32, decay: f32, columns: usize, gradient: &[f32], weights: &mut [f32], mean: &mut [f32]) {
     let ahead = |(mean, gradient): (&mut f32, &f32)| {
-        *mean = MOMENTUM * *mean + (1.0 - MOMENTUM) * gradient;
+        *mean = flush(MOMENTUM * *mean + (1.0 - MOMENTUM) * gradient);
         MOMENTUM * *mean + (1.0 - MOMENTUM) * gradient
     };
     let mut step: Vec<f32> = mean.iter_mut().zip(gradient).map(ahead).collect();

@@ -49,6 +49,9 @@ fn scramble(mut bits: u32) -> u32 {
 }
 
 impl Dropout {
+    /// It changes nothing.
+    pub const NONE: Self = Self { rate: 0.0, key: 0 };
+
     /// An independent dropout for each label.
     pub fn at(self, label: u32) -> Self {
         Self { key: scramble(scramble(self.key) ^ label), ..self }

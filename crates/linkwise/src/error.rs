@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use linkwise_kernels::Message;
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -53,4 +55,11 @@ pub(crate) fn check_range<T: PartialOrd + std::fmt::Display>(
         return Ok(());
     }
     Err(Error::Settings(format!("{name} must be between {} and {}, not {value}", range.start(), range.end())))
+}
+
+pub(crate) fn check_message(message: Message, dim: usize) -> Result<()> {
+    if message == Message::Rotate && dim % 2 == 1 {
+        return Err(Error::Settings(format!("the rotate message pairs numbers up, so dim must be even, not {dim}")));
+    }
+    Ok(())
 }

@@ -32,6 +32,7 @@ mod families;
 mod known;
 pub mod model;
 pub mod named;
+mod nearby;
 pub mod parameters;
 pub mod paths;
 mod predict;

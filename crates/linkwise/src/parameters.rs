@@ -50,9 +50,9 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// Whether it is the matrix of an affine map to several outputs, but no more than it has inputs.
+    /// Whether it is the matrix of an affine map to 2 to 256 outputs, and no more than it has inputs.
     pub(crate) fn is_wide_map(&self) -> bool {
-        matches!((self.init, &self.shape[..]), (Init::Uniform(_), &[outputs, inputs]) if 1 < outputs && outputs <= inputs)
+        matches!((self.init, &self.shape[..]), (Init::Uniform(_), &[outputs, inputs]) if (2..=inputs.min(256)).contains(&outputs))
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Eval {
     /// Also give the metrics for each of these
     #[arg(long, value_delimiter = ',', value_parser = choice::<By>())]
     by: Vec<By>,
-    /// Ask only for this end [default: both]
+    /// Ask only for this end; without it, both are ranked
     #[arg(long, value_parser = side())]
     side: Option<Side>,
     #[command(flatten)]
@@ -46,9 +46,9 @@ pub struct Eval {
     #[arg(long)]
     seen_only: bool,
     /// Rank only this many triples, drawn at random
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", value_parser = crate::args::positive)]
     sample: Option<u32>,
-    /// Add AUROC and average precision against these false triples, or against as many random ones
+    /// Add AUROC (ROC-AUC) and average precision against these false triples, or against as many random ones
     #[arg(long, value_name = "FILE|sample")]
     false_triples: Option<PathBuf>,
     /// Write each query's rank to this .tsv, .csv or .jsonl file

@@ -12,6 +12,7 @@ use crate::output::{print, print_json, table};
 /// Show the paths behind a triple's score, and the score without each
 #[derive(clap::Args)]
 #[command(
+    mut_arg("model", |arg| arg.help("An NBFNet, ULTRA, DRUM or Neural LP model file, or a downloaded checkpoint")),
     allow_negative_numbers = true,
     after_help = "Example:\n  linkwise explain facts.model facts.tsv Aspirin treats migraine --svg why.svg"
 )]
@@ -29,7 +30,7 @@ pub struct Explain {
     /// The end that is predicted
     #[arg(long, default_value = "tail", value_parser = side())]
     side: Side,
-    /// How many paths to show
+    /// How many paths to show, up to 1000; 0 gives only the score
     #[arg(short, default_value_t = 5)]
     k: usize,
     /// Also draw the paths, in this SVG file

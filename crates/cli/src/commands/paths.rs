@@ -28,7 +28,7 @@ pub struct Paths {
     #[arg(long, value_name = "ENTITY")]
     to: Option<String>,
     /// Give only the first K entities [default: all that are reached]
-    #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(short, value_parser = crate::args::positive)]
     k: Option<u32>,
     /// Also walk facts from tail to head
     #[arg(long)]

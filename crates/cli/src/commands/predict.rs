@@ -32,7 +32,7 @@ pub struct Predict {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["head", "relation", "tail"])]
     queries: Option<PathBuf>,
     /// How many answers to give to each query
-    #[arg(short, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(short, default_value_t = 10, value_parser = crate::args::positive)]
     k: u32,
     #[command(flatten)]
     candidates: CandidateArgs,

@@ -24,8 +24,8 @@ pub struct Rules {
     /// The end that the rules were learned to predict
     #[arg(long, default_value = "tail", value_parser = side())]
     side: Side,
-    /// How many rules to show for each relation
-    #[arg(short, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    /// How many rules to show for each relation, up to 1000
+    #[arg(short, default_value_t = 5, value_parser = crate::args::positive)]
     k: u32,
     #[command(flatten)]
     reading: ReadArgs,

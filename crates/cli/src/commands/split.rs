@@ -17,7 +17,7 @@ pub struct Split {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// Hold out only this relation; may be repeated
-    #[arg(long, value_name = "RELATION")]
+    #[arg(long, value_name = "RELATION", allow_negative_numbers = true)]
     target: Vec<String>,
     /// Test on a graph of entities that training never sees
     #[arg(long)]
@@ -29,7 +29,7 @@ pub struct Split {
     #[arg(long)]
     undirected: bool,
     /// The share for validation
-    #[arg(long, value_name = "SHARE", default_value_t = SplitOptions::default().valid)]
+    #[arg(long, visible_alias = "valid-share", value_name = "SHARE", default_value_t = SplitOptions::default().valid)]
     valid: f64,
     /// The share for testing
     #[arg(long, value_name = "SHARE", default_value_t = SplitOptions::default().test)]

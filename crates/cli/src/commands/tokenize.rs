@@ -29,7 +29,7 @@ pub struct Tokenize {
     #[arg(long, value_name = "D,P,R", value_delimiter = ',')]
     anchor_shares: Option<Vec<f64>>,
     /// Show this entity's tokens instead of the summary
-    #[arg(long, value_name = "NAME", allow_negative_numbers = true)]
+    #[arg(long, value_name = "ENTITY", allow_negative_numbers = true)]
     entity: Option<String>,
     /// Write the tokens, one to a row, to this .tsv, .csv or .jsonl file
     #[arg(short, long, value_name = "FILE")]

@@ -8,13 +8,11 @@ use serde::Serialize;
 
 use super::classes::Found;
 use super::{Classes, Classifier};
-use crate::rank::Separation;
+use crate::rank::{Separation, Z};
 use crate::{Error, Result};
 
 /// The score of a class or an entity that the classifier cannot answer for.
 const UNKNOWN: f32 = f32::MIN;
-/// Standard errors on each side of a 95% interval.
-const Z: f64 = 1.959_964;
 
 /// The figures of one set of scores.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -17,7 +17,6 @@ use crate::model::{Architecture, Family, Scorer};
 use crate::parameters::{Gradient, Layout, Parameters};
 use crate::{Error, Model, Result, all_finite};
 
-const NO_DROPOUT: Dropout = Dropout { rate: 0.0, key: 0 };
 /// More classes than this mean that a column of names or numbers was taken for them.
 const MOST_CLASSES: usize = 20_000;
 /// Sets the masks of the final vectors apart from those of the encoder, which are labelled by entity.
@@ -137,7 +136,7 @@ impl Network {
         distinct.dedup();
         let mut vectors = vec![0.0; distinct.len() * self.dim];
         if !distinct.is_empty() {
-            self.encoder.encode(parameters, &distinct, NO_DROPOUT, &mut vectors);
+            self.encoder.encode(parameters, &distinct, Dropout::NONE, &mut vectors);
         }
         let positions = entities.iter().map(|entity| distinct.partition_point(|&other| other < entity.0) as u32);
         positions.flat_map(|position| row(&vectors, position, self.dim)).copied().collect()

@@ -167,7 +167,8 @@ impl Classifier {
             run.step()?;
             run.position.seconds = started.elapsed().as_secs_f64();
             control = control.max(observer(Event::Stepped(&run.progress())));
-            if !goes_on(&run, control) || run.schedule.is_validation_due(&run.position) {
+            let is_due = !goes_on(&run, control) || run.schedule.is_validation_due(&run.position);
+            if is_due && control != Control::Interrupt {
                 run.validate()?;
                 if run.schedule.validates() {
                     control = control.max(observer(Event::Validated(&run.progress())));

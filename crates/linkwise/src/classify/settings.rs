@@ -30,10 +30,10 @@ pub struct ClassifierSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "SHARE"))]
     pub valid_share: Option<f64>,
     /// Leave out every edge of this relation; may be repeated
-    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION"))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION", allow_negative_numbers = true))]
     pub leave_out: Option<Vec<String>>,
     /// Keep the edges of this relation though they state the classes; may be repeated
-    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION"))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION", allow_negative_numbers = true))]
     pub keep: Option<Vec<String>>,
 
     /// Real numbers per vector [default: 64]
@@ -48,8 +48,8 @@ pub struct ClassifierSettings {
     /// What travels along an edge [default: distmult]
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Message>(), help_heading = "Shape"))]
     pub message: Option<Message>,
-    /// How messages become one vector; pna is not offered [default: mean]
-    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Aggregate>(), help_heading = "Shape"))]
+    /// How a node's messages become one vector: mean, sum or max [default: mean]
+    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Aggregate>(), hide_possible_values = true, help_heading = "Shape"))]
     pub aggregate: Option<Aggregate>,
     /// How many entities become anchors; with 0 the classifier answers on graphs of other entities too [default: up to 200]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Shape"))]
@@ -77,7 +77,7 @@ pub struct ClassifierSettings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
     pub batch_size: Option<usize>,
 
-    /// Stop after this many passes over the labelled entities [default: 100]
+    /// Stop after this many passes over the labelled entities; may be a fraction [default: 100, without another limit]
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "When to stop"))]
     pub epochs: Option<f64>,
     /// Stop after this many steps

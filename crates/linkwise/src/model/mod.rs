@@ -1,6 +1,7 @@
 //! Models, and the one seam through which the trainer, the evaluator and the model file reach them all.
 
 mod architecture;
+mod batch;
 mod classical;
 pub mod degree;
 mod device;
@@ -24,11 +25,12 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use architecture::Family;
 pub use architecture::{Architecture, ModelKind};
+pub use batch::{Batch, Marking, Shaping, Shared};
 pub use device::Device;
 pub(crate) use entities::{Entities, EntityRows};
 pub(crate) use gpu::GpuNetwork;
 pub(crate) use relations::RelationRows;
-pub use seam::{Batch, Learner, Marking, Question, Shaping, Shared, WeighedEdge};
+pub use seam::{Learner, Question, WeighedEdge};
 pub(crate) use seam::{Scorer, Sweeper, Tracer, Visit, VisitBlock};
 
 use crate::parameters::{Layout, Parameters};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use linkwise_graph::{Cell, EntityId, ReadOptions, class_file};
 use serde_json::{Value, json};
 
+use super::model::run_report;
 use super::{Names, RowSink, counted};
 use crate::classify::{ClassEvaluation, ClassScore, Classes, Classifier, ClassifierSettings};
 use crate::train::Progress;
@@ -74,18 +75,8 @@ impl ClassEvaluation {
 impl Classifier {
     /// The run that ended at `progress`, as `classify train --json` reports it.
     pub fn report(&self, progress: &Progress) -> Value {
-        let (model, metric) = (self.model(), progress.metric);
-        json!({
-            "model": model.architecture().name(),
-            "parameters": model.parameters().values().len(),
-            "classes": self.classes().len(),
-            "multi_label": self.shape().multi_label,
-            "steps": progress.step,
-            "epochs": progress.epoch,
-            "seconds": progress.seconds,
-            "loss": progress.loss,
-            "validation": progress.best.map(|best| json!({ metric: best, "step": model.history().steps })),
-        })
+        let own = [("classes", json!(self.classes().len())), ("multi_label", json!(self.shape().multi_label))];
+        run_report(self.model(), progress, own)
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::counted;
 use crate::model::vectors::Embedder;
-use crate::train::Trained;
+use crate::train::{Progress, Trained};
 use crate::{Model, Settings};
 
 /// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
@@ -73,17 +73,25 @@ impl Embedder {
 impl Trained {
     /// The run as `train --json` reports it.
     pub fn report(&self, settings: &Settings) -> Value {
-        let Self { model, progress, ending } = self;
-        json!({
-            "model": model.architecture().name(),
-            "parameters": model.parameters().values().len(),
-            "steps": progress.step,
-            "epochs": progress.epoch,
-            "seconds": progress.seconds,
-            "loss": progress.loss,
-            "validation": progress.best.map(|best| json!({ progress.metric: best, "step": model.history().steps })),
-            "ending": ending,
-            "settings": settings.entries(),
-        })
+        run_report(
+            &self.model,
+            &self.progress,
+            [("ending", json!(self.ending)), ("settings", settings.entries().into())],
+        )
     }
+}
+
+/// What is reported of any run, with the fields that are its `own`.
+pub(super) fn run_report(model: &Model, progress: &Progress, own: [(&str, Value); 2]) -> Value {
+    let mut report = json!({
+        "model": model.architecture().name(),
+        "parameters": model.parameters().values().len(),
+        "steps": progress.step,
+        "epochs": progress.epoch,
+        "seconds": progress.seconds,
+        "loss": progress.loss,
+        "validation": progress.best.map(|best| json!({ progress.metric: best, "step": model.history().steps })),
+    });
+    own.into_iter().for_each(|(name, value)| report[name] = value);
+    report
 }

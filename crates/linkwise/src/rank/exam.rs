@@ -4,8 +4,8 @@ use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 
 use super::protocol::Protocol;
 use super::{
-    EvalOptions, Evaluation, FalseTriples, Figures, Metrics, Rank, Watch, classify, rank_all, rank_fixed,
-    rank_relations, relations, sample_false,
+    EvalOptions, Evaluation, FalseTriples, Figures, Metrics, Rank, Watch, rank_all, rank_fixed, rank_relations,
+    relations, sample_false, separate,
 };
 use crate::known::Known;
 use crate::train::TaskKind;
@@ -67,8 +67,8 @@ impl<'a> Exam<'a> {
     }
 
     fn figures(&self, mut predictor: Predictor, ranks: &[Rank], watch: Watch) -> Result<Figures> {
-        let separate = |others: &Vec<Triple>| classify(&mut predictor, &self.protocol.triples, others, watch);
-        let separation = self.false_triples.as_ref().map(separate).transpose()?;
+        let against = |others: &Vec<Triple>| separate(&mut predictor, &self.protocol.triples, others, watch);
+        let separation = self.false_triples.as_ref().map(against).transpose()?;
         Ok(Figures { metrics: Metrics::new(ranks, self.options.ties), separation })
     }
 

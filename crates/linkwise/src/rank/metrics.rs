@@ -9,7 +9,7 @@ use super::{Rank, Ties};
 /// The negatives that GraIL's protocol draws for each query.
 const SAMPLED_RIVALS: u32 = 49;
 /// Standard errors on each side of a 95% interval.
-const Z: f64 = 1.959_964;
+pub(crate) const Z: f64 = 1.959_964;
 
 /// A value for each ranking metric.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

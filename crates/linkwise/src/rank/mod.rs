@@ -2,7 +2,6 @@
 //! less the other known answers of every split, or else against the negatives that the data fixes for it.
 
 mod breakdown;
-mod classify;
 mod exam;
 mod fixed;
 mod metrics;
@@ -10,6 +9,7 @@ mod outside;
 mod protocol;
 mod ranks;
 mod relations;
+mod separation;
 mod shares;
 
 use std::collections::BTreeMap;
@@ -19,16 +19,17 @@ use linkwise_graph::{Dataset, EntityId, Side, Triple};
 use serde::Serialize;
 
 pub use breakdown::{By, Group};
-pub use classify::Separation;
-pub(crate) use classify::{classify, sample_false};
 use exam::Exam;
 pub(crate) use fixed::rank_fixed;
+pub(crate) use metrics::Z;
 pub use metrics::{Metrics, PerMetric};
 pub use outside::{Round, evaluate_outside};
 pub use protocol::{Counts, Split};
 pub use ranks::{Rank, Ties};
 pub(crate) use ranks::{compare, rank_all};
 pub(crate) use relations::rank_relations;
+pub use separation::Separation;
+pub(crate) use separation::{sample_false, separate};
 pub use shares::{Placing, evaluate_shares, rank_share};
 
 use crate::train::TaskKind;

@@ -5,16 +5,20 @@ use linkwise_graph::{Dataset, Graph};
 use serde_json::Value;
 
 use super::recipe::{self, Recipe};
-use super::{Pool, Settings};
+use super::{Pool, Sampling, Settings};
 use crate::Result;
 use crate::model::footprint::Work;
 use crate::model::nbfnet::{Beam, DEFAULT_BEAM};
-use crate::model::{Device, check_parameter_count};
+use crate::model::{Architecture, Device, check_parameter_count};
 
 /// The weights, their average, the best ones, those under validation, Adam's two tables and a checkpoint of five.
 const COPIES_OF_WEIGHTS: f64 = 11.0;
 /// An epoch's order.
 const BYTES_PER_EXAMPLE: f64 = 8.0;
+/// Each end's place in the strata.
+const BYTES_PER_STRATIFIED: f64 = 16.0;
+/// A copy of the rows that lose an edge, and the lists of those edges.
+const BYTES_PER_DROPPABLE: f64 = 64.0;
 /// The settings that shrink a run when they are halved, with the least that is worth suggesting.
 const HALVED: [(&str, u64); 4] = [("batch-size", 4), ("negatives", 8), ("dim", 16), ("layers", 2)];
 
@@ -36,7 +40,10 @@ fn need(data: &[Dataset], settings: &Settings, device: Device, is_fresh: bool) -
         let copies_graph = data.valid.is_empty() && recipe.validation_triples > 0;
         let rest = if copies_graph { Graph::footprint(entities, graph.triples().len()) } else { 0.0 };
         let work: f64 = [learning, Work::Scoring].map(|work| architecture.footprint(graph, work, device)).iter().sum();
-        work + rest + BYTES_PER_EXAMPLE * graph.triples().len() as f64
+        let per_triple = BYTES_PER_EXAMPLE
+            + if recipe.sampling == Sampling::Stratified { BYTES_PER_STRATIFIED } else { 0.0 }
+            + if recipe.edge_dropout > 0.0 { BYTES_PER_DROPPABLE } else { 0.0 };
+        work + rest + per_triple * graph.triples().len() as f64
     };
     let first = &data[0].train;
     let parameters = architecture.rough_parameters(first);
@@ -54,7 +61,9 @@ fn smaller_values(settings: &Settings, is_fresh: bool) -> Vec<(&'static str, Vec
     };
     // A trained model's shape is settled.
     let mut values: Vec<_> = HALVED[..if is_fresh { 4 } else { 2 }].iter().filter_map(halved).collect();
-    if is_fresh && settings.prune == Some(Beam::Unpruned) {
+    let can_prune =
+        matches!(recipe::architecture(settings), Ok(Architecture::Nbfnet(shape)) if shape.against_pruning().is_none());
+    if is_fresh && can_prune && settings.prune == Some(Beam::Unpruned) {
         values.insert(0, ("prune", vec![DEFAULT_BEAM.into()]));
     }
     values

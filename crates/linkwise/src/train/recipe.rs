@@ -82,9 +82,9 @@ impl Recipe {
             ));
         }
         check_range("answers", recipe.answers.unwrap_or(1), 1..=1 << 10)?;
-        check_range("edge-dropout", recipe.edge_dropout, 0.0..=0.9)?;
+        check_range("edge-dropout", recipe.edge_dropout, 0.0..=0.99)?;
         check_range("batch-size", recipe.batch_size, 1..=1 << 20)?;
-        check_range("weight-decay", recipe.weight_decay, 0.0..=1.0)?;
+        check_range("weight-decay", recipe.weight_decay, 0.0..=10.0)?;
         check_range("averaging", recipe.averaging, 0.0..=1.0)?;
         check_range("epochs", recipe.limits.epochs.unwrap_or(0.0), 0.0..=1e9)?;
         check_range("patience", recipe.limits.patience, 1..=u32::MAX)?;
@@ -160,6 +160,17 @@ pub(super) fn complete(given: &Settings, graph: &Graph, start: Option<&Model>) -
 
 /// A checkpoint's settings, with the ending that is asked for now.
 pub(super) fn continued(given: &Settings, stored: &Settings) -> Result<Settings> {
+    // An NBFNet's checkpoint may lack the settings that came after it, and then ran with these.
+    let earlier = Settings {
+        relation_start: Some(false),
+        entity_bias: Some(false),
+        sampling: Some(Sampling::Uniform),
+        answers: Some(1),
+        edge_dropout: Some(0.0),
+        optimizer: Some(Optimizer::Adam),
+        ..Settings::default()
+    };
+    let stored = &if stored.model == Some(ModelKind::Nbfnet) { stored.or(&earlier) } else { stored.clone() };
     let mut with_preset = given.with_preset(stored.model.unwrap_or_default())?.entries();
     // The run has taken its recipe from the preset already, and a later release may have changed that.
     let own = given.entries();

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::task::Task;
-use super::{LossKind, Settings};
+use super::{LossKind, Sampling, Settings};
 use crate::model::{Batch, ModelKind, Question, Shaping};
 use crate::random::{Purpose, stream};
 use crate::{Error, Result};
@@ -53,6 +53,7 @@ pub(super) fn with_task_defaults(given: Settings, graph: &Graph) -> Result<Setti
         ("loss", given.loss.is_some_and(|loss| loss != LossKind::Binary)),
         ("shared-negatives", given.shared_negatives.is_some()),
         ("answers", given.answers.is_some_and(|most| most > 1)),
+        ("sampling", given.sampling == Some(Sampling::Stratified)),
         ("smoothing", given.smoothing.is_some_and(|share| share != 0.0)),
     ];
     if let Some((name, _)) = unusable.into_iter().find(|setting| setting.1) {

@@ -72,7 +72,7 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<TaskKind>()))]
     pub task: Option<TaskKind>,
     /// Learn to predict only this relation, with the rest of the graph as context; may be repeated
-    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION"))]
+    #[cfg_attr(feature = "clap", arg(long, value_name = "RELATION", allow_negative_numbers = true))]
     pub target: Option<Vec<String>>,
     /// The seed of everything random [default: 0]
     #[cfg_attr(feature = "clap", arg(long))]
@@ -85,7 +85,7 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, help_heading = "Shape"))]
     pub layers: Option<usize>,
     /// Treat edges as having no direction, and score each pair from both ends
-    #[cfg_attr(feature = "clap", arg(long, num_args = 0, default_missing_value = "true", help_heading = "Shape"))]
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", help_heading = "Shape"))]
     pub undirected: Option<bool>,
     /// What travels along an edge
     #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Message>(), help_heading = "Shape"))]
@@ -165,7 +165,7 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "Recipe"))]
     pub edge_dropout: Option<f64>,
     /// What turns NBFNet's gradients into steps
-    #[cfg_attr(feature = "clap", arg(long, value_parser = choice::<Optimizer>(), help_heading = "Recipe"))]
+    #[cfg_attr(feature = "clap", arg(long, alias = "optimiser", value_parser = choice::<Optimizer>(), help_heading = "Recipe"))]
     pub optimizer: Option<Optimizer>,
     /// Triples per step
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
@@ -187,7 +187,7 @@ pub struct Settings {
     #[cfg_attr(feature = "clap", arg(long, value_name = "N|all", help_heading = "Recipe of NodePiece and tables"))]
     pub shared_negatives: Option<Pool>,
     /// Whether a query's other stated answers are left out of the shared negatives
-    #[cfg_attr(feature = "clap", arg(long, value_name = "BOOL", help_heading = "Recipe of NodePiece and tables"))]
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL", help_heading = "Recipe of NodePiece and tables"))]
     pub filtered: Option<bool>,
     /// The loss sees each score times this
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, help_heading = "Recipe of NodePiece and tables"))]

@@ -1,5 +1,5 @@
-//! Where a run takes its steps. On a GPU the weights and the optimiser's state stay there from step to step, and come
-//! back only to be validated or saved.
+//! Where a run takes its steps. On a GPU under Adam, the weights and the optimiser's state stay there from step to
+//! step, and come back only to be validated or saved.
 
 use linkwise_cuda::{Gpu, Optimiser, Values};
 use linkwise_kernels::Adam;

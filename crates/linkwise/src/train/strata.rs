@@ -11,15 +11,14 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
 use crate::known::Answers;
+use crate::nearby::{FAR, distances};
 
-/// The hops that are told apart. Everything further is one distance.
-const HOPS: u8 = 3;
 /// Once this share of the entities is near, being a hop further says little.
 const MOST_NEAR: f64 = 0.25;
 /// An entity is a usual answer to a kind of query if it answers this many.
 const USUAL: usize = 4;
-/// Never an answer, sometimes, and usually.
-const LEVELS: usize = 3;
+/// One for each distance and level. The levels are never an answer, sometimes, and usually.
+const STRATA: usize = 3 * (FAR as usize + 1);
 
 /// How each triple's own negatives are drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
@@ -35,26 +34,6 @@ pub enum Sampling {
 
 /// For each kind of query, the entities that answer one, each with its level.
 pub(super) struct Strata(Vec<Vec<(EntityId, u8)>>);
-
-/// Each entity's distance, counted from zero for the source and its neighbours.
-fn distances(graph: &Graph, source: EntityId) -> Vec<u8> {
-    let (mut distances, mut found, mut walked) = (vec![HOPS; graph.entities().len()], vec![source], 0);
-    distances[source.index()] = 0;
-    for distance in 0..HOPS {
-        if found.len() as f64 > (MOST_NEAR * distances.len() as f64).max(1.0) {
-            break;
-        }
-        for at in std::mem::replace(&mut walked, found.len())..found.len() {
-            for edge in graph.edges(found[at]) {
-                if distances[edge.target.index()] == HOPS {
-                    distances[edge.target.index()] = distance;
-                    found.push(edge.target);
-                }
-            }
-        }
-    }
-    distances
-}
 
 impl Strata {
     pub fn new(graph: &Graph) -> Self {
@@ -76,18 +55,18 @@ impl Strata {
         random: &mut impl Rng,
         drawn: &mut Vec<EntityId>,
     ) -> Vec<f32> {
-        let mut marks = distances(graph, query.source);
-        self.0[query.kind.index()].iter().for_each(|&(entity, level)| marks[entity.index()] += level * (HOPS + 1));
-        let mut strata = vec![Vec::new(); LEVELS * usize::from(HOPS + 1)];
+        let mut marks = distances(graph, query.source, MOST_NEAR);
+        self.0[query.kind.index()].iter().for_each(|&(entity, level)| marks[entity.index()] += level * (FAR + 1));
+        let mut strata = vec![Vec::new(); STRATA];
         // With fewer negatives than strata, some would have none to stand for them.
-        let (last, is_stated) = (count.min(strata.len()) - 1, stated.sieve(marks.len(), marks.len()));
+        let (last, is_stated) = (count.min(STRATA) - 1, stated.sieve(marks.len(), marks.len()));
         for (mark, entity) in marks.into_iter().zip((0..).map(EntityId)).filter(|entry| !is_stated(entry.1)) {
             strata[last.min(mark.into())].push(entity);
         }
         // The small ones come first, and leave what they do not need to the others.
         strata.sort_by_key(Vec::len);
         let mut lifts = Vec::new();
-        for (mut stratum, remaining) in strata.into_iter().zip((1..=LEVELS * usize::from(HOPS + 1)).rev()) {
+        for (mut stratum, remaining) in strata.into_iter().zip((1..=STRATA).rev()) {
             let (size, part) = (stratum.len(), (count - lifts.len()) / remaining);
             let chosen = stratum.partial_shuffle(random, part).0;
             lifts.extend(chosen.iter().map(|_| (size as f32 / chosen.len() as f32).ln()));

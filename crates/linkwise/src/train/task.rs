@@ -138,7 +138,7 @@ impl Task {
             (&self.valid[..at_most.min(self.valid.len())], Predictor::new(model, &self.graph)?);
         if model.is_undirected() && self.kind.is_entity() {
             let false_triples = rank::sample_false(&self.known, triples, 0)?;
-            return Ok(rank::classify(&mut predictor, triples, &false_triples, watch)?.auroc);
+            return Ok(rank::separate(&mut predictor, triples, &false_triples, watch)?.auroc);
         }
         let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
         let ranks = match (self.kind, &self.rivals) {

@@ -67,7 +67,7 @@ struct ClassArgs {
     #[arg(long)]
     types: bool,
     /// Take the tails of this relation for the classes of its heads
-    #[arg(long, value_name = "RELATION")]
+    #[arg(long, value_name = "RELATION", allow_negative_numbers = true)]
     relation: Option<String>,
 }
 

@@ -29,7 +29,7 @@ pub struct Predict {
     #[arg(long = "type", value_name = "TYPE")]
     entity_type: Option<String>,
     /// How many classes to give each [default: the best, and if entities can have several, all that score above 0]
-    #[arg(short, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(short, value_parser = crate::args::positive)]
     k: Option<u32>,
     #[command(flatten)]
     rows: RowArgs,

@@ -26,7 +26,7 @@ use vectors::{EdgeSpans, LearnedVectors};
 use super::entities::linked_entities;
 use super::network::{EntityBias, PathNetwork, PrunedNetwork, ReadoutSpans};
 use super::{Entities, EntityRows, Family, Learner, Model, RelationRows, Scorer};
-use crate::error::check_range;
+use crate::error::{check_message, check_range};
 use crate::parameters::{Init, Layout, Span};
 use crate::propagate::{LayerSpans, Network};
 use crate::{Error, Result};
@@ -139,13 +139,19 @@ impl Nbfnet {
         Ok(Spans { queries, layers, edges, readout, starts, bias })
     }
 
-    fn prepare(&self, model: &Model, graph: &Graph) -> Result<Prepared> {
+    /// `find` matches the graph's entities to those that have a bias.
+    fn prepare(
+        &self,
+        model: &Model,
+        graph: &Graph,
+        find: fn(&Model, &Graph) -> Result<EntityRows>,
+    ) -> Result<Prepared> {
         let Spans { queries, layers, edges, readout, starts, bias } = self.spans(model, &mut Layout::default())?;
         let shape = Shape::new(model.device.isa(), self.dim, self.message, self.aggregate);
         let network = Network::new(shape, layers, self.read_layers());
         let (rows, loop_row) = (RelationRows::new(model, graph)?, self.undirected.then(|| self.rows(model) as u32 - 1));
         let vectors = Box::new(LearnedVectors { rows, loop_row, dim: self.dim, queries, edges, starts });
-        let bias = bias.map(|span| EntityRows::partial(model, graph).map(|rows| EntityBias { span, rows }));
+        let bias = bias.map(|span| find(model, graph).map(|rows| EntityBias { span, rows }));
         Ok(match self.prune.on(graph) {
             None => Prepared::Exact(PathNetwork::new(graph, network, readout, vectors).with_bias(bias.transpose()?)),
             Some(beam) => Prepared::Pruned(PrunedNetwork::new(graph, beam, network, readout, vectors)),
@@ -153,7 +159,7 @@ impl Nbfnet {
     }
 
     /// The first option that a pruned search cannot have.
-    fn against_pruning(&self) -> Option<&'static str> {
+    pub(crate) fn against_pruning(&self) -> Option<&'static str> {
         let options = [
             (self.undirected, "--undirected"),
             (self.readout == Readout::All, "--readout all"),
@@ -184,25 +190,20 @@ impl Family for Nbfnet {
     fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
         check_range("dim", self.dim, 1..=1024)?;
         check_range("layers", self.layers, 1..=64)?;
-        if self.message == Message::Rotate && self.dim % 2 == 1 {
-            return Err(Error::Settings(format!(
-                "the rotate message pairs numbers up, so dim must be even, not {}",
-                self.dim
-            )));
-        }
+        check_message(self.message, self.dim)?;
         self.check_conflicts()?;
         self.spans(model, layout).map(drop)
     }
 
     fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Ok(match self.prepare(model, graph)? {
+        Ok(match self.prepare(model, graph, EntityRows::partial)? {
             Prepared::Exact(network) => network.scorer(&model.parameters),
             Prepared::Pruned(network) => network.scorer(&model.parameters),
         })
     }
 
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Ok(Some(match self.prepare(model, graph)? {
+        Ok(Some(match self.prepare(model, graph, EntityRows::trained)? {
             Prepared::Exact(network) => network.learner(),
             Prepared::Pruned(network) => Box::new(network),
         }))

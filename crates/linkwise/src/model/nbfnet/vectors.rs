@@ -61,6 +61,10 @@ impl Conditioning for LearnedVectors {
         self.loop_row
     }
 
+    fn has_starts(&self) -> bool {
+        self.starts.is_some()
+    }
+
     fn forward(&mut self, parameters: &Parameters, kind: Kind) -> Vectors {
         let queries = parameters[self.queries].to_vec();
         let table = |spans: &EdgeSpans| match spans {

@@ -49,6 +49,11 @@ pub(super) trait Conditioning: Send + Sync {
         None
     }
 
+    /// Whether its [`Vectors`] have starts, which take as much memory as one more layer.
+    fn has_starts(&self) -> bool {
+        false
+    }
+
     /// Takes new weights.
     fn load(&mut self, _parameters: &Parameters) {}
 
@@ -141,7 +146,8 @@ impl PathNetwork {
     /// Each thread needs states for the whole graph, so only as many take part as memory allows.
     fn with_threads(self, goes_back: bool) -> Self {
         let (entities, network) = (self.graph.entities().len(), &self.shared.weights.network);
-        let bytes = |threads| propagation(entities, network.shape.dim(), network.depth(), threads, goes_back);
+        let sheets = network.depth() + usize::from(self.shared.weights.conditioning.has_starts());
+        let bytes = |threads| propagation(entities, network.shape.dim(), sheets, threads, goes_back);
         let threads = memory::block_size(rayon::current_num_threads(), 1, bytes);
         Self { engine: Engine::new(threads), readers: (0..threads).map(|_| Reader::default()).collect(), ..self }
     }

@@ -3,6 +3,7 @@
 
 mod anchors;
 mod attention;
+mod encoder;
 pub mod gnn;
 mod layers;
 mod mlp;
@@ -19,16 +20,15 @@ use linkwise_kernels::{Aggregate, Message};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
+use encoder::EncoderSpans;
 use gnn::GnnKind;
 pub(crate) use layers::Linear;
-use mlp::{Mlp, MlpSpans};
 pub(crate) use newcomers::Newcomers;
 use pieces::Pieces;
 pub use spelling::{Spelling, Summary};
 pub use tokenizer::Tokenizer;
 pub(crate) use tokens::Tokens;
 pub(crate) use transformer::BLOCK as TRANSFORMER_BLOCK;
-use transformer::{Transformer, TransformerSpans};
 
 use super::vectors::{Decoder, Norm, Parts, Scoring, VectorFamily};
 use super::{Entities, Model};
@@ -103,21 +103,12 @@ impl VectorFamily for NodePiece {
         check_range("hidden", self.hidden, 1..=8192)?;
         let tokens = Entities::of(model)?.tokens.as_ref().filter(|tokens| tokens.fit(&self.tokenizer, model));
         let tokens = tokens.ok_or_else(|| Error::Unsuitable("its tokens do not fit its shape".into()))?;
-        let vocabulary = |layout: &mut Layout| -> Result<_> {
-            let pieces = Pieces::declare(model, tokens, layout, self.dim, INIT);
-            Ok((pieces, Decoder::declare(model, layout, (self.decoder, self.norm), self.dim, INIT)?))
-        };
-        Ok(match self.encoder {
-            EncoderKind::Mlp => {
-                let spans = MlpSpans::declare(layout, tokens.width(), self.dim, self.hidden);
-                let (pieces, decoder) = vocabulary(layout)?;
-                Parts::new(Box::new(Mlp::new(spans, pieces)), decoder)
-            }
-            EncoderKind::Transformer => {
-                let spans = TransformerSpans::declare(layout, self)?;
-                let (pieces, decoder) = vocabulary(layout)?;
-                Parts::new(Box::new(Transformer::new(spans, pieces)), decoder)
-            }
-        })
+        let transformer = (self.encoder == EncoderKind::Transformer).then_some(self);
+        let encoder = EncoderSpans::declare(layout, tokens.width(), [self.dim, self.hidden], transformer)?;
+        let pieces = Pieces::declare(model, tokens, layout, self.dim, INIT);
+        Ok(Parts::new(
+            encoder.with(pieces),
+            Decoder::declare(model, layout, (self.decoder, self.norm), self.dim, INIT)?,
+        ))
     }
 }

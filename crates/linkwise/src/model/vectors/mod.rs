@@ -34,8 +34,6 @@ use super::{Learner, Model};
 use crate::parameters::{Gradient, Parameters};
 use crate::{Error, Result, memory};
 
-/// What an encoder is given outside training.
-const NO_DROPOUT: Dropout = Dropout { rate: 0.0, key: 0 };
 /// The most entities that are encoded at a time outside training, which bounds an encoder's buffers.
 pub(crate) const ENCODED_TOGETHER: usize = 1 << 14;
 
@@ -87,7 +85,7 @@ impl Parts {
         let dim = self.decoder.dim;
         let mut vectors = vec![0.0; entities.len() * dim];
         for (entities, vectors) in entities.chunks(self.block).zip(vectors.chunks_mut(self.block * dim)) {
-            self.encoder.encode(parameters, entities, NO_DROPOUT, vectors);
+            self.encoder.encode(parameters, entities, Dropout::NONE, vectors);
         }
         self.decoder.normalise(&mut vectors);
         vectors

@@ -54,7 +54,7 @@ fn as_table(model: &Model, graph: &Graph) -> Result<Model> {
     let mut encoder = lay_out(model, &mut Layout::default())?.0.on(model, graph)?;
     let all: Vec<u32> = (0..graph.entities().len() as u32).collect();
     let mut values = vec![0.0; all.len() * shape.dim];
-    encoder.encode(parameters, &all, Dropout { rate: 0.0, key: 0 }, &mut values);
+    encoder.encode(parameters, &all, Dropout::NONE, &mut values);
     values.extend(encoder.viewer.kinds.clone().flat_map(|row| parameters.row(row)));
     let architecture = Architecture::table(shape.decoder, Table { dim: shape.dim, norm: shape.norm });
     let table = Model { architecture, ..with_entities(model, graph) };

@@ -28,12 +28,10 @@ pub(crate) use link::{LinkGnn, TRANSFORMER_LAYERS};
 pub(crate) use stack::GraphEncoder;
 use view::{Speller, Viewer};
 
-use super::mlp::{Mlp, MlpSpans};
-use super::transformer::{Transformer, TransformerSpans};
+use super::encoder::EncoderSpans;
 use super::{INIT, NodePiece, Tokenizer};
-use crate::error::check_range;
+use crate::error::{check_message, check_range};
 use crate::model::Model;
-use crate::model::vectors::Encoder;
 use crate::parameters::{Init, Layout};
 use crate::{Error, Result};
 
@@ -80,12 +78,7 @@ impl Gnn {
         check_range("hidden", self.hidden, 1..=8192)?;
         check_range("layers", self.layers, 1..=16)?;
         self.tokenizer.check()?;
-        if self.message == Message::Rotate && self.dim % 2 == 1 {
-            let dim = self.dim;
-            return Err(Error::Settings(format!(
-                "the rotate message pairs numbers up, so dim must be even, not {dim}"
-            )));
-        }
+        check_message(self.message, self.dim)?;
         if self.aggregate == Aggregate::Pna {
             return Err(Error::Settings("a GNN's aggregate is mean, sum or max: pna is nbfnet's alone".into()));
         }
@@ -114,10 +107,7 @@ impl Gnn {
         self.check(model)?;
         let Tokenizer { anchors_per_node, relations_per_node, .. } = self.tokenizer;
         let slots = [anchors_per_node, relations_per_node];
-        let encoder = match transformer {
-            Some(shape) => EncoderSpans::Transformer(TransformerSpans::declare(layout, shape)?),
-            None => EncoderSpans::Mlp(MlpSpans::declare(layout, slots[0] + slots[1], self.dim, self.hidden)),
-        };
+        let encoder = EncoderSpans::declare(layout, slots[0] + slots[1], [self.dim, self.hidden], transformer)?;
         let layers = (0..self.layers).filter_map(|number| self.declare_layer(layout, number)).collect();
         let (mut first_distance, mut first_kind) = (0, 0);
         if !model.anchors.is_empty() {
@@ -128,11 +118,6 @@ impl Gnn {
         let shape = Shape::new(model.device.isa(), self.dim, self.message, self.aggregate);
         Ok(Spans { encoder, layers, shape, speller: Speller { slots, first_distance, first_kind } })
     }
-}
-
-enum EncoderSpans {
-    Mlp(MlpSpans),
-    Transformer(TransformerSpans),
 }
 
 /// A declared network, which is not yet on any graph.
@@ -147,11 +132,7 @@ impl Spans {
     /// An encoder that takes the graph's own entity numbers.
     pub fn on(self, model: &Model, graph: &Graph) -> Result<GraphEncoder> {
         let viewer = Viewer::new(model, graph, self.speller)?;
-        let pieces = viewer.pieces(model, self.shape.dim());
-        let tokens: Box<dyn Encoder> = match self.encoder {
-            EncoderSpans::Mlp(spans) => Box::new(Mlp::new(spans, pieces)),
-            EncoderSpans::Transformer(spans) => Box::new(Transformer::new(spans, pieces)),
-        };
+        let tokens = self.encoder.with(viewer.pieces(model, self.shape.dim()));
         Ok(GraphEncoder::new(viewer, tokens, self.layers, self.shape))
     }
 }

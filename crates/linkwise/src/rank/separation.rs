@@ -64,7 +64,7 @@ pub(crate) fn sample_false(known: &Known, triples: &[Triple], seed: u64) -> Resu
 }
 
 /// Scores each triple with its tail predicted. One whose relation or entity the model has not learned scores lowest.
-pub(crate) fn classify(
+pub(crate) fn separate(
     predictor: &mut Predictor,
     true_triples: &[Triple],
     false_triples: &[Triple],

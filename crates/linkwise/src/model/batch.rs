@@ -1,0 +1,93 @@
+//! What a training step gives a learner, and how its scores are judged.
+
+use linkwise_graph::{EntityId, Triple};
+use linkwise_kernels::{Loss, add_scaled};
+use serde::Deserialize;
+
+use super::Question;
+
+/// One optimiser step's questions, or one worker's share of them.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// The questions, each with its answer first.
+    pub questions: Vec<Question>,
+    /// How each question's candidates count. It may be empty. NBFNet and ULTRA alone take any but the plain one.
+    pub markings: Vec<Marking>,
+    /// The triples that propagation must not see: those of the whole step, not only of this share.
+    pub hidden: Vec<Triple>,
+    /// How scores are judged.
+    pub loss: Loss,
+    /// Each answer's part in the step's loss.
+    pub weight: f32,
+    /// Further negatives for every question. Only models with a vector per entity take them.
+    pub shared: Shared,
+    /// What such a model does to its scores and vectors in training.
+    pub shaping: Shaping,
+    /// What decides the masks of dropout. All shares of a step have the same.
+    pub seed: u32,
+}
+
+/// How a question's candidates count in its loss. The plain marking has one answer and no lifts.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Marking {
+    /// How many of the first candidates are answers. Each is set against the negatives alone.
+    pub answers: usize,
+    /// What is added to each negative's score: the logarithm of how many entities it stands for. It may be empty.
+    pub lifts: Vec<f32>,
+}
+
+impl Batch {
+    /// Returns a question's part of the loss, and writes the gradient of its candidates' scores.
+    pub(crate) fn judge(&self, question: usize, scores: &[f32], d_scores: &mut [f32]) -> f32 {
+        let (answers, lifts) = self.markings.get(question).map_or((1, &[][..]), |one| (one.answers, &one.lifts));
+        let (mut row, mut d_row) = (scores[answers - 1..].to_vec(), vec![0.0; scores.len() + 1 - answers]);
+        add_scaled(&mut row[1..], 1.0, lifts);
+        d_scores.fill(0.0);
+        let judge_one = |answer: usize| {
+            row[0] = scores[answer];
+            let loss = self.loss.evaluate(&row, self.weight, &mut d_row);
+            d_scores[answer] = d_row[0];
+            add_scaled(&mut d_scores[answers..], 1.0, &d_row[1..]);
+            loss
+        };
+        (0..answers).map(judge_one).sum()
+    }
+}
+
+/// The negatives that the questions of a batch share.
+#[derive(Clone, Debug, Default)]
+pub struct Shared {
+    /// The negatives.
+    pub entities: Vec<EntityId>,
+    /// For each question, the positions among them that do not count against it, in rising order.
+    pub excluded: Vec<Vec<u32>>,
+    /// The logarithm of how many entities each stands for. A softmax adds it to their scores, and so estimates the
+    /// softmax over all entities.
+    pub lift: f32,
+}
+
+impl Shared {
+    pub(crate) fn excluded(&self, question: usize) -> &[u32] {
+        self.excluded.get(question).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// What a model with a vector per entity adds to the plain loss. The default adds nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default)]
+pub struct Shaping {
+    /// The loss sees each score times this,
+    pub scale: f32,
+    /// and plus this. A softmax, which that would not change, sees the answer's score less this.
+    pub margin: f32,
+    /// The weight of the N3 penalty on the three vectors of each triple.
+    pub n3: f32,
+    /// The share of an encoder's units that are dropped.
+    pub dropout: f32,
+}
+
+impl Default for Shaping {
+    fn default() -> Self {
+        Self { scale: 1.0, margin: 0.0, n3: 0.0, dropout: 0.0 }
+    }
+}
