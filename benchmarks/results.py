@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from command import measure
+from command import Measured, measure
 
 RECORDS = Path(__file__).with_name("results.jsonl")
 Record = dict[str, Any]
@@ -29,17 +29,22 @@ class Row:
     threads: int = 1
     eval_options: str = ""
     suffix: str = ""
+    # The row whose model it goes on from.
+    start: "Row | None" = None
 
     @property
     def name(self) -> str:
         return f"{self.model}-{self.data}{self.suffix}"
 
 
+NBFNET_FB15K237 = Row("nbfnet", "fb15k237", "--preset fb15k237 --max-time 20m", threads=2)
+GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0"
 ROWS = [
     Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
-    Row("complex", "wn18rr", "--max-time 3m"),
-    Row("nbfnet", "fb15k237", "--preset fb15k237 --max-time 20m", threads=2),
+    Row("complex", "wn18rr", "--max-time 2m"),
+    NBFNET_FB15K237,
+    Row("nbfnet", "fb15k237", f"{GOING_ON} --max-time 10m", threads=2, suffix="-longer", start=NBFNET_FB15K237),
     Row("nodepiece", "fb15k237", "--preset fb15k237"),
     Row("complex", "fb15k237", "--preset fb15k237"),
     *(Row("nbfnet", f"{graph}_v{version}") for graph in ("fb237", "wn18rr") for version in range(1, 5)),
@@ -49,16 +54,28 @@ ROWS = [
 def locate(linkwise: str, name: str, folder: Path | None) -> Path:
     if folder is not None:
         return folder / name
-    return Path(subprocess.run([linkwise, "download", name], check=True, stdout=subprocess.PIPE, text=True).stdout.strip())
+    return Path(
+        subprocess.run([linkwise, "download", name], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    )
+
+
+def train(linkwise: str, row: Row, data: Path, folder: Path) -> Measured:
+    """Leaves the model and its log in the folder. The model to go on from is trained first, unless it is there."""
+    file, log = folder / f"{row.name}.model", folder / f"{row.name}.log"
+    options: list[object] = ["--model", row.model, *row.options.split(), "--threads", row.threads]
+    if row.start is not None:
+        start = folder / f"{row.start.name}.model"
+        if not start.exists():
+            train(linkwise, row.start, data, folder)
+        options += ["--from", start]
+    log.unlink(missing_ok=True)
+    return measure(linkwise, "train", data, "-o", file, *options, "--log", log, "--json")
 
 
 def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
-    file, log = folder / f"{row.name}.model", folder / f"{row.name}.log"
-    log.unlink(missing_ok=True)
-    common = ["--threads", row.threads, "--json"]
-    trained = measure(linkwise, "train", data, "-o", file, "--model", row.model, *row.options.split(), "--log", log, *common)
-    ranked = measure(linkwise, "eval", file, data, *row.eval_options.split(), *common).report
-    events = [json.loads(line) for line in log.read_text().splitlines()]
+    trained, file = train(linkwise, row, data, folder), folder / f"{row.name}.model"
+    ranked = measure(linkwise, "eval", file, data, *row.eval_options.split(), "--threads", row.threads, "--json").report
+    events = [json.loads(line) for line in file.with_suffix(".log").read_text().splitlines()]
     validations = [event for event in events if event["event"] == "validation"]
     return {
         "row": row.name,

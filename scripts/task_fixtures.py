@@ -15,7 +15,18 @@ import torch
 from safetensors.torch import save_file
 from torch import Tensor
 from torch.nn import functional
-from vector_fixtures import OUTPUT, RELATIONS, SEED, Weights, as_complex, case_tensors, dropout, linear, random_weights, score
+from vector_fixtures import (
+    OUTPUT,
+    RELATIONS,
+    SEED,
+    Weights,
+    as_complex,
+    case_tensors,
+    dropout,
+    linear,
+    random_weights,
+    score,
+)
 
 Fact = tuple[int, int, int]
 ENTITIES = 12

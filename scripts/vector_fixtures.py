@@ -229,7 +229,9 @@ def random_weights(sizes: Mapping[str, Sequence[int]], deviation: float) -> Weig
 def case_tensors(number: int, weights: Weights, loss: Tensor, scores: Tensor) -> Weights:
     """What the file holds for one case."""
     own = {"loss": loss, "scores": scores}
-    for (name, weight), gradient in zip(weights.items(), torch.autograd.grad(loss, list(weights.values())), strict=True):
+    for (name, weight), gradient in zip(
+        weights.items(), torch.autograd.grad(loss, list(weights.values())), strict=True
+    ):
         own |= {f"weight.{name}": weight, f"gradient.{name}": gradient}
     return {f"{number}.{name}": tensor.detach().float().contiguous() for name, tensor in own.items()}
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
+use clap::{Arg, Args, ValueEnum};
 use linkwise::memory::ByteSize;
 use linkwise::model::Device;
 use linkwise::named::Names;
@@ -69,6 +69,11 @@ pub struct ModelArg {
 }
 
 impl ModelArg {
+    /// Other help, for a command that takes only some models. It is for `mut_args`: `mut_arg` would move MODEL to the end.
+    pub fn limited_to(help: &'static str) -> impl Fn(Arg) -> Arg {
+        move |arg| if arg.get_id() == "model" { arg.help(help) } else { arg }
+    }
+
     pub fn open(&self, global: &Global) -> Result<Model> {
         let device = global.device()?;
         Ok(Model::open(&self.model)?.on(device))

@@ -10,8 +10,9 @@ use crate::output::{count, note, print, print_json};
 /// Write the vector of each entity, from a NodePiece or a table model
 #[derive(clap::Args)]
 #[command(
-    mut_arg("model", |arg| arg.help("A NodePiece model file, or that of a table such as complex")),
-    after_help = "Example:\n  linkwise embed facts.model facts.tsv -o vectors.parquet")]
+    mut_args(ModelArg::limited_to("A NodePiece model file, or that of a table such as complex")),
+    after_help = "Example:\n  linkwise embed facts.model facts.tsv -o vectors.parquet"
+)]
 pub struct Embed {
     #[command(flatten)]
     model: ModelArg,

@@ -12,7 +12,7 @@ use crate::output::{print, print_json, table};
 /// Show the paths behind a triple's score, and the score without each
 #[derive(clap::Args)]
 #[command(
-    mut_arg("model", |arg| arg.help("An NBFNet, ULTRA, DRUM or Neural LP model file, or a downloaded checkpoint")),
+    mut_args(ModelArg::limited_to("An NBFNet, ULTRA, DRUM or Neural LP model file, or a downloaded checkpoint")),
     allow_negative_numbers = true,
     after_help = "Example:\n  linkwise explain facts.model facts.tsv Aspirin treats migraine --svg why.svg"
 )]

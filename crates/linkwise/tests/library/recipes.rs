@@ -3,7 +3,7 @@
 use linkwise::model::Architecture;
 use linkwise::model::nbfnet::Nbfnet;
 use linkwise::parameters::Gradient;
-use linkwise::train::{Control, Share, Start, Trainer, checkpoint_path};
+use linkwise::train::{Control, Optimizer, Share, Start, Trainer, checkpoint_path};
 use linkwise::{Dataset, Error, EvalOptions, Graph, Model, Settings, Side, evaluate, train};
 use serde_json::{Value, json};
 
@@ -84,6 +84,8 @@ fn biases_follow_names_and_a_new_entity_has_none() {
     let [before, after] =
         [plain, biased].map(|model| model.prepare(&other).unwrap().score(other.triples(), Side::Tail).unwrap());
     assert!((after[0] - before[0] - 2.0).abs() < 1e-5 && after[1] == before[1]);
+    let refusal = nbfnet(Nbfnet { entity_bias: true, ..small() }, &graph, 0).learner(&other).err().unwrap();
+    assert!(refusal.to_string().contains("without --from"));
 }
 
 #[test]
@@ -114,6 +116,21 @@ fn a_run_resumes_under_the_name_of_a_preset_that_it_has_overridden() {
 }
 
 #[test]
+fn the_optimiser_and_its_rate_follow_the_other_settings_under_a_preset_too() {
+    let chosen = |own: Value| {
+        let settings = Settings { preset: Some("wn18rr".into()), ..with(own) };
+        let trainer = Trainer::new(&[planted_rule(50, 0)], &settings, Start::Fresh).unwrap();
+        (trainer.settings().optimizer.unwrap(), trainer.settings().learning_rate.unwrap())
+    };
+    assert_eq!(chosen(json!({})), (Optimizer::Muon, 0.02));
+    for own in
+        [json!({ "dim": 128 }), json!({ "undirected": true }), json!({ "prune": 9 }), json!({ "task": "relation" })]
+    {
+        assert_eq!(chosen(own), (Optimizer::Adam, 5e-3));
+    }
+}
+
+#[test]
 fn options_that_cannot_go_together_are_refused() {
     let cases = [
         (json!({ "sampling": "stratified", "loss": "adversarial" }), "--loss softmax"),
@@ -121,6 +138,7 @@ fn options_that_cannot_go_together_are_refused() {
         (json!({ "entity-bias": true, "prune": 10 }), "--entity-bias"),
         (json!({ "entity-bias": true, "undirected": true }), "--entity-bias"),
         (json!({ "answers": 2, "task": "relation" }), "answers"),
+        (json!({ "sampling": "stratified", "task": "relation" }), "leave out sampling"),
         (json!({ "answers": 0 }), "answers"),
         (json!({ "edge-dropout": 1.0 }), "edge-dropout"),
         (json!({ "optimizer": "muon", "model": "ultra" }), "optimizer"),

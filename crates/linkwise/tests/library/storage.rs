@@ -1,13 +1,14 @@
 //! Model files: what is refused, and that what was stored by any release still opens.
 
 use linkwise::model::Question;
-use linkwise::train::{Control, Start, Trainer};
+use linkwise::train::{Control, Optimizer, Sampling, Start, Trainer};
 use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
-const STORED_SCORES: [(&str, f32); 7] = [
+const STORED_SCORES: [(&str, f32); 8] = [
     ("nbfnet.model", 0.32915),
+    ("nbfnet-variants-version-3.model", -1.17876),
     ("ultra.model", -0.10244),
     ("nodepiece.model", -1.73133),
     ("complex.model", 0.15324),
@@ -76,6 +77,9 @@ fn a_stored_checkpoint_goes_on_to_the_weights_that_it_would_have_reached() {
         Settings { max_steps: Some(30), ..Settings::default() },
     );
     let trainer = Trainer::new(&[data], &settings, Start::Resume(&stored("nbfnet-20-steps.checkpoint"))).unwrap();
+    // Workers are made from these, and would take today's defaults for any that were missing.
+    let Settings { sampling, answers, optimizer, .. } = *trainer.settings();
+    assert_eq!((sampling, answers, optimizer), (Some(Sampling::Uniform), Some(1), Some(Optimizer::Adam)));
     let resumed = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
     let whole = Model::load(stored("nbfnet.model")).unwrap();
     let expected: Vec<f64> = whole.parameters().values().iter().map(|&value| f64::from(value)).collect();
