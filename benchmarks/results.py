@@ -3,8 +3,8 @@
     python benchmarks/results.py nbfnet-wn18rr complex-fb15k237    # measure these rows
     python benchmarks/results.py --plot docs/learning-curves.svg   # needs matplotlib
 
-Each run replaces its own record in benchmarks/results.jsonl and prints its row. With no row named, all recorded rows are
-printed. The data sets are downloaded, unless --data names a folder that holds them.
+Each run replaces its own record in benchmarks/results.jsonl and prints its row. With no row named, all recorded rows
+are printed. The data sets are downloaded, unless --data names a folder that holds them.
 """
 
 import argparse
@@ -135,11 +135,11 @@ def main() -> None:
             record = run(args.linkwise, row, locate(args.linkwise, row.data, args.data), args.keep or Path(folder))
         records = read_records() | {row.name: record}
         RECORDS.write_text("".join(f"{json.dumps(records[name])}\n" for name in by_name if name in records))
-    records = read_records()
-    for name in args.rows or [name for name in by_name if name in records]:
-        print(cells(by_name[name], records[name]))
+        print(cells(row, record), flush=True)
+    if not args.rows:
+        print(*(cells(by_name[name], record) for name, record in read_records().items()), sep="\n")
     if args.plot:
-        plot(records, args.plot)
+        plot(read_records(), args.plot)
 
 
 if __name__ == "__main__":

@@ -7,8 +7,7 @@ the joined tokens through `torch.nn` layers, a formula per scoring function, and
 """
 
 import json
-from collections.abc import Callable
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any

@@ -103,8 +103,8 @@ struct Spans {
 }
 
 enum Prepared {
-    Exact(PathNetwork),
-    Pruned(PrunedNetwork),
+    Exact(Box<PathNetwork>),
+    Pruned(Box<PrunedNetwork>),
 }
 
 impl Nbfnet {
@@ -153,8 +153,10 @@ impl Nbfnet {
         let vectors = Box::new(LearnedVectors { rows, loop_row, dim: self.dim, queries, edges, starts });
         let bias = bias.map(|span| find(model, graph).map(|rows| EntityBias { span, rows }));
         Ok(match self.prune.on(graph) {
-            None => Prepared::Exact(PathNetwork::new(graph, network, readout, vectors).with_bias(bias.transpose()?)),
-            Some(beam) => Prepared::Pruned(PrunedNetwork::new(graph, beam, network, readout, vectors)),
+            None => {
+                Prepared::Exact(PathNetwork::new(graph, network, readout, vectors).with_bias(bias.transpose()?).into())
+            }
+            Some(beam) => Prepared::Pruned(PrunedNetwork::new(graph, beam, network, readout, vectors).into()),
         })
     }
 
@@ -205,7 +207,7 @@ impl Family for Nbfnet {
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
         Ok(Some(match self.prepare(model, graph, EntityRows::trained)? {
             Prepared::Exact(network) => network.learner(),
-            Prepared::Pruned(network) => Box::new(network),
+            Prepared::Pruned(network) => network,
         }))
     }
 
