@@ -38,13 +38,14 @@ class Row:
 
 
 NBFNET_FB15K237 = Row("nbfnet", "fb15k237", "--preset fb15k237 --max-time 20m", threads=2)
-GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0"
+# Without validation triples, nothing shows that the ends of a held-out triple are never linked in this data.
+GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair"
 ROWS = [
     Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
     Row("complex", "wn18rr", "--max-time 2m"),
     NBFNET_FB15K237,
-    Row("nbfnet", "fb15k237", f"{GOING_ON} --max-time 10m", threads=2, suffix="-longer", start=NBFNET_FB15K237),
+    Row("nbfnet", "fb15k237", f"{GOING_ON} --max-time 5m", threads=2, suffix="-longer", start=NBFNET_FB15K237),
     Row("nodepiece", "fb15k237", "--preset fb15k237"),
     Row("complex", "fb15k237", "--preset fb15k237"),
     *(Row("nbfnet", f"{graph}_v{version}") for graph in ("fb237", "wn18rr") for version in range(1, 5)),
