@@ -124,18 +124,15 @@ fn a_narrow_search_learns_a_planted_rule_and_explains_by_it() {
     assert!(matches!(model.architecture(), Architecture::Nbfnet(shape) if shape.prune == Beam::Percent(3.0)));
     assert!(evaluate(&model, &data, &EvalOptions::default()).unwrap().figures.metrics.means.mrr > 0.9);
     let mut predictor = model.prepare(&data.train).unwrap();
-    let mut by_the_rule = 0;
     for &asked in data.test.iter().take(10) {
         let first = predictor.explain(asked, Side::Tail, 3).unwrap().paths.remove(0);
         let walked: Vec<_> = first.steps.iter().map(|step| (step.triple.relation, step.toward)).collect();
-        by_the_rule += usize::from(walked == [(RelationId(0), Side::Tail), (RelationId(1), Side::Tail)]);
+        assert_eq!(walked, [(RelationId(0), Side::Tail), (RelationId(1), Side::Tail)]);
         let rest = data.train.triples().iter().filter(|&&other| first.steps.iter().all(|step| step.triple != other));
         let without = data.train.with_triples(rest.copied().collect());
         let expected = model.prepare(&without).unwrap().score(&[asked], Side::Tail).unwrap()[0];
         assert!((first.score_without - expected).abs() < 1e-3);
     }
-    // Rounding steers a search's training, and some runs also come to rely on a longer path.
-    assert!(by_the_rule >= 8, "{by_the_rule}");
 }
 
 #[test]

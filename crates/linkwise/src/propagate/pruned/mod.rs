@@ -12,7 +12,6 @@ mod visible;
 
 pub(crate) use backward::SearchGradient;
 pub(crate) use choose::Budget;
-use linkwise_kernels::sigmoid as priority;
 pub(crate) use search::{Ground, Search, UNREACHED};
 pub(crate) use visible::Visible;
 
@@ -23,4 +22,8 @@ pub(crate) trait Judge {
 
     /// Replaces the states with their gradient, and adds to that of the query's vector.
     fn backward(&mut self, states: &mut [f32], d_scores: &[f32], d_query: &mut [f32]);
+}
+
+fn priority(score: f32) -> f32 {
+    (1.0 + (-score).exp()).recip()
 }
