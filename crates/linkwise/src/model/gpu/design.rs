@@ -44,9 +44,7 @@ pub(super) fn of(model: &Model, graph: &Graph) -> Result<(Design, Kinds)> {
             format!("a pruned {} has no GPU path: use --device cpu, or train with --prune none", shape.name()),
         )),
         Architecture::Nbfnet(Nbfnet { relation_start: true, .. } | Nbfnet { entity_bias: true, .. }) => {
-            Err(Error::Unsuitable(
-                "an nbfnet with --relation-start or --entity-bias has no GPU path: use --device cpu".into(),
-            ))
+            Err(no_gpu_path("an nbfnet with --relation-start or --entity-bias"))
         }
         Architecture::Nbfnet(shape) => {
             let &Nbfnet {
