@@ -37,7 +37,7 @@ mod vocabulary;
 
 pub use dataset::{Dataset, FileReport, Inference, Parts, Reading, WeightedRow};
 pub use error::{Error, Location, Result};
-pub use files::{check_output, check_writable, write_atomically};
+pub use files::{FolderClaim, OutputClaim, abandon_outputs, check_output, check_writable, write_atomically};
 pub use generate::{GenerateOptions, Generated, generate};
 pub use graph::{Edge, Graph};
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};

@@ -11,7 +11,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
 use crate::text::quoted;
-use crate::{Cell, Error, Result, TableFormat, TableWriter, npy, write_atomically};
+use crate::{Cell, Error, OutputClaim, Result, TableFormat, TableWriter, npy};
 
 /// The floats that are held at a time.
 const BLOCK_FLOATS: usize = 1 << 22;
@@ -62,17 +62,20 @@ impl VectorFile {
         let rows = (BLOCK_FLOATS / dim).max(1);
         let mut blocks =
             ids.chunks(rows).enumerate().map(|(block, ids)| (ids, vectors(block * rows..block * rows + ids.len())));
-        write_atomically(&self.path, |out| match self.format {
+        let claim = OutputClaim::take(&self.path)?;
+        let ids_claim = self.ids_path().map(OutputClaim::take).transpose()?;
+        let staged = claim.stage(|out| match self.format {
             Format::Npy => write_npy(out, [ids.len(), dim], &mut blocks),
             Format::Parquet => write_parquet(out, dim, &mut blocks),
             Format::Table(format) => write_table(out, format, dim, &mut blocks),
         })?;
-        let Some(path) = self.ids_path() else { return Ok(()) };
-        write_atomically(path, |out| {
+        let Some(ids_claim) = &ids_claim else { return staged.commit() };
+        let staged_ids = ids_claim.stage(|out| {
             let mut table = TableWriter::new(out, TableFormat::Tsv, &["id"])?;
             ids.iter().try_for_each(|id| table.write_row(&[Cell::Text(id)]))?;
             table.finish().map(drop)
-        })
+        })?;
+        staged.commit_with(staged_ids)
     }
 }
 

@@ -5,14 +5,16 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::Generated;
+use crate::files::is_temporary;
 use crate::read::negatives_name;
-use crate::{Error, FixedNegatives, Location, Result, Side, Triple, npy, write_atomically};
+use crate::{Error, FixedNegatives, FolderClaim, Location, Result, Side, Triple, npy};
 
 impl Generated {
     /// Fails if [`write_folder`](Self::write_folder) would, because the folder holds something.
     pub fn check_folder(folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
-        if folder.exists() && fs::read_dir(folder).map_err(Error::writing(folder))?.next().is_some() {
+        let is_content = |entry: io::Result<fs::DirEntry>| !entry.is_ok_and(|entry| is_temporary(&entry.file_name()));
+        if folder.exists() && fs::read_dir(folder).map_err(Error::writing(folder))?.any(is_content) {
             return Err(Location::file(folder).error("the folder is not empty; choose a new one"));
         }
         Ok(())
@@ -20,20 +22,20 @@ impl Generated {
 
     /// Writes the splits and the types as TSV, and the negatives as `.npy`, into a folder that is new or empty.
     pub fn write_folder(&self, folder: impl AsRef<Path>) -> Result<()> {
-        let (folder, data) = (folder.as_ref(), &self.data);
+        let data = &self.data;
+        let claim = FolderClaim::take(&folder)?;
         Self::check_folder(folder)?;
-        fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        write_atomically(folder.join("entities.tsv"), |out| self.write_types(out))?;
+        let mut stage = claim.stage()?;
+        stage.write("train.tsv", |out| self.write_triples(out, data.train.triples()))?;
+        stage.write("entities.tsv", |out| self.write_types(out))?;
         let splits = [("valid", &data.valid, data.valid_negatives()), ("test", &data.test, data.test_negatives())];
         for (split, triples, negatives) in splits {
-            write_atomically(folder.join(format!("{split}.tsv")), |out| self.write_triples(out, triples))?;
+            stage.write(&format!("{split}.tsv"), |out| self.write_triples(out, triples))?;
             for (negatives, side) in negatives.iter().flat_map(|negatives| Side::BOTH.map(|side| (negatives, side))) {
-                let path = folder.join(negatives_name(split, side));
-                write_atomically(path, |out| write_negatives(out, negatives, triples, side))?;
+                stage.write(&negatives_name(split, side), |out| write_negatives(out, negatives, triples, side))?;
             }
         }
-        // A folder without its training file cannot be read, so that one comes last.
-        write_atomically(folder.join("train.tsv"), |out| self.write_triples(out, data.train.triples()))
+        stage.commit(&[])
     }
 
     fn write_types(&self, out: &mut dyn Write) -> io::Result<()> {

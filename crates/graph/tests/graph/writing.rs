@@ -1,6 +1,9 @@
 use std::{fs, io};
 
-use linkwise_graph::{Cell, ReadOptions, TableFormat, TableWriter, check_writable, read_triples, write_atomically};
+use linkwise_graph::{
+    Cell, FolderClaim, OutputClaim, ReadOptions, TableFormat, TableWriter, check_writable, read_triples,
+    write_atomically,
+};
 use proptest::prelude::*;
 
 use crate::common::*;
@@ -31,6 +34,45 @@ fn unwritable_paths_are_found_early() {
     assert_mentions(check_writable(&folder).unwrap_err(), &["it is a folder"]);
     assert_mentions(check_writable(folder.path().join("missing/out")).unwrap_err(), &["folder does not exist"]);
     assert_mentions(check_writable(folder.path().join("file/out")).unwrap_err(), &["cannot write"]);
+}
+
+#[test]
+fn a_claim_admits_its_holder_and_nobody_else() {
+    let folder = folder(&[("out", "old")]);
+    let path = folder.path().join("out");
+    let write_elsewhere = |name: &str| {
+        let path = folder.path().join(name);
+        std::thread::spawn(|| write_atomically(path, |out| out.write_all(b"theirs"))).join().unwrap()
+    };
+    let claim = OutputClaim::take(&path).unwrap();
+    write_atomically(&path, |out| out.write_all(b"ours")).unwrap();
+    write_elsewhere("other").unwrap();
+    assert_mentions(write_elsewhere("./out").unwrap_err(), &["out", "another run is writing it"]);
+    assert_eq!(fs::read_to_string(&path).unwrap(), "ours");
+    drop(claim);
+    write_elsewhere("out").unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+}
+
+#[test]
+fn clearing_a_folder_spares_a_write_in_progress() {
+    let folder = folder(&[(".linkwise-notes.txt", "mine")]);
+    let path = folder.path().join("out");
+    write_atomically(&path, |out| {
+        std::thread::scope(|scope| scope.spawn(|| check_writable(folder.path().join("other"))).join().unwrap())
+            .unwrap();
+        out.write_all(b"whole")
+    })
+    .unwrap();
+    assert_eq!((fs::read_to_string(&path).unwrap(), folder.path().read_dir().unwrap().count()), ("whole".into(), 2));
+}
+
+#[test]
+fn a_folder_has_one_writer_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let _claim = FolderClaim::take(&folder).unwrap();
+    let second = std::thread::scope(|scope| scope.spawn(|| FolderClaim::take(&folder).map(drop)).join().unwrap());
+    assert_mentions(second.unwrap_err(), &["another run"]);
 }
 
 #[test]

@@ -1,0 +1,151 @@
+//! Files of one folder that are replaced together or not at all.
+//!
+//! No system call does that in a folder that holds other things too. So the change goes through a hidden stage, in
+//! steps that [`settle`] can undo or finish after a kill:
+//!
+//! 1. The new files are written to the stage's `new`.
+//! 2. The old files move to its `old`.
+//! 3. `new` is renamed `ready`. Before this step the old files count, and after it the new ones.
+//! 4. The new files move into the folder.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::lock::{Key, Lock};
+use super::temporary::{Removal, Temporary, uninterrupted};
+use super::{fill, folder_of};
+use crate::{Error, Result};
+
+const NEW: &str = "new";
+const OLD: &str = "old";
+const READY: &str = "ready";
+
+/// The sole right to write a data set into a folder. It is held as an [`OutputClaim`](crate::OutputClaim) is.
+#[must_use = "the claim ends when it is dropped"]
+pub struct FolderClaim {
+    path: PathBuf,
+    lock: Rc<Lock>,
+    /// The folders that were made for it, innermost first. They go again if nothing is written.
+    _made: Vec<Temporary>,
+}
+
+/// The new files of a folder, before they are in it.
+pub(crate) struct StagedFolder<'a> {
+    claim: &'a FolderClaim,
+    stage: Temporary,
+    written: Vec<String>,
+}
+
+impl FolderClaim {
+    /// Makes the folder if need be. Fails if it cannot be written, or is claimed already.
+    pub fn take(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let made = make_folders(path).map_err(Error::writing(path))?;
+        let lock = fs::canonicalize(path).and_then(|folder| Lock::take(&folder, Key::FOLDER));
+        Ok(Self { path: path.to_owned(), lock: lock.map_err(Error::writing(path))?, _made: made })
+    }
+
+    /// The folder, as it was given.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn stage(&self) -> Result<StagedFolder<'_>> {
+        let create = |stage: &Path| fs::create_dir_all(stage.join(NEW)).and_then(|()| fs::create_dir(stage.join(OLD)));
+        let (stage, ()) =
+            Temporary::new(self.lock.part_path(), Removal::Tree, create).map_err(Error::writing(&self.path))?;
+        Ok(StagedFolder { claim: self, stage, written: Vec::new() })
+    }
+}
+
+/// Makes a folder and its missing parents, and returns them, innermost first.
+fn make_folders(path: &Path) -> io::Result<Vec<Temporary>> {
+    let path = std::path::absolute(path)?;
+    let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.is_dir()).collect();
+    let mut made = Vec::new();
+    for folder in missing.into_iter().rev() {
+        let (folder, ()) = Temporary::new(folder.to_owned(), Removal::FolderIfEmpty, |path| fs::create_dir_all(path))?;
+        made.insert(0, folder);
+    }
+    Ok(made)
+}
+
+impl StagedFolder<'_> {
+    /// Where a new file lies meanwhile.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.stage.path().join(NEW).join(name)
+    }
+
+    /// The new files so far, in the order of their writing.
+    pub fn written(&self) -> &[String] {
+        &self.written
+    }
+
+    /// Writes a new file, or writes it again. The first one must be the file without which the others are not read.
+    pub fn write(&mut self, name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let created = uninterrupted(|| File::create(self.path(name)));
+        let filled = created.and_then(|file| fill(&file, write).and_then(|()| file.sync_all()));
+        filled.map_err(Error::writing(&self.claim.path.join(name)))?;
+        if !self.written.iter().any(|earlier| earlier == name) {
+            self.written.push(name.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Puts the new files in the folder, over any of the same names, and removes the `obsolete` ones.
+    pub fn commit(self, obsolete: &[&str]) -> Result<()> {
+        let stage = self.stage.path();
+        let (exchanged, settled) = uninterrupted(|| (self.exchange(obsolete), settle(stage, folder_of(stage))));
+        if settled.is_err() {
+            // It holds files that belong in the folder.
+            self.stage.keep();
+        }
+        exchanged.and(settled).map_err(Error::writing(&self.claim.path))
+    }
+
+    /// The first file leaves first and comes last, so that no program reads old and new files as one set.
+    fn exchange(&self, obsolete: &[&str]) -> io::Result<()> {
+        let stage = self.stage.path();
+        let folder = folder_of(stage);
+        let names = self.written.iter().map(String::as_str).chain(obsolete.iter().copied());
+        let leaving: Vec<&str> = names.filter(|name| folder.join(name).symlink_metadata().is_ok()).collect();
+        leaving.iter().try_for_each(|name| fs::rename(folder.join(name), stage.join(OLD).join(name)))?;
+        fs::rename(stage.join(NEW), stage.join(READY))?;
+        self.written.iter().rev().try_for_each(|name| fs::rename(stage.join(READY).join(name), folder.join(name)))
+    }
+}
+
+/// Moves the files that count from a stage into its folder. Nothing in the folder is replaced.
+pub(super) fn settle(stage: &Path, folder: &Path) -> io::Result<()> {
+    // If neither is there, the stage was being removed, and what is left in `old` has been replaced.
+    let source = if stage.join(READY).exists() {
+        stage.join(READY)
+    } else if stage.join(NEW).exists() {
+        stage.join(OLD)
+    } else {
+        return Ok(());
+    };
+    if !source.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+        return Ok(());
+    }
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let place = folder.join(entry.file_name());
+        if place.symlink_metadata().is_err() {
+            fs::rename(entry.path(), place)?;
+        }
+    }
+    Ok(())
+}
+
+/// If a run was killed while it wrote the folder that `data` is or lies in, makes that folder whole again.
+pub(crate) fn recover_folder(data: &Path) {
+    let folder = if data.is_dir() { data } else { folder_of(data) };
+    if Key::FOLDER.lock_path(folder).exists()
+        && let Ok(folder) = fs::canonicalize(folder)
+    {
+        Lock::clear_if_free(&folder, Key::FOLDER);
+    }
+}
