@@ -142,6 +142,7 @@ def split(
     new_entities: float = 0,
     undirected: bool = False,
     seed: int = 0,
+    force: bool = False,
 ) -> Graph:
     """Holds out triples for validation and testing, without leaks.
 
@@ -153,10 +154,12 @@ def split(
         inductive: Test on a graph of entities that training never sees.
         new_entities: Leave this share of the entities out of training, and test on some of their edges.
         undirected: Treat all triples between two entities as one edge.
+        force: Also replace or remove files of a split in `output`, such as test.tsv, that linkwise did not write.
     """
     graph = as_graph(graph)
     shares = {"valid": valid, "test": test, "new_entities": new_entities}
-    job = Job(False, target=names_of(target), inductive=inductive, undirected=undirected, seed=seed, **shares)
+    flags = {"inductive": inductive, "undirected": undirected, "force": force}
+    job = Job(False, target=names_of(target), seed=seed, **flags, **shares)
     return Graph._wrap(graph._handle.split(job, output), graph._name, graph._files)
 
 

@@ -14,6 +14,7 @@
 //! ```
 
 mod column;
+mod components;
 mod dataset;
 mod error;
 mod files;
@@ -50,7 +51,7 @@ pub use read::{
     ColumnRow, DEFAULT_RELATION, EntityRow, Frame, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
     MAX_TRIPLES, QueryRow, ReadOptions, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
 };
-pub use split::{HeldOut, HoldOut, Split, SplitOptions};
+pub use split::{HeldOut, HoldOut, Split, SplitFolder, SplitOptions};
 pub use table_writer::{Cell, TableFormat, TableWriter};
 pub use text::printable;
 pub use vector_writer::VectorFile;

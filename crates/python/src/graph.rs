@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use linkwise::graph::split::{SplitOptions, split};
+use linkwise::graph::split::{SplitFolder, SplitOptions, split};
 use linkwise::graph::{Cell, Parts, check_output, inspect};
 use linkwise::named::{Names, RowSink, Tokenized, data_name};
 use linkwise::{Dataset, Error, ReadOptions, Result, Triple, paths};
@@ -169,7 +169,7 @@ impl Graph {
             caller.notes(&parts.notes);
             if let Some(folder) = output {
                 caller.begin_writing()?;
-                parts.write(folder)?;
+                parts.write_into(&SplitFolder::claim(folder)?.force(options.or_default("force")?))?;
             }
             Ok(parts.to_dataset().into())
         })

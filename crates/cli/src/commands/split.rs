@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::graph::split::{SplitOptions, split};
+use linkwise::graph::split::{SplitFolder, SplitOptions, split};
 use serde_json::json;
 
 use crate::args::{DataArg, Global, usage};
@@ -16,6 +16,9 @@ pub struct Split {
     /// The folder to write
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Also replace or remove files of a split in DIR, such as test.tsv, that this command did not write
+    #[arg(long)]
+    force: bool,
     /// Hold out only this relation; may be repeated
     #[arg(long, value_name = "RELATION", allow_negative_numbers = true)]
     target: Vec<String>,
@@ -42,12 +45,13 @@ impl Split {
         let mut options = SplitOptions { valid, test, inductive, undirected, seed, ..SplitOptions::default() };
         options.new_entities = self.new_entities.unwrap_or(0.0);
         options.check().map_err(|error| usage(error.to_string()))?;
+        let folder = SplitFolder::claim(&self.output)?.force(self.force);
         let data = self.data.read()?;
         options.targets =
             self.target.iter().map(|text| data.labels.find_relation(&data.train, text)).collect::<Result<_, _>>()?;
         let parts = split(&data, &options)?;
         parts.notes.iter().for_each(note);
-        parts.write(&self.output)?;
+        parts.write_into(&folder)?;
         let sizes = [
             ("train", parts.train.len()),
             ("valid", parts.valid.len()),

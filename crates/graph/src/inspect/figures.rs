@@ -137,4 +137,6 @@ pub struct Leakage {
     pub unseen_entity: usize,
     /// Those whose relation has no training triple.
     pub unseen_relation: usize,
+    /// Those whose two entities no path of the graph joins, whatever the direction of its edges.
+    pub no_path: usize,
 }

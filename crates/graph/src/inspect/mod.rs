@@ -6,28 +6,31 @@ mod report;
 pub use figures::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount};
 use hashbrown::{HashMap, HashSet};
 
-use crate::twins::{Pairing, Twins, sorted_by_pair};
-use crate::{Dataset, EntityId, Graph, Id, Query, Triple};
+use crate::components::Components;
+use crate::twins::{Overlap, Pairing, Pairs};
+use crate::{Dataset, EntityId, Graph, Id, RelationId, Triple};
 
 /// Measures a data set. The result prints as a report and serialises to JSON.
 pub fn inspect(data: &Dataset) -> Inspection {
     let graph = &data.train;
-    let twins = Twins::count(&sorted_by_pair(graph), graph.relations().len());
+    let pairs = Pairs::new(graph);
+    let mut twins = Vec::new();
+    pairs.for_each_relation(|_, found| twins.extend_from_slice(found));
     let self_loops = graph.triples().iter().filter(|triple| triple.head == triple.tail).count();
     let is_mirrored = |triple: &&Triple| triple.head != triple.tail && graph.contains(triple.mirror());
     let mut mirrored = vec![0; graph.relations().len()];
     graph.triples().iter().filter(is_mirrored).for_each(|triple| mirrored[triple.relation.index()] += 1);
-    let summarise = |((_, id), (&triples, &mirrored)): ((_, &str), (&usize, &usize))| RelationSummary {
+    let summarise = |(relation, id): (RelationId, &str)| RelationSummary {
         relation: id.to_owned(),
         name: data.labels.relation_name(id).map(str::to_owned),
-        triples,
-        mirrored_share: mirrored as f64 / triples.max(1) as f64,
+        triples: graph.relation_size(relation),
+        mirrored_share: mirrored[relation.index()] as f64 / graph.relation_size(relation).max(1) as f64,
     };
-    let mut by_relation: Vec<_> =
-        graph.relations().iter().zip(twins.sizes.iter().zip(&mirrored)).map(summarise).collect();
+    let mut by_relation: Vec<_> = graph.relations().iter().map(summarise).collect();
     by_relation.sort_by_key(|relation| std::cmp::Reverse(relation.triples));
     let symmetric = by_relation.iter().filter(|relation| relation.is_symmetric());
-    let (mirrored, components) = (mirrored.iter().sum(), component_sizes(graph));
+    let mirrored: usize = mirrored.iter().sum();
+    let components = Components::of_entities(graph.entities().len(), graph.triples()).sizes();
     let train_file = data.reading.files.first();
     Inspection {
         triples: graph.triples().len(),
@@ -53,7 +56,7 @@ pub fn inspect(data: &Dataset) -> Inspection {
             entities: inference.graph.entities().len(),
             shared_entities: inference.graph.entities().iter().filter_map(|(_, id)| graph.entities().get(id)).count(),
         }),
-        leakage: leakage(data, &twins),
+        leakage: leakage(data, &pairs, &twins),
         files: data.reading.files.clone(),
         notes: data.notes().to_vec(),
     }
@@ -74,20 +77,6 @@ fn degrees(graph: &Graph) -> Degrees {
     }
 }
 
-fn component_sizes(graph: &Graph) -> Vec<usize> {
-    let (mut is_reached, mut sizes) = (vec![false; graph.entities().len()], Vec::new());
-    let mut reach = |entity: &EntityId| !std::mem::replace(&mut is_reached[entity.index()], true);
-    for (start, _) in graph.entities().iter() {
-        let (mut stack, mut size) = (Vec::from_iter(Some(start).filter(&mut reach)), 0);
-        while let Some(entity) = stack.pop() {
-            size += 1;
-            stack.extend(graph.edges(entity).iter().map(|edge| edge.target).filter(&mut reach));
-        }
-        sizes.extend((size > 0).then_some(size));
-    }
-    sizes
-}
-
 fn types(data: &Dataset) -> Vec<TypeCount> {
     let mut counts = HashMap::<&str, usize>::new();
     let all = data.train.entities().iter().flat_map(|(_, id)| data.labels.entity_types(id));
@@ -98,31 +87,35 @@ fn types(data: &Dataset) -> Vec<TypeCount> {
     types
 }
 
-fn twin_relations(graph: &Graph, twins: &Twins, opposite: bool) -> Vec<RelationPair> {
-    let is_wanted = |pairing: &Pairing| pairing.opposite == opposite && pairing.relations[0] != pairing.relations[1];
-    let mut found: Vec<_> =
-        twins.shared.keys().copied().filter(|pairing| is_wanted(pairing) && twins.are_twins(*pairing)).collect();
+fn twin_relations(graph: &Graph, twins: &[Overlap], opposite: bool) -> Vec<RelationPair> {
+    let mut found: Vec<_> = twins.iter().filter(|twin| twin.pairing.opposite == opposite).collect();
     // Rare relations coincide by chance.
-    found.retain(|&pairing| twins.shared[&pairing] >= 5 || twins.shares(pairing).iter().all(|&share| share >= 0.8));
-    found.sort_by_key(|pairing| (std::cmp::Reverse(twins.shared[pairing]), *pairing));
+    found.retain(|twin| twin.shared >= 5 || twin.shares(graph).iter().all(|&share| share >= 0.8));
+    found.sort_by_key(|twin| (std::cmp::Reverse(twin.shared), twin.pairing));
     let ids = |pairing: Pairing| pairing.relations.map(|relation| graph.relations().text(relation).to_owned());
-    found.into_iter().map(|pairing| RelationPair { relations: ids(pairing), shares: twins.shares(pairing) }).collect()
+    found.into_iter().map(|twin| RelationPair { relations: ids(twin.pairing), shares: twin.shares(graph) }).collect()
 }
 
-fn leakage(data: &Dataset, twins: &Twins) -> Vec<Leakage> {
+fn leakage(data: &Dataset, train_pairs: &Pairs, twins: &[Overlap]) -> Vec<Leakage> {
+    let known_twins: HashSet<Pairing> = twins.iter().map(|twin| twin.pairing).collect();
+    let inference_pairs = data.inference.as_ref().map(|inference| Pairs::new(&inference.graph));
+    let answering_pairs = inference_pairs.as_ref().unwrap_or(train_pairs);
     let inference_valid = data.inference.as_ref().map(|inference| &inference.valid[..]);
     let splits: [(_, &[Triple], _, &[Triple]); 3] = [
-        ("valid", &data.valid, &data.train, &[]),
-        ("inference-valid", inference_valid.unwrap_or_default(), data.answering_graph(), &[]),
-        ("test", &data.test, data.answering_graph(), inference_valid.unwrap_or(&data.valid)),
+        ("valid", &data.valid, train_pairs, &[]),
+        ("inference-valid", inference_valid.unwrap_or_default(), answering_pairs, &[]),
+        ("test", &data.test, answering_pairs, inference_valid.unwrap_or(&data.valid)),
     ];
-    let measure = |(split, triples, graph, valid): (_, &[Triple], &Graph, &[Triple])| {
+    let measure = |(split, triples, pairs, valid): (_, &[Triple], &Pairs, &[Triple])| {
+        let graph = pairs.graph();
+        let mut components = Components::of_entities(graph.entities().len(), graph.triples());
         let count = |is_counted: &dyn Fn(Triple) -> bool| triples.iter().filter(|&&triple| is_counted(triple)).count();
         let valid: HashSet<_> = valid.iter().copied().collect();
         let has_twin = |held: Triple| {
-            let stated = |kind| Query { source: held.head, kind }.triple(held.tail);
-            let mut others = graph.kinds_between(held.head, held.tail).map(stated);
-            others.any(|other| other.relation != held.relation && twins.give_away(&held, &other))
+            let others = pairs.beside(&held).iter().filter(|other| other.relation != held.relation);
+            others
+                .map(|other| Pairing::of(&held, other))
+                .any(|pairing| known_twins.contains(&pairing) || train_pairs.are_twins_in_crowds(pairing))
         };
         Leakage {
             split,
@@ -132,7 +125,8 @@ fn leakage(data: &Dataset, twins: &Twins) -> Vec<Leakage> {
             mirrored: count(&|triple| triple.head != triple.tail && graph.contains(triple.mirror())),
             inverse_or_duplicate: count(&has_twin),
             unseen_entity: count(&|triple| graph.edges(triple.head).is_empty() || graph.edges(triple.tail).is_empty()),
-            unseen_relation: count(&|triple| twins.sizes[triple.relation.index()] == 0),
+            unseen_relation: count(&|triple| data.train.relation_size(triple.relation) == 0),
+            no_path: triples.iter().filter(|triple| !components.has_path(triple)).count(),
         }
     };
     splits.into_iter().filter(|(_, triples, ..)| !triples.is_empty()).map(measure).collect()

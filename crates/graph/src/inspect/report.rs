@@ -77,6 +77,7 @@ fn leakage_lines(leakage: &Leakage) -> Vec<String> {
         (leakage.inverse_or_duplicate, "are in the graph under an inverse or duplicate relation"),
         (leakage.unseen_entity, "have an entity without an edge in the graph"),
         (leakage.unseen_relation, "have a relation without a training triple"),
+        (leakage.no_path, "have entities that no path in the graph joins"),
     ];
     let found = counts.iter().filter(|(count, _)| *count > 0);
     let lines: Vec<_> = found.map(|(count, what)| format!("{} {what}", with_share(*count, leakage.triples))).collect();

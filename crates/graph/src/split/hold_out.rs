@@ -4,8 +4,10 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use super::forest::Forest;
+use crate::components::Components;
 use crate::text::counted;
-use crate::twins::{MAX_COMPARED, Twins, pair, sorted_by_pair};
+use crate::twins::{CROWDED, Pairs};
 use crate::{Graph, Id, RelationId, Triple};
 
 /// What to hold out.
@@ -34,90 +36,133 @@ impl Default for HoldOut {
 pub struct HeldOut {
     /// The triples that stay, sorted.
     pub rest: Vec<Triple>,
-    /// The triples that were taken out, in random order.
+    /// The triples that were taken out, in random order, but with those whose ends stay connected first.
     pub held: Vec<Triple>,
     /// Why fewer were taken than asked, if so.
     pub shortfall: Option<String>,
+    /// What else a user should be told, such as that no path joins the ends of some of them.
+    pub notes: Vec<String>,
 }
 
 /// Takes out random triples, each with its mirror image and its twins under inverse or duplicate relations.
-/// Every entity and relation of a held-out triple keeps an edge.
+/// Every entity and relation of a held-out triple keeps an edge. Triples whose ends stay connected are taken first.
 pub fn hold_out(graph: &Graph, options: &HoldOut) -> HeldOut {
-    let Chosen { rest, groups, shortfall } = choose(graph, options, |_| true);
-    HeldOut { rest, held: groups.concat(), shortfall }
+    let chosen = choose(graph, options, |_| true);
+    let mut notes = chosen.notes;
+    notes.extend(note_on_cuts(chosen.cutting.iter().map(Vec::len).sum(), "held-out triple"));
+    let held = chosen.connected.iter().chain(&chosen.cutting).flatten().copied().collect();
+    HeldOut { rest: chosen.rest, held, shortfall: chosen.shortfall, notes }
+}
+
+/// Says that no path joins the ends of this many triples, unless there are none.
+pub(super) fn note_on_cuts(triples: usize, noun: &str) -> Option<String> {
+    (triples > 0).then(|| {
+        format!(
+            "the graph has too few cycles for the share, so no path joins the ends of {}; \
+             a model that follows paths cannot find those",
+            counted(triples, noun)
+        )
+    })
 }
 
 pub(super) struct Chosen {
     pub rest: Vec<Triple>,
-    /// Triples that must stay together.
-    pub groups: Vec<Vec<Triple>>,
+    /// Groups of triples that must stay together, and whose ends a path in `rest` joins.
+    pub connected: Vec<Vec<Triple>>,
+    /// The other groups.
+    pub cutting: Vec<Vec<Triple>>,
     pub shortfall: Option<String>,
+    pub notes: Vec<String>,
 }
 
 /// Only triples between two entities that `may_take` accepts are counted and taken.
 pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple) -> bool) -> Chosen {
-    let mut triples = sorted_by_pair(graph);
-    let twins = Twins::count(&triples, graph.relations().len());
     let is_target = |triple: &&Triple| {
         may_take(triple) && (options.targets.is_empty() || options.targets.contains(&triple.relation))
     };
     let targets_in = |triples: &[Triple]| triples.iter().filter(is_target).count();
-    let available = targets_in(&triples);
+    let available = targets_in(graph.triples());
     let wanted = ((options.share * available as f64).round() as usize)
         .max(usize::from(options.share > 0.0))
         .min(options.at_most);
 
-    let mut groups = group(&mut triples, &twins, options.undirected);
-    groups.retain(|group| targets_in(group) > 0);
-    groups.shuffle(&mut ChaCha8Rng::seed_from_u64(options.seed));
+    let groups = Pairs::new(graph).into_groups(options.undirected);
+    let (mut candidates, staying): (Vec<_>, Vec<_>) = groups.iter().partition(|group| targets_in(group) > 0);
+    candidates.shuffle(&mut ChaCha8Rng::seed_from_u64(options.seed));
+    let forest = Forest::new(graph.entities().len(), &staying, &candidates);
 
-    let mut remaining = Remaining::new(graph, twins.sizes);
-    let (mut chosen, mut held, mut held_targets, mut is_capped) = (Vec::new(), 0, 0, false);
-    for group in groups {
-        if held_targets >= wanted {
-            break;
-        } else if held + group.len() > options.at_most {
-            is_capped = true;
-        } else if remaining.take(group) {
-            (held, held_targets) = (held + group.len(), held_targets + targets_in(group));
-            chosen.push(group.to_vec());
-        }
+    let mut selection = Selection::new(graph, wanted, options.at_most);
+    selection.fill(forest.spare(), targets_in);
+    if selection.is_short() {
+        let cuts = forest.harmless_cuts(&selection.groups);
+        selection.fill(cuts, targets_in);
     }
-    let shortfall = (held_targets < wanted && !(is_capped && held > 0)).then(|| {
+    let shortfall = selection.is_short().then(|| {
         format!(
-            "the graph is too sparse to hold out {wanted} of {}: after {held_targets}, \
-             taking any other would leave an entity or a relation without an edge to learn from",
-            counted(available, "triple")
+            "the graph is too sparse to hold out {wanted} of {}: after {}, taking any other would leave an entity \
+             or a relation without an edge to learn from, or a held-out triple without a path between its ends",
+            counted(available, "triple"),
+            selection.targets
         )
     });
-    let taken: hashbrown::HashSet<_> = chosen.iter().flatten().copied().collect();
-    let rest = graph.triples().iter().filter(|triple| !taken.contains(*triple)).copied().collect();
-    Chosen { rest, groups: chosen, shortfall }
+    let crowded_pairs = selection.groups.iter().filter(|group| group.len() > CROWDED).count();
+    let notes = Vec::from_iter((crowded_pairs > 0).then(|| {
+        let pairs = counted(crowded_pairs, "pair");
+        format!("all triples of {pairs} of entities were held out together, since each has more than {CROWDED}")
+    }));
+
+    let rest = without(graph.triples(), selection.groups.concat());
+    let mut components = Components::of_entities(graph.entities().len(), &rest);
+    let (connected, cutting) =
+        selection.groups.into_iter().map(<[_]>::to_vec).partition(|group| components.has_path(&group[0]));
+    Chosen { rest, connected, cutting, shortfall, notes }
 }
 
-/// Divides triples, sorted by pair, into the sets whose members give each other away.
-fn group<'a>(by_pair: &'a mut [Triple], twins: &Twins, undirected: bool) -> Vec<&'a [Triple]> {
-    let mut groups = Vec::new();
-    for mut parallel in by_pair.chunk_by_mut(|a, b| pair(a) == pair(b)) {
-        while !parallel.is_empty() {
-            let mut size = if undirected || parallel.len() > MAX_COMPARED { parallel.len() } else { 1 };
-            let mut member = 0;
-            while member < size {
-                let outsiders = size..parallel.len();
-                for other in outsiders {
-                    if twins.give_away(&parallel[member], &parallel[other]) {
-                        parallel.swap(size, other);
-                        size += 1;
-                    }
-                }
-                member += 1;
+/// The `sorted` triples, less some of them.
+fn without(sorted: &[Triple], mut taken: Vec<Triple>) -> Vec<Triple> {
+    taken.sort_unstable_by_key(Triple::key);
+    let mut taken = taken.into_iter().peekable();
+    sorted.iter().copied().filter(|triple| taken.next_if_eq(triple).is_none()).collect()
+}
+
+/// The groups that have been taken so far.
+struct Selection<'a> {
+    groups: Vec<&'a [Triple]>,
+    triples: usize,
+    /// The triples of the target relations among them.
+    targets: usize,
+    wanted_targets: usize,
+    most_triples: usize,
+    /// Whether a group was passed over because it would have made too many triples.
+    is_capped: bool,
+    remaining: Remaining,
+}
+
+impl<'a> Selection<'a> {
+    fn new(graph: &Graph, wanted_targets: usize, most_triples: usize) -> Self {
+        let remaining = Remaining::new(graph);
+        Self { groups: Vec::new(), triples: 0, targets: 0, wanted_targets, most_triples, is_capped: false, remaining }
+    }
+
+    /// Takes groups, in their order, until there are enough.
+    fn fill(&mut self, groups: impl IntoIterator<Item = &'a [Triple]>, targets_in: impl Fn(&[Triple]) -> usize) {
+        for group in groups {
+            if self.targets >= self.wanted_targets {
+                break;
+            } else if self.triples + group.len() > self.most_triples {
+                self.is_capped = true;
+            } else if self.remaining.take(group) {
+                self.triples += group.len();
+                self.targets += targets_in(group);
+                self.groups.push(group);
             }
-            let (group, others) = parallel.split_at_mut(size);
-            groups.push(&*group);
-            parallel = others;
         }
     }
-    groups
+
+    /// Whether it has too few, and the cap is not the reason.
+    fn is_short(&self) -> bool {
+        self.targets < self.wanted_targets && !(self.is_capped && self.triples > 0)
+    }
 }
 
 /// The edges that each entity and relation still has. A self-loop connects an entity to nothing, so it does not count.
@@ -127,7 +172,8 @@ struct Remaining {
 }
 
 impl Remaining {
-    fn new(graph: &Graph, sizes: Vec<usize>) -> Self {
+    fn new(graph: &Graph) -> Self {
+        let sizes = graph.relations().iter().map(|(relation, _)| graph.relation_size(relation)).collect();
         let degree = |(entity, _)| graph.edges(entity).iter().filter(|edge| edge.target != entity).count();
         Self { degrees: graph.entities().iter().map(degree).collect(), sizes }
     }

@@ -3,15 +3,19 @@
 //! [`hold_out`] takes out one set of triples. [`split`] uses it to make a whole data set, which can be written as a
 //! folder or used in memory.
 
+mod folder;
+mod forest;
 mod hold_out;
 mod inductive;
+mod manifest;
 mod newcomers;
 mod write;
 
 use std::sync::Arc;
 
-use hold_out::choose;
+pub use folder::SplitFolder;
 pub use hold_out::{HeldOut, HoldOut, hold_out};
+use hold_out::{choose, note_on_cuts};
 
 use crate::text::{counted, listed, quoted};
 use crate::{Dataset, Error, Graph, Id, Inference, RelationId, Result, Triple, Vocabulary};
@@ -142,13 +146,29 @@ fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &
         &HoldOut { share, at_most: usize::MAX, targets: options.targets.clone(), undirected, seed },
         |_| true,
     );
-    notes.extend(chosen.shortfall);
+    notes.extend(chosen.notes);
+    let size = |groups: &[Vec<Triple>]| groups.iter().map(Vec::len).sum::<usize>() as f64;
+    let test_part = if test_share > 0.0 { test_share / share } else { 0.0 };
+    // The test is served first with triples whose ends stay connected, but validation keeps half of its part of them.
+    let whole_test = test_part * (size(&chosen.connected) + size(&chosen.cutting)) / size(&chosen.connected).max(1.0);
+    let test_part_of_connected = whole_test.min(test_part + (1.0 - test_part) / 2.0);
+
     let (mut valid, mut test) = (Vec::new(), Vec::new());
-    for group in chosen.groups {
-        let test_is_behind = test_share > 0.0 && test.len() as f64 * valid_share <= valid.len() as f64 * test_share;
+    deal(chosen.connected, test_part_of_connected, &mut valid, &mut test);
+    let (connected_valid, connected_test) = (valid.len(), test.len());
+    deal(chosen.cutting, test_part, &mut valid, &mut test);
+    notes.extend(note_on_cuts(valid.len() - connected_valid, "validation triple"));
+    notes.extend(note_on_cuts(test.len() - connected_test, "test triple"));
+    notes.extend(chosen.shortfall);
+    [chosen.rest, valid, test]
+}
+
+/// Adds each group to `valid` or to `test`, so that `test` comes to have this part of their triples.
+fn deal(groups: Vec<Vec<Triple>>, test_part: f64, valid: &mut Vec<Triple>, test: &mut Vec<Triple>) {
+    for group in groups {
+        let test_is_behind = test_part > 0.0 && test.len() as f64 <= test_part * (valid.len() + test.len()) as f64;
         if test_is_behind { test.extend(group) } else { valid.extend(group) }
     }
-    [chosen.rest, valid, test]
 }
 
 /// The triples for training and for validation, the later graph that has the new entities, and triples of theirs to test.
@@ -165,8 +185,10 @@ fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<Stri
     let [train, valid, _] = hold_out_two(&earlier, 0.0, options, notes);
     let asked = HoldOut { share: test, at_most: usize::MAX, targets: options.targets.clone(), undirected, seed };
     let chosen = choose(graph, &asked, is_later);
+    notes.extend(chosen.notes);
+    notes.extend(note_on_cuts(chosen.cutting.iter().map(Vec::len).sum(), "test triple"));
     notes.extend(chosen.shortfall);
-    [train, valid, chosen.rest, chosen.groups.concat()]
+    [train, valid, chosen.rest, [chosen.connected.concat(), chosen.cutting.concat()].concat()]
 }
 
 impl Split<'_> {

@@ -1,59 +1,32 @@
 //! A split as a folder of files.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 
-use super::Split;
-use crate::files::is_same_file;
-use crate::read::split_files;
+use super::folder::{NAME_FILES, TRIPLE_FILES};
+use super::{Split, SplitFolder};
+use crate::files::StagedFolder;
 use crate::text::quoted;
-use crate::{
-    Cell, Error, Location, MAX_ROW_BYTES, ReadOptions, Result, TableWriter, Triple, read_triples, write_atomically,
-};
-
-/// A folder without its training file cannot be read, so that one is removed first and put in place last.
-const TRIPLE_FILES: [&str; 6] =
-    ["train.tsv", "valid.tsv", "test.tsv", "inference.tsv", "inference-valid.tsv", "unused.tsv"];
+use crate::{Cell, Error, MAX_ROW_BYTES, ReadOptions, Result, TableWriter, Triple, read_triples};
 
 impl Split<'_> {
-    /// Writes the split into a folder, which is made if need be, and returns the files written.
+    /// Writes the split into a folder, which is made if need be, and returns the files of triples and names.
     ///
-    /// An earlier split there is replaced as a whole. Other files are left alone, and the source is never replaced.
+    /// An earlier split there is replaced as a whole, if it is as it was written. Any other file that is in the way is an
+    /// error: [`SplitFolder::force`] overrules that.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
-        let folder = folder.as_ref();
+        self.write_into(&SplitFolder::claim(folder)?)
+    }
+
+    /// Like [`write`](Self::write), into a folder that has been claimed.
+    pub fn write_into(&self, folder: &SplitFolder) -> Result<Vec<PathBuf>> {
         self.check_ids()?;
-        fs::create_dir_all(folder).map_err(Error::writing(folder))?;
-        self.check_folder(folder)?;
-        let stage = tempfile::Builder::new().prefix(".linkwise-").tempdir_in(folder).map_err(Error::writing(folder))?;
-        let mut written = self.write_triple_files(stage.path())?;
-        written.extend(self.write_name_files(stage.path(), folder)?);
-        for old in TRIPLE_FILES.map(|name| folder.join(name)).iter().filter(|old| old.symlink_metadata().is_ok()) {
-            fs::remove_file(old).map_err(Error::writing(old))?;
-        }
-        for name in written.iter().rev() {
-            fs::rename(stage.path().join(name), folder.join(name)).map_err(Error::writing(&folder.join(name)))?;
-        }
-        Ok(written.iter().map(|name| folder.join(name)).collect())
-    }
-
-    fn is_source(&self, path: &Path) -> bool {
-        self.source.paths().any(|source| is_same_file(&self.source.reading.base.join(source), path))
-    }
-
-    fn check_folder(&self, folder: &Path) -> Result<()> {
-        let replaced = TRIPLE_FILES.map(|name| folder.join(name));
-        if let Some(source) = replaced.iter().find(|path| self.is_source(path)) {
-            return Err(Location::file(source).error("the split would replace its own input; choose another folder"));
-        }
-        let in_the_way = split_files(folder)?.into_iter().find(|file| !replaced.contains(file));
-        match in_the_way.or(replaced.into_iter().find(|path| path.is_dir())) {
-            Some(other) => Err(Location::file(&other)
-                .error("this would be mixed with the new split; move it or choose another folder")),
-            None => Ok(()),
-        }
+        folder.replace(self.source, |stage| {
+            self.write_triple_files(stage)?;
+            self.write_name_files(stage, folder)
+        })
     }
 
     fn check_ids(&self) -> Result<()> {
@@ -67,7 +40,7 @@ impl Split<'_> {
         }
     }
 
-    fn write_triple_files(&self, stage: &Path) -> Result<Vec<&'static str>> {
+    fn write_triple_files(&self, stage: &mut StagedFolder) -> Result<()> {
         let graph = &self.source.train;
         let mut weights: HashMap<Triple, Vec<f64>> = HashMap::new();
         self.source.weighted_rows().iter().for_each(|row| weights.entry(row.triple).or_default().push(row.weight));
@@ -75,21 +48,19 @@ impl Split<'_> {
             weights.entry(triple).or_insert_with(|| vec![weight]);
         }
         let parts = [&self.train, &self.valid, &self.test, &self.inference, &self.inference_valid, &self.unused];
-        let mut written = Vec::new();
         for (name, triples) in
             TRIPLE_FILES.into_iter().zip(parts).filter(|(name, part)| !part.is_empty() || *name == "valid.tsv")
         {
-            let path = stage.join(name);
-            let write =
-                |with_header| write_atomically(&path, |out| self.write_triples(out, triples, &weights, with_header));
+            let path = stage.path(name);
+            let mut write =
+                |with_header| stage.write(name, |out| self.write_triples(out, triples, &weights, with_header));
             // Other programs expect no header, so there is one only where the first rows would be misread without it.
             write(!weights.is_empty())?;
             if !self.starts_alike(&path, triples) && weights.is_empty() {
                 write(true)?;
             }
-            written.push(name);
         }
-        Ok(written)
+        Ok(())
     }
 
     fn texts(&self, triple: &Triple) -> [&str; 3] {
@@ -126,7 +97,7 @@ impl Split<'_> {
         table.finish().map(drop)
     }
 
-    fn write_name_files(&self, stage: &Path, folder: &Path) -> Result<Vec<&'static str>> {
+    fn write_name_files(&self, stage: &mut StagedFolder, folder: &SplitFolder) -> Result<()> {
         let (graph, labels) = (&self.source.train, &self.source.labels);
         let mut entities = Vec::new();
         for (_, id) in graph.entities().iter() {
@@ -138,18 +109,16 @@ impl Split<'_> {
         }
         let named = |(_, id)| Some(vec![Cell::Text(id), Cell::Text(labels.relation_name(id)?)]);
         let relations = graph.relations().iter().filter_map(named).collect();
-        let mut written = Vec::new();
-        for (name, rows) in [("entities.tsv", entities), ("relations.tsv", relations)] {
+        for (name, rows) in NAME_FILES.into_iter().zip([entities, relations]) {
             // A file that the names came from already says the same, and more.
-            let Some(first) = rows.first().filter(|_| !self.is_source(&folder.join(name))) else { continue };
-            write_atomically(stage.join(name), |out| {
+            let Some(first) = rows.first().filter(|_| !folder.is_input(name, self.source)) else { continue };
+            stage.write(name, |out| {
                 let mut table = TableWriter::for_data(out, &["id", "name", "type"][..first.len()]);
                 table.write_header()?;
                 rows.iter().try_for_each(|row| table.write_row(row))?;
                 table.finish().map(drop)
             })?;
-            written.push(name);
         }
-        Ok(written)
+        Ok(())
     }
 }

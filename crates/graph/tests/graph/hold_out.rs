@@ -66,6 +66,7 @@ fn a_sparse_graph_gives_what_it_can_and_says_why() {
     let split = hold_out(&graph, &HoldOut { share: 0.75, ..Default::default() });
     assert_eq!(texts(&graph, &split.held), [["b", "r", "c"]]);
     assert_mentions(split.shortfall.unwrap(), &["too sparse to hold out 3 of 4 triples", "after 1"]);
+    assert_mentions(split.notes.concat(), &["no path joins the ends of 1 held-out triple"]);
 }
 
 proptest! {

@@ -55,6 +55,14 @@ fn leakage_counts_each_kind() {
 }
 
 #[test]
+fn pairs_that_no_path_joins_are_counted() {
+    let report =
+        inspect(&read(folder(&[("train.txt", "a r b\nc r b\nx r y\n"), ("test.txt", "a r c\na r x\ny r c\nc r z\n")])));
+    assert_eq!(serde_json::to_value(&report).unwrap()["leakage"][0]["no_path"], 3);
+    assert_mentions(report, &["3 (75.0%) have entities that no path in the graph joins"]);
+}
+
+#[test]
 fn the_report_cannot_steer_a_terminal() {
     let report = inspect(&read_bytes("g.tsv", "a\x1b[2J\tr\x07\tb\n")).to_string();
     assert!(!report.contains(['\x1b', '\x07']) && report.contains("\\u{1b}[2J"));

@@ -16,4 +16,6 @@ mod negatives;
 mod packing;
 mod records;
 mod split;
+mod split_folder;
+mod twins;
 mod writing;

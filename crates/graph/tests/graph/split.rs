@@ -62,6 +62,37 @@ fn an_inductive_split_shares_no_entity_and_loses_no_triple() {
     }
 }
 
+/// A binary tree of 300 entities, with this many further edges that each close a cycle.
+fn tree_with_cycles(cycles: usize) -> Dataset {
+    let branches = (1..300).map(|at| (at, (at - 1) / 2));
+    let siblings = (0..cycles).map(|at| (297 - 2 * at, 298 - 2 * at));
+    let rows = branches.chain(siblings).map(|(head, tail)| (head.to_string(), "binds".to_owned(), tail.to_string()));
+    Dataset::from_graph(Graph::from_named(rows))
+}
+
+#[test]
+fn held_out_triples_keep_a_path_while_the_graph_has_cycles() {
+    for seed in 0..10 {
+        let data = tree_with_cycles(80);
+        let parts = split(&data, &SplitOptions { seed, ..Default::default() }).unwrap();
+        assert_eq!((parts.valid.len(), parts.test.len(), &parts.notes[..]), (38, 38, &[][..]));
+        let report = inspect(&parts.to_dataset());
+        assert_eq!((report.components, report.leakage[0].no_path, report.leakage[1].no_path), (1, 0, 0));
+    }
+}
+
+#[test]
+fn with_too_few_cycles_the_test_is_served_first_and_a_note_counts_the_rest() {
+    for seed in 0..10 {
+        let data = tree_with_cycles(52);
+        let parts = split(&data, &SplitOptions { seed, ..Default::default() }).unwrap();
+        assert_eq!((parts.valid.len(), parts.test.len()), (35, 35));
+        let leakage = inspect(&parts.to_dataset()).leakage;
+        assert_eq!((leakage[0].no_path, leakage[1].no_path), (18, 0));
+        assert_mentions(parts.notes.concat(), &["no path joins the ends of 18 validation triples"]);
+    }
+}
+
 #[test]
 fn impossible_splits_are_refused() {
     let star = Dataset::from_graph(Graph::from_named([("a", "r", "b"), ("a", "r", "c")]));
@@ -78,7 +109,7 @@ fn a_new_split_replaces_the_old_one_whole() {
     split(&data, &inductive()).unwrap().write(&folder).unwrap();
     let parts = split(&data, &SplitOptions::default()).unwrap();
     parts.write(&folder).unwrap();
-    assert_eq!(file_names(&folder), ["notes.md", "test.tsv", "train.tsv", "valid.tsv"]);
+    assert_eq!(file_names(&folder), ["linkwise-split.json", "notes.md", "test.tsv", "train.tsv", "valid.tsv"]);
     assert_eq!(std::fs::read_to_string(folder.path().join("test.tsv")).unwrap().lines().count(), parts.test.len());
 
     let again = read(folder.path().join("train.tsv"));
