@@ -63,6 +63,7 @@ class Request:
     sample: int | None = None
     false_triples: Data = None
     seed: int = 0
+    allow_leak: bool = False
 
     def prepare(self) -> tuple[dict[str, Any], tuple[_native.Source | None, _native.Source | None]]:
         """The plain options, and the tables of candidates and of false triples."""

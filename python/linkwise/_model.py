@@ -63,7 +63,7 @@ class Model(Stored):
             k: How many answers to give to each query.
             type: Only entities of this type can be answers.
             candidates: Only these entities can be answers.
-            include_known: Also give facts that the graph states.
+            include_known: Also give answers that are not new: stated facts, their mirrors, and the asked entity.
             explain: Add the path that matters most to each answer.
             skip_unknown: Leave out, with a note, any of the `queries` that cannot be answered.
             workers: Share the queries among these Ray workers.
@@ -128,7 +128,7 @@ class Model(Stored):
         k: int = 5,
         threads: int | None = None,
     ) -> Explanation:
-        """The `k` paths behind a triple's score, and the score without each. A stated triple is hidden first."""
+        """Up to `k` paths that raise a triple's score, and the score without each. A stated triple is hidden first."""
         job = Job(head=name_of(head), relation=name_of(relation), tail=name_of(tail), side=side, k=k, threads=threads)
         fields, heading, paths, svg = _native.explain(job, self._handle, as_graph(graph)._handle)
         return Explanation(fields, heading, Table._parse(paths), svg)
@@ -149,6 +149,7 @@ class Model(Stored):
         sample: int | None = None,
         false_triples: Data = None,
         seed: int = 0,
+        allow_leak: bool = False,
         workers: Workers | None = None,
         threads: int | None = None,
         progress: bool = True,
@@ -167,12 +168,13 @@ class Model(Stored):
             seen_only: Leave out triples with an entity that has no edge in the graph.
             sample: Rank only this many triples, drawn at random.
             false_triples: Add AUROC and average precision against these triples, or against a "sample".
+            allow_leak: Measure the model even if it was trained on some of the triples, which is otherwise refused.
             workers: Share the queries among these Ray workers.
         """
         check_workers(workers)
         graph = as_graph(graph)
         request = Request(
-            split, task, ties, by, side, type, candidates, all_entities, seen_only, sample, false_triples, seed
+            split, task, ties, by, side, type, candidates, all_entities, seen_only, sample, false_triples, seed, allow_leak
         )
         options, lists = request.prepare()
         with _Gathering(progress, threads=threads, **options) as job:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import astuple, dataclass, fields
@@ -36,6 +37,7 @@ class Progress:
         metric: What validation measures.
         validation: Its latest result, or None before the first.
         best: Its best result.
+        baseline: The result of guessing by popularity on the same triples.
     """
 
     step: int
@@ -46,6 +48,7 @@ class Progress:
     metric: str
     validation: float | None
     best: float | None
+    baseline: float | None = None
 
 
 Callback: TypeAlias = Callable[[Progress], object]
@@ -87,6 +90,7 @@ class Training(Job):
                 self.bar = progress_bar(total=1.0, bar_format="{percentage:3.0f}%|{bar}| {elapsed}{postfix}")
             parts = [f"epoch {at.epoch:.2f}"] + ([] if at.loss is None else [f"loss {at.loss:.4f}"])
             parts += [] if at.best is None else [f"best valid {at.metric.upper()} {at.best:.4f}"]
+            parts += [] if at.baseline is None else [f"baseline {at.baseline:.4f}"]
             self.bar.set_postfix_str(", ".join(parts + ["validating"] * (kind == "validating")), refresh=False)
             done = 0 if at.seconds_left is None else at.seconds / max(at.seconds + at.seconds_left, 1e-9)
             self.bar.update(max(0, done - self.bar.n))
@@ -133,6 +137,7 @@ def train(
             `epochs`, `max_steps`, `max_time`, `batch_size`, `negatives` and `learning_rate`.
     """
     check_workers(workers)
+    started = time.monotonic()
     given: Any = graph
     is_several = isinstance(given, list | tuple) and any(isinstance(one, Graph) for one in given[:1])
     graphs = [as_graph(one) for one in (given if is_several else [given])]
@@ -146,6 +151,7 @@ def train(
         "resume": resume,
         "device": device,
         "threads": threads,
+        "reading_seconds": time.monotonic() - started,
     }
     options |= {"names": [one._name for one in graphs if one._name], "spread": workers is not None}
     job = Training(progress, {"epoch": on_epoch, "validation": on_validation}, **options)

@@ -3,6 +3,7 @@
 
 mod args;
 mod commands;
+mod interruption;
 mod output;
 mod progress;
 mod rows;

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 
 use comfy_table::{CellAlignment, Table};
 use linkwise::graph::printable;
@@ -43,6 +44,16 @@ pub fn tell(line: impl Display) {
 
 pub fn note(remark: impl Display) {
     tell(format_args!("note: {remark}"));
+}
+
+/// For a word that an option takes in place of a file, when a file has that very name.
+pub fn note_hidden_file(word: &Path) {
+    if word.is_file() {
+        let word = word.display();
+        note(format_args!(
+            "{word} is taken as a word, and the file of that name is not read: for the file, write ./{word}"
+        ));
+    }
 }
 
 pub fn print(text: impl Display) -> io::Result<()> {

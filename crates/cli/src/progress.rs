@@ -24,6 +24,7 @@ fn describe(at: &Progress) -> String {
     parts.extend(at.loss.map(|loss| format!("loss {loss:.4}")));
     parts.extend(at.validation.map(|result| format!("valid {} {result:.4}", at.metric.to_uppercase())));
     parts.extend(at.best.filter(|_| at.best != at.validation).map(|best| format!("best {best:.4}")));
+    parts.extend(at.baseline.map(|baseline| format!("baseline {baseline:.4}")));
     parts.push(format!("{:.0}s", at.seconds));
     parts.extend(at.seconds_left.filter(|&left| left >= 1.0).map(|left| format!("at most {} left", rounded(left))));
     parts.join("  ")

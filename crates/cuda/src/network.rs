@@ -62,6 +62,11 @@ impl Network {
         self.model.hide(links)
     }
 
+    /// From now on, whether a pair's features are the mean of those from its two ends. The design decides it at first.
+    pub fn use_both_ends(&mut self, both_ends: bool) {
+        self.model.undirected = both_ends;
+    }
+
     /// One pass. `is_least` says that it cannot be cut, so that it is tried whatever its size.
     fn run(
         &self,

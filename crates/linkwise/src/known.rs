@@ -5,6 +5,7 @@ use linkwise_graph::{Edge, EntityId, Graph, Query, Triple};
 /// A search of a long list takes about as long as setting this many bits.
 const STEPS_PER_SEARCH: usize = 40;
 
+#[derive(Clone)]
 pub(crate) struct Known {
     graph: Graph,
     /// The triples of other splits, indexed apart so that the graph need not be copied.
@@ -13,12 +14,25 @@ pub(crate) struct Known {
     undirected: bool,
 }
 
+/// What counts as a known answer beside those that are stated.
+#[derive(Clone, Copy)]
+pub(crate) struct Repeats {
+    /// The asked entity itself.
+    pub source: bool,
+    /// An entity of which the fact is stated the other way round.
+    pub mirrors: bool,
+}
+
+impl Repeats {
+    pub const NONE: Self = Self { source: false, mirrors: false };
+}
+
 /// The known answers to one query, where they lie. A hub may have millions, so they are searched and not copied.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Answers<'a> {
     /// Each is sorted, and they may overlap.
     runs: [&'a [Edge]; 4],
-    /// In an undirected graph an entity is no answer to its own query, and so is left out with the known ones.
+    /// The asked entity, where it is no answer to its own query and so is left out with the known ones.
     source: Option<EntityId>,
 }
 
@@ -79,16 +93,27 @@ impl Known {
         &self.graph
     }
 
+    /// The distinct facts of other splits that the graph does not state.
+    pub fn beside_graph(&self) -> Vec<Triple> {
+        self.others.iter().flat_map(Graph::triples).copied().filter(|&triple| !self.graph.contains(triple)).collect()
+    }
+
     fn parts(&self) -> impl Iterator<Item = &Graph> {
         [&self.graph].into_iter().chain(&self.others)
     }
 
     pub fn find(&self, query: Query) -> Answers<'_> {
-        let queries = [query].into_iter().chain(self.undirected.then(|| Query { kind: query.kind.inverse(), ..query }));
+        self.find_with(query, Repeats::NONE)
+    }
+
+    /// In an undirected graph all repeats are known, whatever is asked for.
+    pub fn find_with(&self, query: Query, repeats: Repeats) -> Answers<'_> {
+        let mirrored = (self.undirected || repeats.mirrors).then(|| Query { kind: query.kind.inverse(), ..query });
+        let queries = [query].into_iter().chain(mirrored);
         let mut runs = queries.flat_map(|query| self.parts().map(move |part| part.edges_of_kind(query)));
         Answers {
             runs: [(); 4].map(|()| runs.next().unwrap_or_default()),
-            source: self.undirected.then_some(query.source),
+            source: (self.undirected || repeats.source).then_some(query.source),
         }
     }
 

@@ -52,7 +52,7 @@ pub use linkwise_graph::memory;
 pub use linkwise_graph::{Dataset, EntityId, Graph, Kind, Query, ReadOptions, RelationId, Side, Triple};
 pub use linkwise_kernels::{Isa, Loss};
 pub use model::Model;
-pub use predict::{Answer, PredictOptions, Predictor};
+pub use predict::{Answer, Mark, PredictOptions, Predictor};
 pub use rank::{EvalOptions, Evaluation, evaluate};
 pub use store::FORMAT_VERSION;
 pub use train::{Settings, train};

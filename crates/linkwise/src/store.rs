@@ -15,13 +15,15 @@ use serde_json::Value;
 
 use crate::download::{Download, cache_folder};
 use crate::model::nodepiece::Tokens;
-use crate::model::{Architecture, Entities, History};
+use crate::model::{Architecture, Entities, History, Sketch};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
 
 /// The newest version of model and checkpoint files. Version 2 adds compact tokens, graph networks and classifiers, and
 /// version 3 NBFNet's relation start and entity bias. A model is written in the oldest version that holds it.
 pub const FORMAT_VERSION: u64 = 3;
+/// safetensors takes no header above 100 MB. This many bytes are left for the ids in it, each of which may stand twice.
+const MOST_ID_BYTES: usize = 32 << 20;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
 const KEY: &str = "linkwise";
 /// The entities' ids, joined, and the length of each in bytes.
@@ -38,6 +40,8 @@ struct Header {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     anchors: Vec<String>,
     history: History,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sketches: Vec<Sketch>,
     /// CRC-32 of the tensors' bytes, in the order of their names.
     checksum: u32,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -85,6 +89,7 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
         relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
         anchors: model.anchors.clone(),
         history: model.history.clone(),
+        sketches: model.sketches.clone(),
         checksum: checksum(tensors.iter()),
         checkpoint,
     };
@@ -180,6 +185,7 @@ impl<'a> Opened<'a> {
         model.parameters = Parameters::new(layout, values);
         model.read_as = Some(self.header.format_version);
         model.history = self.header.history.clone();
+        model.sketches = self.header.sketches.clone();
         Ok(model)
     }
 }
@@ -199,6 +205,20 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 impl Model {
+    /// Fails if the model could not be written to a file.
+    pub(crate) fn check_storable(&self) -> Result<()> {
+        let ids = self.relations.iter().map(|(_, text)| text).chain(self.anchors.iter().map(String::as_str));
+        // The header is JSON within JSON, so an id is escaped twice.
+        let escaped = |text: &str| Value::from(text).to_string();
+        if ids.map(|text| escaped(&escaped(text)).len()).sum::<usize>() <= MOST_ID_BYTES {
+            return Ok(());
+        }
+        Err(Error::Unsuitable(format!(
+            "the ids of the relations take more than the {} MiB that a model file has for them: check which column holds the relations",
+            MOST_ID_BYTES >> 20
+        )))
+    }
+
     fn version_to_write(&self) -> u64 {
         match &self.architecture {
             Architecture::Nbfnet(shape) if shape.relation_start || shape.entity_bias => 3,
@@ -218,9 +238,16 @@ impl Model {
     }
 
     /// The method of this name, or else the model in this file, or else the downloaded checkpoint of this name.
+    /// A name that is both a method's and a model file's is refused.
     pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
         let (path, name) = (name_or_path.as_ref(), name_or_path.as_ref().to_str().unwrap_or_default());
         if let Some(method) = Self::method(name) {
+            // Any other file of that name, such as the method's saved results, cannot be meant.
+            if path.is_file() && Self::load(path).is_ok() {
+                return Err(Error::Settings(format!(
+                    "{name} is both a method and a model file in this folder: write ./{name} for the file, or rename it to use the method"
+                )));
+            }
             return Ok(method);
         }
         let published = (!path.is_file()).then(|| Download::named(name).ok()).flatten().filter(Download::is_checkpoint);

@@ -43,20 +43,20 @@ impl Predictor {
         failed.get().map_or(Ok(()), |&index| Err(self.not_finite(queries[index])))
     }
 
-    /// The `k` best of the `candidates`, which are sorted and distinct, for each query.
+    /// The `k` best of the `candidates`, which are sorted and distinct, for each query, less those `left_out` of it.
     pub(crate) fn sweep_best(
         &mut self,
         queries: &[Query],
         candidates: &[EntityId],
-        left_out: Option<&Known>,
+        left_out: &[Answers],
         k: usize,
     ) -> Result<Vec<Vec<(EntityId, f32)>>> {
         let mut all = Vec::new();
-        for queries in queries.chunks(QUERIES_PER_SWEEP) {
+        for (queries, left_out) in queries.chunks(QUERIES_PER_SWEEP).zip(left_out.chunks(QUERIES_PER_SWEEP)) {
             // Each query's best so far, and a score that `k` of them reach.
             let lists: Vec<_> = queries.iter().map(|_| Mutex::new((Vec::new(), f32::NEG_INFINITY))).collect();
             self.sweep(queries, candidates, &mut |_, _| ControlFlow::Continue(()), &|index, block, scores| {
-                let known = left_out.map_or_else(Answers::default, |known| known.find(queries[index]));
+                let known = left_out[index];
                 let (list, least) = &mut *lists[index].lock().expect("no visitor panics");
                 let scored = block.iter().copied().zip(scores.iter().copied());
                 list.extend(scored.filter(|&(entity, score)| score >= *least && !known.contains(entity)));

@@ -118,14 +118,15 @@ pub fn score(job: &Listener, model: Model, graph: Graph, triples: Source) -> PyR
 /// The explanation as JSON, its heading, its paths, and its picture.
 #[pyfunction]
 pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, String, Table, String)> {
-    job::run(job, move |options, _| {
+    job::run(job, move |options, caller| {
         let (names, [head, relation, tail]) =
             (Names::of(&graph.data), ["head", "relation", "tail"].map(|part| options.required::<String>(part)));
         let (triple, side, k) =
             (names.triple(&head?, &relation?, &tail?)?, options.or_default("side")?, options.required("k")?);
         let explanation = model.with_predictor(&graph.data, |predictor| predictor.explain(triple, side, k))?;
+        caller.notes(model.model.notes_on(names.graph));
         let paths = table(vec!["weight", "score_without", "path"], |rows| {
-            explanation.paths.iter().try_for_each(|path| {
+            explanation.shown().iter().try_for_each(|path| {
                 rows.row([
                     Cell::Single(path.weight),
                     Cell::Single(path.score_without),
@@ -150,6 +151,7 @@ pub fn embed(
     job::run(job, move |options, caller| {
         let names = Names::of(&graph.data);
         let mut embedder = model.model.embedder(names.graph)?;
+        caller.notes(model.model.notes_on(names.graph));
         let entities = candidates(names, listed.as_ref(), options, caller)?.unwrap_or_else(|| {
             caller.notes(embedder.notes(names.graph));
             embedder.entities()

@@ -82,6 +82,7 @@ pub fn predict_classes(job: &Listener, model: Model, graph: Graph, listed: Optio
         let (classifier, names, k) =
             (model.classifier()?, Names::of(&graph.data), options.count("k", u32::MAX as usize)?);
         let entities = candidates(names, listed.as_ref(), options, caller)?;
+        caller.notes(classifier.notes_on(names.graph));
         table(names.class_columns(), |rows| names.write_classes(&classifier, entities, k, rows))
     })
 }
@@ -92,7 +93,9 @@ pub fn evaluate_classes(job: &Listener, model: Model, graph: Graph, sources: Sou
     job::run(job, move |options, caller| {
         let reading = reading(options, sources.values())?;
         let (classes, _) = class_source(&sources, options)?.read(Names::of(&graph.data), "test", &reading)?;
-        let evaluation = model.classifier()?.evaluate(&graph.data, &classes)?;
+        let classifier = model.classifier()?;
+        let evaluation = classifier.evaluate(&graph.data, &classes)?;
+        caller.notes(classifier.notes_on(graph.data.answering_graph()));
         caller.notes(classes.notes().iter().chain(&evaluation.notes()));
         Ok(json!(evaluation).to_string())
     })

@@ -52,6 +52,7 @@ impl Request {
             seen_only: options.or_default("seen_only")?,
             sample: options.count("sample", u32::MAX as usize)?,
             false_triples,
+            allow_leak: options.or_default("allow_leak")?,
             seed: options.or_default("seed")?,
         };
         Ok(Self { data, options })

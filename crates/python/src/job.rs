@@ -7,11 +7,12 @@ use std::any::Any;
 use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
+use linkwise::train::Saving;
 use linkwise::{Error, Result};
 use pyo3::prelude::*;
 
@@ -36,6 +37,8 @@ enum Message {
 struct Flags {
     is_cancelled: AtomicBool,
     is_awaited: AtomicBool,
+    /// A training run's saves, if the job is one.
+    saving: OnceLock<Saving>,
 }
 
 /// A job's way to the thread that waits for it.
@@ -91,6 +94,13 @@ impl Caller {
         self.flags.is_awaited.store(true, Ordering::SeqCst);
         self.check()
     }
+
+    /// Like [`begin_writing`](Self::begin_writing), for a run whose steps may be long. An interrupted caller gives it a
+    /// moment, and after that waits only for a save that is under way.
+    pub fn begin_training(&self, saving: Saving) -> Result<()> {
+        _ = self.flags.saving.set(saving);
+        self.begin_writing()
+    }
 }
 
 fn panic_text(panic: &(dyn Any + Send)) -> &str {
@@ -117,7 +127,7 @@ pub fn run<T: Send + 'static>(
         _ = finished.send(catch_unwind(AssertUnwindSafe(|| job(&options, &caller))));
         _ = caller.messages.send(Message::Done);
     });
-    let mut failure = None;
+    let (mut failure, mut failed_at) = (None, Instant::now());
     loop {
         let inbox = &mut inbox;
         let served = match py.detach(move || inbox.recv_timeout(SIGNALS_EVERY)) {
@@ -130,7 +140,13 @@ pub fn run<T: Send + 'static>(
             if failure.is_some() || !flags.is_awaited.load(Ordering::SeqCst) {
                 return Err(error);
             }
-            failure = Some(error);
+            (failure, failed_at) = (Some(error), Instant::now());
+        }
+        if let Some(saving) = flags.saving.get().filter(|_| failed_at.elapsed() >= Saving::GRACE)
+            && let Some(failure) = failure.take()
+        {
+            py.detach(|| drop(saving.wait()));
+            return Err(failure);
         }
     }
     match (outcome.recv().expect("a job sends its outcome before it is done"), failure) {

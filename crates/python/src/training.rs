@@ -88,6 +88,9 @@ pub fn train(
         let inputs = || inputs.iter().map(PathBuf::as_path).chain(config);
         output.map_or(Ok(()), |output: &Path| check_output(output, inputs()))?;
         let checkpoint = output.map(checkpoint_path);
+        if origin.is_some() && options.or_default("resume")? {
+            caller.note("--from has no effect: a resumed run goes on from its checkpoint");
+        }
         let start = match (options.or_default("resume")?, &checkpoint, origin) {
             (true, Some(checkpoint), _) => Start::Resume(checkpoint),
             (true, None, _) => return Err(Error::Settings("resume needs the output of the run to go on from".into())),
@@ -95,16 +98,19 @@ pub fn train(
             (false, _, None) => Start::Fresh,
         };
         let mut trainer = Trainer::on(options.device()?, &datasets(&graphs), &settings, start)?;
+        trainer.count_start_up(Duration::from_secs_f64(options.or_default("reading_seconds")?));
         options.or_default::<Vec<String>>("names")?.iter().for_each(|name| trainer.credit(name));
         let (settings, notes) = (trainer.settings().clone(), trainer.notes().to_vec());
         let chosen =
             json!({ "notes": notes, "parameters": trainer.weights().values().len(), "settings": settings.entries() });
         caller.tell(move |listener| listener.call_method1("begin", (chosen.to_string(),)).map(drop));
         if options.or_default("spread")? {
+            let started = Instant::now();
             spread(&mut trainer, caller)?;
+            trainer.count_start_up(started.elapsed());
         }
         if output.or(log).is_some() {
-            caller.begin_writing()?;
+            caller.begin_training(trainer.saving())?;
         }
         log.map_or(Ok(()), |log| {
             trainer.log_to(log, output, inputs().chain(files.get("origin").map(PathBuf::as_path)))

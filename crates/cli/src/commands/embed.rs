@@ -34,6 +34,7 @@ impl Embed {
         let (written, dim) = (embedder.write(&file)?, embedder.dim());
         let left_out = data.answering_graph().entities().len() - written;
         let new = embedder.newcomers().len();
+        model.notes_on(data.answering_graph()).iter().for_each(note);
         embedder.notes(data.answering_graph()).iter().for_each(note);
         if global.json {
             let ids = ids.as_ref().map(|path| path.to_string_lossy());

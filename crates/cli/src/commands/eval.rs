@@ -10,7 +10,7 @@ use linkwise::{EvalOptions, Evaluation, Side};
 use serde::Serialize;
 
 use crate::args::{CandidateArgs, DataArg, Global, ModelArg, side};
-use crate::output::{count, note, print, print_json, table};
+use crate::output::{count, note, note_hidden_file, print, print_json, table};
 use crate::progress::Status;
 use crate::rows::Destination;
 
@@ -51,6 +51,9 @@ pub struct Eval {
     /// Add AUROC (ROC-AUC) and average precision against these false triples, or against as many random ones
     #[arg(long, value_name = "FILE|sample")]
     false_triples: Option<PathBuf>,
+    /// Measure the model even if it was trained on some of the triples
+    #[arg(long)]
+    allow_leak: bool,
     /// Write each query's rank to this .tsv, .csv or .jsonl file
     #[arg(long, value_name = "FILE")]
     ranks: Option<PathBuf>,
@@ -73,7 +76,10 @@ impl Eval {
         let ranks_file = self.ranks.as_ref().map(|path| Destination::file(path, None, inputs)).transpose()?;
         let false_triples = match &self.false_triples {
             None => FalseTriples::Auto,
-            Some(word) if word == "sample" => FalseTriples::Sampled,
+            Some(word) if word == "sample" => {
+                note_hidden_file(word);
+                FalseTriples::Sampled
+            }
             Some(path) => {
                 let rows = read_triples(path, &self.data.reading.other_file())?;
                 FalseTriples::Given(resolve_all(rows, |row| names.row(row), |remark| note(remark))?)
@@ -89,6 +95,7 @@ impl Eval {
             seen_only: self.seen_only,
             sample: self.sample.map(|triples| triples as usize),
             false_triples,
+            allow_leak: self.allow_leak,
             seed: global.seed.unwrap_or(0),
         };
         let (mut status, started) = (Status::new(), Instant::now());
@@ -97,15 +104,17 @@ impl Eval {
         if let Some(file) = ranks_file {
             file.write(&names.rank_columns(), |rows| names.rank_rows(&evaluation, rows))?;
         }
-        evaluation.notes(&model, &options).iter().for_each(note);
         if global.json {
-            return Ok(print_json(&Report { evaluation: &evaluation, seconds })?);
+            print_json(&Report { evaluation: &evaluation, seconds })?;
+        } else {
+            print(summary(model.architecture().name(), &evaluation))?;
+            for (by, groups) in &evaluation.by {
+                print(format_args!("\n{}", breakdown(names, *by, groups)))?;
+            }
         }
-        print(summary(model.architecture().name(), &evaluation))?;
-        Ok(evaluation
-            .by
-            .iter()
-            .try_for_each(|(by, groups)| print(format_args!("\n{}", breakdown(names, *by, groups))))?)
+        // They come last, where a reader of the figures looks next.
+        evaluation.notes(&model, &options).iter().for_each(note);
+        Ok(())
     }
 }
 

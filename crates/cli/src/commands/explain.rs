@@ -7,9 +7,9 @@ use linkwise::graph::{printable, write_atomically};
 use linkwise::named::Names;
 
 use crate::args::{DataArg, Global, ModelArg, check_output, side};
-use crate::output::{print, print_json, table};
+use crate::output::{note, print, print_json, table};
 
-/// Show the paths behind a triple's score, and the score without each
+/// Show the paths that raise a triple's score most, and the score without each
 #[derive(clap::Args)]
 #[command(
     mut_args(ModelArg::limited_to("An NBFNet, ULTRA, DRUM or Neural LP model file, or a downloaded checkpoint")),
@@ -40,7 +40,7 @@ pub struct Explain {
 
 pub fn describe(names: Names, explanation: &Explanation) -> String {
     let heading = names.explanation_heading(explanation);
-    if explanation.paths.is_empty() {
+    if explanation.shown().is_empty() {
         return heading;
     }
     let row = |path: &Path| {
@@ -50,7 +50,7 @@ pub fn describe(names: Names, explanation: &Explanation) -> String {
             printable(&names.path_line(path)).into_owned(),
         ]
     };
-    let paths = table(&["weight", "score without", "path"], explanation.paths.iter().map(row), |column| column < 2);
+    let paths = table(&["weight", "score without", "path"], explanation.shown().iter().map(row), |column| column < 2);
     format!("{heading}\n\n{paths}")
 }
 
@@ -62,6 +62,7 @@ impl Explain {
         let names = Names::of(&data);
         let triple = names.triple(&self.head, &self.relation, &self.tail)?;
         let explanation = model.prepare(names.graph)?.explain(triple, self.side, self.k)?;
+        model.notes_on(names.graph).iter().for_each(note);
         if let Some(path) = &self.svg {
             write_atomically(path, |file| file.write_all(explanation.to_svg(names.graph, names.labels).as_bytes()))?;
         }

@@ -49,6 +49,7 @@ impl Info {
             ("targets", history.targets.join(", ")),
             ("steps", above_zero(history.steps)),
             ("hidden pairs of relations", above_zero(history.hiding.pairs().count() as u64)),
+            ("relations that hide every edge", above_zero(history.hiding.whole().count() as u64)),
             (
                 "validation",
                 history.validation.as_ref().map(|(metric, result)| format!("{metric} {result:.4}")).unwrap_or_default(),

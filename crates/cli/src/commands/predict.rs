@@ -36,7 +36,7 @@ pub struct Predict {
     k: u32,
     #[command(flatten)]
     candidates: CandidateArgs,
-    /// Also give facts that the graph states
+    /// Also give answers that are not new: stated facts, their mirrors, and the asked entity
     #[arg(long)]
     include_known: bool,
     /// Add the path that matters most to each answer

@@ -1,16 +1,15 @@
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use anyhow::Result;
 use linkwise::named::data_name;
-use linkwise::train::{Control, Ending, Start, Trained, Trainer, checkpoint_path};
+use linkwise::train::{Control, Ending, Start, Trained, Trainer, Validation, checkpoint_path};
 use linkwise::{Dataset, Model, Settings};
 use serde_json::{Value, json};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::args::{Global, ReadArgs, check_output, usage};
-use crate::output::{count, note, print_json, tell};
+use crate::interruption::Interruption;
+use crate::output::{count, note, note_hidden_file, print, print_json, tell};
 use crate::progress::{Status, print_ending};
 
 /// Train a model. Whatever is not set is chosen to suit the graph
@@ -65,6 +64,18 @@ impl Train {
         Ok(flags.over(&self.config.as_ref().map(Settings::read).transpose()?.unwrap_or_default()))
     }
 
+    fn note_unused(&self, settings: &Settings) {
+        if self.resume && self.from.is_some() {
+            note("--from has no effect: a resumed run goes on from its checkpoint");
+        }
+        if self.valid_file().is_some() && settings.validation_triples == Some(0) {
+            note("--valid only decides which edges are hidden: --validation-triples 0 turns validation off");
+        }
+        if self.valid_file().is_none() {
+            self.valid.as_deref().into_iter().for_each(note_hidden_file);
+        }
+    }
+
     fn read(&self, path: &Path) -> Result<Dataset> {
         let data = match self.valid_file() {
             Some(_) if self.data.len() > 1 => {
@@ -80,8 +91,10 @@ impl Train {
     }
 
     pub fn run(self, global: &Global) -> Result<()> {
+        let started = Instant::now();
         let (settings, device, checkpoint) = (self.settings(global)?, global.device()?, checkpoint_path(&self.output));
         check_output(&self.output, self.config.as_deref())?;
+        self.note_unused(&settings);
         let start = match &self.from {
             _ if self.resume => Start::Resume(&checkpoint),
             Some(model) => Start::From(Box::new(Model::open(model)?)),
@@ -89,7 +102,9 @@ impl Train {
         };
         let data = self.data.iter().map(|path| self.read(path)).collect::<Result<Vec<_>>>()?;
         check_output(&self.output, data.iter().flat_map(Dataset::paths))?;
+        let reading_time = started.elapsed();
         let mut trainer = Trainer::on(device, &data, &settings, start)?;
+        trainer.count_start_up(reading_time);
         if let Some(log) = &self.log {
             let others = [self.config.as_deref(), self.from.as_deref()].into_iter().flatten();
             trainer.log_to(log, Some(&self.output), data.iter().flat_map(Dataset::paths).chain(others))?;
@@ -100,29 +115,41 @@ impl Train {
         let settings = trainer.settings().clone();
         tell(format_args!("{} parameters; {}", count(trainer.weights().values().len()), listed(&settings)));
 
-        let interrupted = Arc::new(AtomicBool::new(false));
-        [SIGINT, SIGTERM]
-            .into_iter()
-            .try_for_each(|signal| signal_hook::flag::register(signal, interrupted.clone()).map(drop))?;
+        let interruption = Interruption::watch(trainer.saving(), &checkpoint)?;
         let mut status = Status::new();
         let trained = trainer.run(Some(&self.output), &mut |event| {
             status.show(event);
-            if interrupted.load(Ordering::Relaxed) { Control::Interrupt } else { Control::Continue }
-        })?;
-        drop(status);
-        self.report(global, &settings, trained)
+            if interruption.has_come() { Control::Interrupt } else { Control::Continue }
+        });
+        drop((status, interruption));
+        self.report(global, &settings, trained?)
     }
 
     fn report(&self, global: &Global, settings: &Settings, trained: Trained) -> Result<()> {
         if global.json {
             return Ok(print_json(&trained.report(settings))?);
         }
-        let Trained { model, progress, ending } = trained;
+        let Trained { model, progress, ending, validation, .. } = trained;
         let why = match ending {
             Ending::Stalled => ", when validation stopped improving",
             Ending::Time => ", when the time was up",
             Ending::Steps | Ending::Asked => "",
         };
-        Ok(print_ending(&self.output, &model, &progress, why)?)
+        print_ending(&self.output, &model, &progress, why)?;
+        Ok(validation.map_or(Ok(()), |validation| print(described(&validation)))?)
     }
+}
+
+/// What the validation figure is from, and what stands beside it.
+fn described(&Validation { triples, of, baseline, ranks_against_test, auroc, .. }: &Validation) -> String {
+    let sample = if triples < of { format!("{} of the ", count(triples)) } else { String::new() };
+    let mut text =
+        format!("on {sample}{} validation triples, where the popularity baseline has {baseline:.4}", count(of));
+    if let Some(auroc) = auroc {
+        text += &format!("\nvalidation AUROC {auroc:.4}");
+    }
+    if ranks_against_test {
+        text += "\ntest triples count as wrong answers here; `linkwise eval --split valid` leaves them out";
+    }
+    text
 }

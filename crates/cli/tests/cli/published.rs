@@ -28,10 +28,9 @@ fn a_missing_checkpoint_names_the_command_and_a_wrong_body_is_not_kept() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn a_downloaded_checkpoint_answers_on_hetionet_as_the_authors_code_does() {
-    let Some(root) = std::env::var_os("LINKWISE_REFERENCE").filter(|root| !root.is_empty()).map(PathBuf::from) else {
-        return eprintln!("skipped: LINKWISE_REFERENCE is not set");
-    };
+    let root = PathBuf::from(std::env::var_os("LINKWISE_REFERENCE").expect("LINKWISE_REFERENCE is not set"));
     let desk = Desk::new();
     for name in ["edges.sif.gz", "nodes.tsv.gz"] {
         std::fs::copy(root.join("data/hetionet").join(name), desk.path(name)).unwrap();
@@ -49,5 +48,9 @@ fn a_downloaded_checkpoint_answers_on_hetionet_as_the_authors_code_does() {
     let why = desk.json(
         "explain ultra.model edges.sif.gz --nodes nodes.tsv.gz Hydrocortisone CtD Disease::DOID:2377 --side head -k 1",
     );
-    assert!(why["paths"][0]["score_without"].as_f64() < why["score"].as_f64());
+    assert!(why["paths"][0]["score_without"].as_f64().unwrap() < why["score"].as_f64().unwrap());
+
+    let ask = "predict ultra_4g edges.sif.gz --nodes nodes.tsv.gz --head Prednisolone --relation CrC -k 5";
+    assert!(column(&desk.json(ask), "mark").iter().all(|mark| mark.is_null()));
+    assert!(column(&desk.json(&format!("{ask}0 --include-known")), "mark").contains(&"mirror".into()));
 }

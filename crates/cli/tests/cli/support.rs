@@ -66,6 +66,14 @@ impl Desk {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// What a command that must succeed says on standard error.
+    pub fn said(&self, line: &str) -> String {
+        let output = self.run(line);
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.success(), "{line}: {said}");
+        said
+    }
+
     pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.text(&format!("{line} --json"))).unwrap()
     }

@@ -74,3 +74,23 @@ fn the_smallest_graphs_train() {
         }
     }
 }
+
+/// One step of this run takes minutes, so a command that waited for it would seem to hang.
+#[cfg(unix)]
+#[test]
+fn a_signal_does_not_wait_for_a_long_step() {
+    let desk = Desk::new();
+    let edges =
+        (0..3000).flat_map(|node| (1..9).map(move |step| format!("n{node} n{}\n", (node * 7 + step * step) % 3000)));
+    desk.write("mesh.txt", &edges.collect::<String>());
+    let line = "train mesh.txt -o m --layers 12 --dim 64 --batch-size 20000 --answers 1 --valid none --threads 1";
+    let mut child = desk.command(line).stderr(Stdio::piped()).spawn().unwrap();
+    while !desk.path("m.checkpoint").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    std::process::Command::new("kill").args(["-TERM", &child.id().to_string()]).status().unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("--resume"));
+    assert_eq!(desk.json("train mesh.txt -o m --resume --max-steps 0")["steps"], 0);
+}

@@ -88,7 +88,7 @@ fn nodepiece_answers_about_a_new_entity() {
     let answers = desk.json("predict facts.model newer.tsv --head newcomer --relation citizen -k 999");
     let listed = answers.as_array().unwrap().iter().find(|answer| answer["tail"] == "k0").unwrap()["score"].as_f64();
     let scored = desk.json("score facts.model newer.tsv asked.tsv")[0]["score"].as_f64();
-    assert!(column(&answers, "tail").len() == 242 && (listed.unwrap() - scored.unwrap()).abs() < 1e-4);
+    assert!(column(&answers, "tail").len() == 241 && (listed.unwrap() - scored.unwrap()).abs() < 1e-4);
     let report = desk.json("embed facts.model newer.tsv -o vectors.npy");
     assert_eq!(["entities", "new", "left_out"].map(|field| report[field].clone()), [242, 1, 0]);
     desk.text("split facts.tsv -o later --new-entities 0.1");

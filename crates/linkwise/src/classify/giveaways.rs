@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ClassifierSettings;
 use super::classes::Labelled;
-use crate::{Model, Result};
+use crate::Result;
 
 /// A kind of edge states the class if, where it leads from a labelled entity to classes, one is the entity's own at
 /// least this often.
@@ -70,15 +70,12 @@ impl Giveaways {
         })
     }
 
-    /// The graph without them. A `model` that never saw an edge of a stating relation is spared those to new classes too.
-    pub(super) fn removed_from(&self, graph: &Graph, model: Option<&Model>) -> Graph {
+    /// The graph without them.
+    pub(crate) fn removed_from(&self, graph: &Graph) -> Graph {
         let relations = |texts: &[String]| -> BTreeSet<RelationId> {
             texts.iter().filter_map(|text| graph.relations().get(text)).collect()
         };
-        let (stating, mut whole) = (relations(&self.stating), relations(&self.whole));
-        let is_unknown =
-            |id: &&RelationId| model.is_some_and(|it| it.relations.get(graph.relations().text(**id)).is_none());
-        whole.extend(stating.iter().filter(is_unknown));
+        let (stating, whole) = (relations(&self.stating), relations(&self.whole));
         if stating.is_empty() && whole.is_empty() {
             return graph.clone();
         }

@@ -75,6 +75,10 @@ impl Family for ClassifierShape {
         Err(model.untrainable())
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        None
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         true
     }
@@ -97,7 +101,7 @@ impl Network {
         let (head, spans) = shape.lay_out(model, &mut Layout::default())?;
         let bytes = model.architecture.footprint(graph, Work::Scoring, model.device);
         memory::check("classifying", bytes + Graph::footprint(graph.entities().len(), graph.triples().len()))?;
-        let graph = shape.giveaways.removed_from(graph, Some(model));
+        let graph = model.followed(&shape.giveaways.removed_from(graph))?;
         let encoder = spans.on(model, &graph)?;
         Ok(Self {
             graph,

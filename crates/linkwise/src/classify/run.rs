@@ -30,7 +30,7 @@ const AVERAGING: f64 = 0.1;
 fn start(data: &Dataset, division: &Division, settings: &ClassifierSettings, notes: &mut Vec<String>) -> Result<Model> {
     let labelled: Vec<_> = [&division.train, &division.valid, &division.unused].into_iter().flatten().collect();
     let giveaways = Giveaways::find(data, &labelled, settings)?;
-    let graph = giveaways.removed_from(&data.train, None);
+    let graph = giveaways.removed_from(&data.train);
     let left_out = data.train.triples().len() - graph.triples().len();
     if left_out > 0 {
         let relations = [&giveaways.stating[..], &giveaways.whole].concat().join("', '");
@@ -68,6 +68,8 @@ struct Run {
     adam: Adam,
     schedule: Schedule,
     position: Position,
+    /// What the latest step took.
+    step_seconds: f64,
     loss: Option<f32>,
     /// What the latest validation measured, and its result.
     validation: Option<(&'static str, f64)>,
@@ -136,9 +138,23 @@ impl Classifier {
         settings: &ClassifierSettings,
         observer: &mut dyn FnMut(Event) -> Control,
     ) -> Result<(Self, Progress)> {
-        let (recipe, started, mut notes) = (settings.recipe()?, Instant::now(), Vec::new());
+        Self::train_since(Instant::now(), data, classes, valid, settings, observer)
+    }
+
+    /// Like [`train_watched`](Self::train_watched), for a run whose time counts from when its caller `started` on it.
+    pub fn train_since(
+        started: Instant,
+        data: &Dataset,
+        classes: &Classes,
+        valid: Option<&Classes>,
+        settings: &ClassifierSettings,
+        observer: &mut dyn FnMut(Event) -> Control,
+    ) -> Result<(Self, Progress)> {
+        let (recipe, mut notes) = (settings.recipe()?, Vec::new());
         let division = Division::new(data, (classes, valid), &recipe, &mut notes)?;
         let mut model = start(data, &division, settings, &mut notes)?;
+        notes.extend(model.note_on_weights(&data.train));
+        notes.extend(settings.unused(!division.valid.is_empty()));
         let mut control = notes.iter().map(|note| observer(Event::Note(note))).fold(Control::Continue, Control::max);
         let names = &ClassifierShape::of(&model).classes;
         let (train, valid) = (numbered(&division.train, names), numbered(&division.valid, names));
@@ -155,16 +171,21 @@ impl Classifier {
             adam: Adam::new(model.parameters.values().len()),
             schedule: Schedule::new(recipe.limits, steps, gap),
             position: Position::default(),
+            step_seconds: 0.0,
             loss: None,
             validation: None,
             best_loss: f32::INFINITY,
             model,
             recipe,
         };
-        let goes_on =
-            |run: &Run, control| control == Control::Continue && run.schedule.ending(&run.position, 0.0).is_none();
+        // Time is kept for one more step, and as much for the last validation, which has no backward pass.
+        let goes_on = |run: &Run, control| {
+            control == Control::Continue && run.schedule.ending(&run.position, 2.0 * run.step_seconds).is_none()
+        };
         while goes_on(&run, control) {
+            let step_started = Instant::now();
             run.step()?;
+            run.step_seconds = step_started.elapsed().as_secs_f64();
             run.position.seconds = started.elapsed().as_secs_f64();
             control = control.max(observer(Event::Stepped(&run.progress())));
             let is_due = !goes_on(&run, control) || run.schedule.is_validation_due(&run.position);

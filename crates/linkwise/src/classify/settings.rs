@@ -132,6 +132,21 @@ impl ClassifierSettings {
         })
     }
 
+    /// A note for each setting that is given and can have no effect.
+    pub(super) fn unused(&self, validates: bool) -> Vec<String> {
+        let without_gnn = [
+            ("layers", self.layers.is_some()),
+            ("message", self.message.is_some()),
+            ("aggregate", self.aggregate.is_some()),
+        ];
+        let given = without_gnn.into_iter().filter(|(_, is_given)| *is_given && self.gnn == Some(GnnKind::None));
+        let mut notes: Vec<_> = given.map(|(name, _)| format!("--{name} has no effect with --gnn none")).collect();
+        if self.patience.is_some() && !validates {
+            notes.push("--patience has no effect: the run has no validation".to_owned());
+        }
+        notes
+    }
+
     /// `has_strangers` says that the classifier must answer on a graph of other entities, which has no anchors.
     pub(super) fn network(&self, graph: &Graph, has_strangers: bool) -> Gnn {
         let &Self { anchors, anchors_per_node, relations_per_node, .. } = self;

@@ -61,7 +61,7 @@ fn row(routes: &[Vec<Stop>], order: &[usize], index: usize) -> Vec<Cell> {
 
 /// The rows of cells, which are none if there is no path.
 pub(super) fn grid(explanation: &Explanation) -> Vec<Vec<Cell>> {
-    let Some(longest) = explanation.paths.iter().map(|path| path.steps.len()).max() else { return vec![] };
+    let Some(longest) = explanation.shown().iter().map(|path| path.steps.len()).max() else { return vec![] };
     let (query, answer) = explanation.triple.query(explanation.side);
     let route = |(number, path): (usize, &Path)| {
         let steps =
@@ -72,7 +72,7 @@ pub(super) fn grid(explanation: &Explanation) -> Vec<Vec<Cell>> {
         stops.push(Stop::Entity(answer));
         stops
     };
-    let routes: Vec<_> = explanation.paths.iter().enumerate().map(route).collect();
+    let routes: Vec<_> = explanation.shown().iter().enumerate().map(route).collect();
     let order = lane_order(&routes);
     (0..=2 * longest).map(|index| row(&routes, &order, index)).collect()
 }

@@ -5,6 +5,8 @@ mod search;
 mod svg;
 mod wrap;
 
+use std::collections::HashSet;
+
 use linkwise_graph::{EntityId, Query, Side, Triple};
 
 use crate::error::check_range;
@@ -14,6 +16,14 @@ use crate::{Error, Predictor, Result};
 
 /// The most paths that one explanation shows.
 const MOST_PATHS: usize = 1000;
+/// A path's weight only hints at its effect, so this many more are tested than are asked for.
+const SPARE_PATHS: usize = 5;
+/// The fewest that are tested, so that the first path is the same for any small number that is asked for.
+const FEWEST_TESTED: usize = 10;
+/// A fall in the score by less than this share of it may be rounding.
+const ROUNDING: f32 = 1e-6;
+/// A path that shares edges with a heavier one must owe this part of its effect to the edges that are its own.
+const OWN_EFFECT: f32 = 0.1;
 
 /// One edge of a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +37,10 @@ pub struct Step {
 }
 
 impl Step {
+    fn along(&WeighedEdge { from, kind, to, importance }: &WeighedEdge) -> Self {
+        Self { triple: Query { source: from, kind }.triple(to), toward: kind.toward(), importance }
+    }
+
     /// The entity that the step arrives at.
     pub fn arrival(&self) -> EntityId {
         self.triple.query(self.toward).1
@@ -60,8 +74,38 @@ pub struct Explanation {
     pub reach: usize,
     /// Whether the model follows only the paths that its search keeps.
     pub is_pruned: bool,
-    /// Best first. If an unpruned model has none, the score rests on the predicted entity's own neighbourhood alone.
+    /// The reasons: paths without which the score is lower, the one with the greatest effect first.
     pub paths: Vec<Path>,
+    /// Paths that were tested too, and without which the score is no lower. The one that harms it most is first.
+    pub against: Vec<Path>,
+    /// Whether any paths were asked for.
+    has_searched: bool,
+}
+
+impl Explanation {
+    /// The paths that a table or a picture shows: the reasons or, if there are none, those that are no reasons.
+    pub fn shown(&self) -> &[Path] {
+        if self.paths.is_empty() { &self.against } else { &self.paths }
+    }
+
+    /// What a reader must know if it has no reasons. `predicted` is how the predicted entity is shown.
+    pub(crate) fn lack_of_reasons(&self, predicted: &str) -> Option<String> {
+        if !self.paths.is_empty() || !self.has_searched {
+            None
+        } else if !self.against.is_empty() {
+            Some(
+                "No path speaks for this answer. Those below join the two, and the score is no lower without them."
+                    .into(),
+            )
+        } else if self.is_pruned {
+            Some("The pruned search kept no path between the two, though the graph may have one.".into())
+        } else {
+            let reach = self.reach;
+            Some(format!(
+                "No path of at most {reach} edges joins the two: the score rests on the neighbourhood of {predicted} alone."
+            ))
+        }
+    }
 }
 
 impl Predictor {
@@ -90,35 +134,57 @@ impl Predictor {
             .ok_or_else(|| self.not_finite(query))
     }
 
-    /// The `k` paths that matter most to a triple's score. A triple that the graph states is hidden first.
+    /// Up to `k` paths that raise a triple's score most. A triple that the graph states is hidden first.
     pub fn explain(&mut self, triple: Triple, side: Side, k: usize) -> Result<Explanation> {
         check_range("the number of paths", k, 0..=MOST_PATHS)?;
         let mut hidden = Vec::new();
+        self.check(triple.relation)?;
         if self.stated.contains(triple) {
             let stored = if self.graph().contains(triple) { triple } else { triple.mirror() };
-            hidden.extend(self.model.history.hiding.on(self.graph()).with(self.graph(), stored));
+            hidden.extend(self.model.history.hiding.on(&self.followed).with(&self.followed, stored));
         }
         let explanation = self.explain_without(triple, side, k, hidden);
         self.tracer()?.hide(&[]);
         explanation
     }
 
+    /// The triple's score on the graph without these facts.
+    fn score_without(&mut self, triple: Triple, side: Side, facts: impl Iterator<Item = Triple>) -> Result<f32> {
+        self.tracer()?.hide(&facts.collect::<Vec<_>>());
+        Ok(self.score(&[triple], side)?[0])
+    }
+
     fn explain_without(&mut self, triple: Triple, side: Side, k: usize, hidden: Vec<Triple>) -> Result<Explanation> {
         self.tracer()?.hide(&hidden);
         let (score, layers) = self.importances(triple, side)?;
         let (query, answer) = triple.query(side);
-        let mut paths = Vec::new();
-        for (weight, edges) in search::best_paths(&layers, self.graph().entities().len(), query.source, answer, k) {
-            let step = |&WeighedEdge { from, kind, to, importance }: &WeighedEdge| Step {
-                triple: Query { source: from, kind }.triple(to),
-                toward: kind.toward(),
-                importance,
-            };
-            let steps: Vec<Step> = edges.iter().map(step).collect();
-            self.tracer()?
-                .hide(&steps.iter().map(|step| step.triple).chain(hidden.iter().copied()).collect::<Vec<_>>());
-            paths.push(Path { weight, score_without: self.score(&[triple], side)?[0], steps });
+        let tested = if k == 0 { 0 } else { (k + SPARE_PATHS).max(FEWEST_TESTED) };
+        let heaviest = search::best_paths(&layers, self.graph().entities().len(), query.source, answer, tested);
+        let (mut paths, mut against) = (Vec::new(), Vec::new());
+        let mut in_reasons = HashSet::new();
+        for (weight, edges) in heaviest {
+            let steps: Vec<Step> = edges.iter().map(Step::along).collect();
+            let facts: Vec<Triple> = steps.iter().map(|step| step.triple).collect();
+            let score_without = self.score_without(triple, side, facts.iter().chain(&hidden).copied())?;
+            let effect = score - score_without;
+            if effect <= ROUNDING * score.abs() {
+                against.push(Path { weight, score_without, steps });
+                continue;
+            }
+            // Any detour through a vital edge has that edge's effect, and would stand beside the real reason or above it.
+            let own: Vec<Triple> = facts.iter().copied().filter(|fact| !in_reasons.contains(fact)).collect();
+            let is_detour = own.len() < facts.len()
+                && score - self.score_without(triple, side, own.iter().chain(&hidden).copied())? < OWN_EFFECT * effect;
+            if !is_detour {
+                in_reasons.extend(own);
+                paths.push(Path { weight, score_without, steps });
+            }
         }
-        Ok(Explanation { triple, side, score, hidden, reach: layers.len(), is_pruned: self.model.is_pruned(), paths })
+        paths.sort_by(|a, b| a.score_without.total_cmp(&b.score_without));
+        paths.truncate(k);
+        against.sort_by(|a, b| b.score_without.total_cmp(&a.score_without));
+        against.truncate(k);
+        let (reach, is_pruned) = (layers.len(), self.model.is_pruned());
+        Ok(Explanation { triple, side, score, hidden, reach, is_pruned, paths, against, has_searched: k > 0 })
     }
 }

@@ -106,7 +106,8 @@ impl<'a> Page<'a> {
         self.y += PADDING;
     }
 
-    fn heading(&mut self, Explanation { triple, side, score, hidden, reach, is_pruned, paths }: &Explanation) {
+    fn heading(&mut self, explanation: &Explanation) {
+        let Explanation { triple, side, score, hidden, .. } = explanation;
         let (head, relation, tail) =
             (self.entity(triple.head), self.relation(triple.relation), self.entity(triple.tail));
         self.paragraph(17.0, INK, &format!("{head} — {relation} → {tail}"));
@@ -114,11 +115,10 @@ impl<'a> Page<'a> {
         if !hidden.is_empty() {
             summary += " The graph states this fact, so it was hidden first.";
         }
-        if paths.is_empty() && *is_pruned {
-            summary += " The pruned search kept no path between the two, though the graph may have one.";
-        } else if paths.is_empty() {
-            summary += &format!(" No path of at most {reach} edges joins the two.");
-        } else {
+        if let Some(lack) = explanation.lack_of_reasons(if *side == Side::Tail { tail } else { head }) {
+            summary += &format!(" {lack}");
+        }
+        if !explanation.shown().is_empty() {
             summary += " Arrows point from a fact's head to its tail.";
         }
         self.paragraph(FONT, FAINT, &summary);
@@ -132,7 +132,7 @@ impl<'a> Page<'a> {
     }
 
     fn legend(&mut self, explanation: &Explanation) {
-        for (number, path) in explanation.paths.iter().enumerate() {
+        for (number, path) in explanation.shown().iter().enumerate() {
             let y = self.y + LINE / 2.0;
             self.badge((MARGIN + 9.0, y), number);
             self.text((MARGIN + 28.0, y), "", &format!("weight {:.4}", path.weight));
@@ -206,7 +206,7 @@ impl<'a> Page<'a> {
     }
 
     fn paths(&mut self, explanation: &Explanation) {
-        let (lanes, mut rows) = (explanation.paths.len(), Vec::new());
+        let (lanes, mut rows) = (explanation.shown().len(), Vec::new());
         for cells in grid(explanation) {
             // Many paths fan out from the first row and in to the last, which takes room.
             self.y += if rows.is_empty() { LINE } else { ROW_GAP + 4.0 * lanes.min(10) as f64 };
@@ -230,7 +230,7 @@ impl<'a> Page<'a> {
 impl Explanation {
     /// The paths as an SVG document, with the given end at the top. `graph` is the one that was explained on.
     pub fn to_svg(&self, graph: &Graph, labels: &Labels) -> String {
-        let width = (self.paths.len() as f64 * LANE + 2.0 * MARGIN).max(LEAST_WIDTH);
+        let width = (self.shown().len() as f64 * LANE + 2.0 * MARGIN).max(LEAST_WIDTH);
         let mut page = Page { graph, labels, elements: vec![], width, y: MARGIN };
         page.heading(self);
         page.legend(self);

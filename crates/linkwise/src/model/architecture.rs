@@ -205,4 +205,12 @@ pub(crate) trait Family {
     fn is_undirected(&self) -> bool {
         false
     }
+
+    /// The most edges in a path that it follows from the asked entity. None if it follows no paths.
+    fn longest_path(&self) -> Option<usize>;
+
+    /// Whether its scores depend on the weights of a graph's triples.
+    fn uses_weights(&self) -> bool {
+        false
+    }
 }

@@ -15,6 +15,8 @@ pub struct Batch {
     pub markings: Vec<Marking>,
     /// The triples that propagation must not see: those of the whole step, not only of this share.
     pub hidden: Vec<Triple>,
+    /// Whether an undirected model's candidates are scored from the query's end alone, as when it ranks them.
+    pub one_ended: bool,
     /// How scores are judged.
     pub loss: Loss,
     /// Each answer's part in the step's loss.

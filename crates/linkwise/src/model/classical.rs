@@ -24,6 +24,14 @@ impl Family for Method {
         Ok(Box::new(Proximity { search, sign, range: -bound..=bound, entities: graph.entities().len() }))
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        Some(usize::MAX)
+    }
+
+    fn uses_weights(&self) -> bool {
+        true
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         false
     }

@@ -1,6 +1,6 @@
 //! The popularity baseline: a model that loses to it has learned nothing.
 
-use linkwise_graph::{Graph, Id, Query};
+use linkwise_graph::{EntityId, Graph, Id, Kind, Query};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,10 @@ impl Family for Degree {
         Ok(Box::new(Counter(graph.clone())))
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        None
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         false
     }
@@ -23,15 +27,19 @@ impl Family for Degree {
 
 struct Counter(Graph);
 
+impl Counter {
+    /// How many queries of this kind the candidate answers.
+    fn count(&self, kind: Kind, candidate: EntityId) -> f32 {
+        self.0.answers(Query { source: candidate, kind: kind.inverse() }).len() as f32
+    }
+}
+
 impl Scorer for Counter {
     fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
         let numbered: Vec<_> = queries.iter().enumerate().collect();
         numbered.par_chunk_by(|a, b| a.1.kind == b.1.kind).for_each(|run| {
-            let (kind, mut counts) = (run[0].1.kind, vec![0u32; self.0.entities().len()]);
-            for triple in self.0.triples().iter().filter(|triple| triple.relation == kind.relation()) {
-                counts[triple.query(kind.toward()).1.index()] += 1;
-            }
-            let scores: Vec<f32> = counts.into_iter().map(|count| count as f32).collect();
+            let sources = (0..self.0.entities().len()).map(Id::from_index);
+            let scores: Vec<f32> = sources.map(|candidate| self.count(run[0].1.kind, candidate)).collect();
             run.par_iter().for_each(|&(index, _)| visit(index, &scores));
         });
         Ok(())
@@ -39,10 +47,7 @@ impl Scorer for Counter {
 
     fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
         let counts = |Question { query, candidates }: &Question| {
-            candidates
-                .iter()
-                .map(|&source| self.0.answers(Query { source, kind: query.kind.inverse() }).len() as f32)
-                .collect()
+            candidates.iter().map(|&candidate| self.count(query.kind, candidate)).collect()
         };
         Ok(questions.par_iter().map(counts).collect())
     }

@@ -8,12 +8,14 @@ mod device;
 mod entities;
 pub(crate) mod footprint;
 mod gpu;
+mod grow;
 pub mod nbfnet;
 mod network;
 pub mod nodepiece;
 mod relations;
 pub mod rules;
 mod seam;
+mod sketch;
 pub mod table;
 pub mod ultra;
 pub mod vectors;
@@ -29,9 +31,10 @@ pub use batch::{Batch, Marking, Shaping, Shared};
 pub use device::Device;
 pub(crate) use entities::{Entities, EntityRows};
 pub(crate) use gpu::GpuNetwork;
-pub(crate) use relations::RelationRows;
+pub(crate) use relations::{RelationRows, UnknownRelations};
 pub use seam::{Learner, Question, WeighedEdge};
 pub(crate) use seam::{Scorer, Sweeper, Tracer, Visit, VisitBlock};
+pub(crate) use sketch::Sketch;
 
 use crate::parameters::{Layout, Parameters};
 use crate::random::{Purpose, stream};
@@ -73,6 +76,8 @@ pub struct Model {
     pub(crate) anchors: Vec<String>,
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
+    /// One for each graph that it has learned from. Older files and imported checkpoints have none.
+    pub(crate) sketches: Vec<Sketch>,
     pub(crate) device: Device,
 }
 
@@ -121,6 +126,7 @@ impl Model {
             anchors: Vec::new(),
             parameters: Parameters::default(),
             history: History::default(),
+            sketches: Vec::new(),
             device: Device::default(),
         }
     }
@@ -176,6 +182,12 @@ impl Model {
     /// Whether it scores a pair the same from both ends.
     pub fn is_undirected(&self) -> bool {
         self.family().is_undirected()
+    }
+
+    /// Whether its answers depend on the edges of the graph at hand. A table has only what it has learned, and
+    /// NodePiece spells a new entity from whichever edges it knows.
+    pub(crate) fn follows_edges(&self) -> bool {
+        self.entities().is_none() || matches!(self.architecture, Architecture::Classifier(_))
     }
 
     /// Whether it is a search that reaches only some of the entities.

@@ -44,6 +44,11 @@ pub(crate) trait Scorer: Send {
         None
     }
 
+    /// For each query, the score of every entity that its search does not reach. None unless it is a pruned search.
+    fn unreached_scores(&mut self, _queries: &[Query]) -> Option<Vec<f32>> {
+        None
+    }
+
     /// Which entities it has a vector for. None if it needs no vectors.
     fn entity_rows(&self) -> Option<&EntityRows> {
         None

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use linkwise_graph::{Cell, Dataset, EntityId, Kind, Query, Records, Side, Triple, TripleRow};
 
-use super::{Names, RowSink, grouped, resolve_all};
-use crate::{Answer, Error, PredictOptions, Predictor, Result};
+use super::{Names, RowSink, counted, grouped, resolve_all};
+use crate::{Answer, Error, Mark, PredictOptions, Predictor, Result};
 
 /// The most queries, and the most answers, that are held at a time.
 const CHUNK: (usize, usize) = (4096, 1 << 20);
@@ -40,26 +40,25 @@ impl<'a> Answerer<'a> {
 
     /// What the user should know before reading the answers.
     pub fn notes(&self) -> Vec<String> {
-        let pruned = "the search is pruned: all entities that it does not reach share one score";
-        let remarks = [
+        let mut notes = self.predictor.model.notes_on(self.names.graph);
+        notes.extend(counted([
             (self.predictor.newcomers().len(), "new entities that the model has spelled from their edges"),
             (
                 self.predictor.lacking().len(),
                 "entities that cannot be answers because the model has no vector for them",
             ),
-        ];
-        remarks
-            .iter()
-            .filter(|remark| remark.0 > 0)
-            .map(|(number, what)| format!("{what}: {}", grouped(*number)))
-            .chain(self.predictor.model.is_pruned().then(|| pruned.to_owned()))
-            .collect()
+        ]));
+        if self.predictor.model.is_pruned() {
+            notes.push("the search is pruned: all entities that it does not reach share one score".to_owned());
+        }
+        notes
     }
 
     /// The columns of the answers to queries that have a line, or that have none.
     pub fn columns(&self, with_line: bool) -> Vec<&'static str> {
         let own = ["rank", "head", "relation", "tail", "score", "known"].iter().chain(self.names.name_columns());
-        with_line.then_some("line").into_iter().chain(own.copied()).chain(self.explains.then_some("path")).collect()
+        let last = self.explains.then_some("path").into_iter().chain(["mark"]);
+        with_line.then_some("line").into_iter().chain(own.copied()).chain(last).collect()
     }
 
     /// How many queries can be answered at a time in bounded memory.
@@ -80,6 +79,11 @@ impl<'a> Answerer<'a> {
         let relations = self.names.graph.relations();
         let only_relation = relations.iter().next().filter(|_| relations.len() == 1).map(|entry| entry.1);
         let (source, toward) = match (head, relation, tail) {
+            (Some(_), None, Some(_)) if self.options.candidates.is_some() => {
+                return Err(Error::Settings(
+                    "the relation is predicted, not an entity: leave out --type and --candidates".into(),
+                ));
+            }
             (Some(head), None, Some(tail)) => {
                 return Ok(Asked::Relation(self.entity(head)?, self.entity(tail)?));
             }
@@ -107,7 +111,7 @@ impl<'a> Answerer<'a> {
                     (self.predictor.predict_relation(head, tail, &self.options)?, Side::Tail)
                 }
             };
-            for (rank, Answer { triple, score, known }) in (1..).zip(answers) {
+            for (rank, Answer { triple, score, known, mark }) in (1..).zip(answers) {
                 let explanation = self.explains.then(|| self.predictor.explain(triple, side, 1)).transpose()?;
                 let path =
                     explanation.map(|explanation| explanation.paths.first().map(|path| self.names.path_line(path)));
@@ -115,7 +119,8 @@ impl<'a> Answerer<'a> {
                 let cells =
                     line.into_iter().chain([rank]).map(Cell::Integer).chain(self.names.ids(triple).map(Cell::Text));
                 let cells = cells.chain([Cell::Single(score), known.into()]).chain(self.names.name_cells(triple));
-                rows.row(cells.chain(path.as_ref().map(|path| path.as_deref().into())))?;
+                let cells = cells.chain(path.as_ref().map(|path| path.as_deref().into()));
+                rows.row(cells.chain([mark.map(Mark::name).into()]))?;
             }
         }
         Ok(())
@@ -135,6 +140,7 @@ impl Names<'_> {
             predictor.check_entities([triple.head, triple.tail]).map(|()| triple)
         };
         let triples = resolve_all(rows, |row| (row.line, self.row(row).1.and_then(check)), &mut note)?;
+        predictor.model.notes_on(self.graph).iter().for_each(|remark| note(remark));
         let stated = triples.iter().filter(|triple| self.graph.contains(**triple)).count();
         // A model with vectors does not look at the graph, so there is nothing to hide from it.
         if stated > 0 && predictor.model.entities().is_none() {

@@ -2,14 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use linkwise_graph::{Cell, EntityId, ReadOptions, class_file};
+use linkwise_graph::{Cell, EntityId, Graph, ReadOptions, class_file};
 use serde_json::{Value, json};
 
 use super::model::run_report;
 use super::{Names, RowSink, counted};
 use crate::classify::{ClassEvaluation, ClassScore, Classes, Classifier, ClassifierSettings};
+use crate::rank::Standing;
 use crate::train::Progress;
 use crate::{Error, Result};
+
+/// A classifier with this ROC-AUC has learned something, whatever its accuracy.
+const CLEAR_ROC_AUC: f64 = 0.8;
 
 /// Where the classes come from.
 #[derive(Clone, Debug)]
@@ -68,11 +72,25 @@ impl ClassEvaluation {
             (self.absent, "entities counted as wrong because the graph lacks them"),
             (self.unlearned_classes, "classes counted as ties because the classifier has not learned them"),
         ];
-        counted(remarks)
+        let standing = Standing {
+            metric: "accuracy",
+            value: self.figures.accuracy,
+            least: self.accuracy_interval[0],
+            baseline: self.baseline.accuracy,
+        };
+        // Where nearly all entities share one class, the others show only in the ROC-AUC.
+        let separates = self.figures.roc_auc.is_some_and(|area| area >= CLEAR_ROC_AUC);
+        let warning = standing.warning("gives the commonest class").filter(|_| !separates);
+        counted(remarks).into_iter().chain(warning).collect()
     }
 }
 
 impl Classifier {
+    /// What the classifier leaves unused of a graph, beside the edges that state the classes.
+    pub fn notes_on(&self, graph: &Graph) -> Vec<String> {
+        self.model().notes_on(&self.shape().giveaways.removed_from(graph))
+    }
+
     /// The run that ended at `progress`, as `classify train --json` reports it.
     pub fn report(&self, progress: &Progress) -> Value {
         let own = [("classes", json!(self.classes().len())), ("multi_label", json!(self.shape().multi_label))];

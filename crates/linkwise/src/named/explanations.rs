@@ -29,19 +29,14 @@ impl Names<'_> {
 
     /// The lines that stand above an explanation's paths, or in their place. They are safe for a terminal.
     pub fn explanation_heading(self, explanation: &Explanation) -> String {
-        let Explanation { triple, side, score, hidden, reach, is_pruned, paths } = explanation;
+        let Explanation { triple, side, score, hidden, .. } = explanation;
         let [head, relation, tail] = self.shown(*triple);
         let mut text = format!("{head} -[{relation}]-> {tail} scores {score:.4}, with the {} predicted", side.name());
         if !hidden.is_empty() {
             text += "\nThe graph states this fact, so it was hidden first, as in training.";
         }
-        if paths.is_empty() && *is_pruned {
-            text += "\nThe pruned search kept no path between the two, though the graph may have one.";
-        } else if paths.is_empty() {
-            let predicted = if *side == Side::Tail { tail } else { head };
-            text += &format!(
-                "\nNo path of at most {reach} edges joins the two: the score rests on the neighbourhood of {predicted} alone."
-            );
+        if let Some(lack) = explanation.lack_of_reasons(if *side == Side::Tail { &tail } else { &head }) {
+            text += &format!("\n{lack}");
         }
         text
     }
@@ -61,6 +56,7 @@ impl Names<'_> {
         (whole["side"], whole["score"]) = (json!(explanation.side), json!(explanation.score));
         whole["hidden"] = explanation.hidden.iter().map(|&triple| self.fact(triple)).collect();
         whole["paths"] = explanation.paths.iter().map(path).collect();
+        whole["against"] = explanation.against.iter().map(path).collect();
         whole
     }
 }

@@ -6,7 +6,8 @@ use std::path::Path;
 use linkwise_graph::Graph;
 use serde_json::{Map, Value, json};
 
-use super::counted;
+use super::{counted, grouped};
+use crate::model::UnknownRelations;
 use crate::model::vectors::Embedder;
 use crate::train::{Progress, Trained};
 use crate::{Model, Settings};
@@ -34,6 +35,30 @@ impl Model {
         shape
     }
 
+    /// What the model leaves unused of a graph, for the user to know.
+    pub fn notes_on(&self, graph: &Graph) -> Vec<String> {
+        let mut notes = Vec::new();
+        let unknown = UnknownRelations::new(self, graph);
+        if self.follows_edges() && !unknown.is_empty() {
+            notes.push(format!(
+                "triples that the model does not use, because it was not trained on their relation ({}): {}",
+                unknown.listed(),
+                grouped(unknown.triples())
+            ));
+        }
+        notes.extend(self.note_on_weights(graph));
+        notes
+    }
+
+    pub(crate) fn note_on_weights(&self, graph: &Graph) -> Option<String> {
+        let name = self.architecture().name();
+        (graph.weights().is_some() && !self.family().uses_weights()).then(|| {
+            format!(
+                "{name} does not use the weight column: every row counts as a fact, so leave out those that should not"
+            )
+        })
+    }
+
     /// The model as `info --json` describes it.
     pub fn info(&self) -> Value {
         let history = self.history();
@@ -52,6 +77,7 @@ impl Model {
             "task": history.task,
             "targets": history.targets,
             "hiding": history.hiding.pairs().map(hidden).collect::<Value>(),
+            "hiding_whole": history.hiding.whole().collect::<Value>(),
             "validation": history.validation.as_ref().map(|(metric, result)| json!({ metric: result })),
         })
     }
@@ -73,11 +99,14 @@ impl Embedder {
 impl Trained {
     /// The run as `train --json` reports it.
     pub fn report(&self, settings: &Settings) -> Value {
-        run_report(
-            &self.model,
-            &self.progress,
-            [("ending", json!(self.ending)), ("settings", settings.entries().into())],
-        )
+        let own = [("ending", json!(self.ending)), ("settings", settings.entries().into())];
+        let mut report = run_report(&self.model, &self.progress, own);
+        if let (Value::Object(validation), Value::Object(mut details)) =
+            (&mut report["validation"], json!(self.validation))
+        {
+            validation.append(&mut details);
+        }
+        report
     }
 }
 

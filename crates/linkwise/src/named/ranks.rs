@@ -3,6 +3,8 @@
 use linkwise_graph::Cell;
 
 use super::{Names, RowSink, counted};
+use crate::model::Architecture;
+use crate::rank::{POPULARITY, Standing};
 use crate::{EvalOptions, Evaluation, Model};
 
 impl Names<'_> {
@@ -43,11 +45,36 @@ impl Evaluation {
         ];
         let mut notes = counted(remarks);
         if model.is_undirected() && self.task.is_entity() {
+            notes.push("ranks come from the given end alone; AUROC and average precision use both ends".into());
+        }
+        if matches!(
+            model.architecture(),
+            Architecture::Katz
+                | Architecture::Ppr
+                | Architecture::Distance
+                | Architecture::Widest
+                | Architecture::Reliable
+        ) && self.task.is_entity()
+        {
             notes.push(
-                "ranks come from the given end alone; AUROC and average precision use both ends, as training did"
-                    .into(),
+                "the asked entity is nearest to itself, and the standard protocol counts it as a rival, which lowers Hits@1; `linkwise predict` leaves it out".into(),
             );
         }
+        notes.extend(self.remarks.iter().cloned());
+        notes.extend(self.trained_on_share.map(|share| {
+            format!(
+                "the model was trained on about {:.0}% of these triples, so the figures flatter it",
+                (100.0 * share).ceil()
+            )
+        }));
+        let is_baseline =
+            matches!(model.architecture(), Architecture::Degree(_)) && self.figures.metrics == self.baseline.metrics;
+        notes.extend(self.standing().warning(POPULARITY).filter(|_| !is_baseline));
         notes
+    }
+
+    fn standing(&self) -> Standing<'static> {
+        let (own, baseline) = (&self.figures.metrics, &self.baseline.metrics);
+        Standing { metric: "MRR", value: own.means.mrr, least: own.intervals.mrr[0], baseline: baseline.means.mrr }
     }
 }

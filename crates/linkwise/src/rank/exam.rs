@@ -3,8 +3,9 @@
 use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 
 use super::protocol::Protocol;
+use super::sources::shared_source;
 use super::{
-    EvalOptions, Evaluation, FalseTriples, Figures, Metrics, Rank, Watch, rank_all, rank_fixed, rank_relations,
+    EvalOptions, Evaluation, FalseTriples, Figures, Metrics, Rank, Split, Watch, rank_all, rank_fixed, rank_relations,
     relations, sample_false, separate,
 };
 use crate::known::Known;
@@ -18,6 +19,8 @@ pub(super) struct Exam<'a> {
     protocol: Protocol,
     fixed: Option<&'a FixedNegatives>,
     false_triples: Option<Vec<Triple>>,
+    /// What the model and the data mean for the figures.
+    pub remarks: Vec<String>,
 }
 
 fn check_false(known: &Known, given: &[Triple]) -> Result<Vec<Triple>> {
@@ -42,7 +45,19 @@ impl<'a> Exam<'a> {
             FalseTriples::Given(given) => Some(check_false(known, given)?),
         };
         let fixed = options.split.negatives(data).filter(|_| candidates.is_none() && task.is_entity());
-        Ok(Self { model, options, task, protocol, fixed, false_triples })
+        let mut remarks = model.notes_on(known.graph());
+        remarks.extend(shared_source(model, known.graph()));
+        if options.split == Split::Valid
+            && model.history.validation.is_some()
+            && fixed.is_none()
+            && data.inference.is_none()
+            && !data.test.is_empty()
+        {
+            remarks.push(
+                "test triples are left out of the rivals here; training counts them as wrong answers, so its own validation figure is lower".to_owned(),
+            );
+        }
+        Ok(Self { model, options, task, protocol, fixed, false_triples, remarks })
     }
 
     pub fn graph(&self) -> &Graph {
@@ -95,6 +110,19 @@ impl<'a> Exam<'a> {
         let baseline = self.figures(popularity, &popular, watch)?;
         let by = self.options.by.iter().map(|&by| (by, by.groups(graph, &ranks, ties))).collect();
         let fixed_negatives = self.fixed.map(FixedNegatives::per_side);
-        Ok(Evaluation { figures, baseline, split, task, fixed_negatives, ties, counts, by, ranks })
+        let (trained_on_share, remarks) = (self.protocol.trained_on_share, self.remarks.clone());
+        Ok(Evaluation {
+            figures,
+            baseline,
+            split,
+            task,
+            fixed_negatives,
+            ties,
+            counts,
+            by,
+            trained_on_share,
+            remarks,
+            ranks,
+        })
     }
 }

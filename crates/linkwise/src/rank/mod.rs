@@ -11,6 +11,8 @@ mod ranks;
 mod relations;
 mod separation;
 mod shares;
+mod sources;
+mod standing;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -31,6 +33,7 @@ pub(crate) use relations::rank_relations;
 pub use separation::Separation;
 pub(crate) use separation::{sample_false, separate};
 pub use shares::{Placing, evaluate_shares, rank_share};
+pub(crate) use standing::{POPULARITY, Standing};
 
 use crate::train::TaskKind;
 use crate::{Error, Model, Result};
@@ -75,6 +78,8 @@ pub struct EvalOptions {
     pub sample: Option<usize>,
     /// The false triples for AUROC and average precision.
     pub false_triples: FalseTriples,
+    /// Measure even a model that was trained on some of the triples, which is otherwise refused.
+    pub allow_leak: bool,
     /// The seed of whatever is drawn.
     pub seed: u64,
 }
@@ -92,6 +97,7 @@ pub struct Figures {
 
 /// A model's figures, beside those of popularity.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Evaluation {
     /// The model's.
     #[serde(flatten)]
@@ -112,6 +118,12 @@ pub struct Evaluation {
     /// The metrics of each part that was asked for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub by: BTreeMap<By, Vec<Group>>,
+    /// About what share of the triples the model was trained on, if it shows that it was on any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trained_on_share: Option<f64>,
+    /// What the model and the data mean for the figures, in words.
+    #[serde(skip)]
+    pub(crate) remarks: Vec<String>,
     /// Each query's rank.
     #[serde(skip)]
     pub ranks: Vec<Rank>,

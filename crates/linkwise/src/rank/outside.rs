@@ -111,7 +111,8 @@ pub fn evaluate_outside(
 ) -> Result<Evaluation> {
     // It answers for every entity and relation, as the outside model must.
     let stand_in = Model::method("degree").expect("degree is a method");
-    let exam = Exam::new(&stand_in, data, options)?;
+    let mut exam = Exam::new(&stand_in, data, options)?;
+    exam.remarks.clear();
     let mut predictor = stand_in.prepare(exam.graph())?;
     predictor.scorer = Box::new(Outside { model, entities: exam.graph().entities().len(), batch_size });
     exam.sit(predictor, watch)

@@ -49,6 +49,8 @@ pub(super) struct Protocol {
     /// Sorted and distinct.
     pub candidates: Option<Vec<EntityId>>,
     pub counts: Counts,
+    /// About what share of the split the model was trained on, if it shows that it was on any.
+    pub trained_on_share: Option<f64>,
 }
 
 /// Keeps the items that pass, and counts the rest.
@@ -97,6 +99,13 @@ impl Protocol {
         if !targets.is_empty() && model.family().is_tied_to_relations() {
             counts.off_target = keep(&mut triples, is_target);
         }
+        let trained_on_share = model.share_trained_on(graph, &known.beside_graph(), &triples);
+        if let Some(share) = trained_on_share.filter(|_| !options.allow_leak && !triples.is_empty()) {
+            return Err(Error::Unsuitable(format!(
+                "the model was trained on about {:.0}% of these {split} triples, so the figures would flatter it: train it on this split, and evaluate that model; --allow-leak measures this one all the same",
+                (100.0 * share).ceil()
+            )));
+        }
         if let Some(sample) = options.sample {
             triples = triples.partial_shuffle(&mut stream(options.seed, Purpose::Sample, [1, 0]), sample).0.to_vec();
         }
@@ -118,6 +127,6 @@ impl Protocol {
                 "no {split} triple is left to rank: {in_graph} are in the graph, {off_target} are not of the model's targets, and {not_candidates} answers are not candidates; `linkwise split` makes splits that do not overlap"
             )));
         }
-        Ok(Self { known, triples, asked, candidates, counts })
+        Ok(Self { known, triples, asked, candidates, counts, trained_on_share })
     }
 }

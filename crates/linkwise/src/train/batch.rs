@@ -1,6 +1,7 @@
 //! What a step asks and hides. It is a function of the seed and the step's number.
 
-use linkwise_graph::{EntityId, Query, Side};
+use hashbrown::HashSet;
+use linkwise_graph::{EntityId, Query, Side, Triple};
 use rand::seq::index;
 use rand::{Rng, RngExt};
 use rayon::prelude::*;
@@ -29,6 +30,21 @@ impl Task {
             Question { query, candidates: drawn.into_iter().map(|at| stated[at].target).collect() }
         })
     }
+
+    /// Leaves out the answers that have no neighbour once these triples are hidden. Nothing marks such an answer but
+    /// that hiding itself, so a model would learn to put every entity without an edge first.
+    fn skip_isolated(&self, asked: &mut Vec<Question>, hidden: &[Triple]) {
+        let hidden: HashSet<Triple> = hidden.iter().copied().collect();
+        let has_neighbour = |&source: &EntityId| {
+            let mut edges = self.graph.edges(source).iter().filter(|edge| edge.target != source);
+            edges.any(|edge| !hidden.contains(&Query { source, kind: edge.kind }.triple(edge.target)))
+        };
+        // A step must ask something, even of a graph that has no other answers.
+        if asked.iter().flat_map(|question| &question.candidates).any(has_neighbour) {
+            asked.iter_mut().for_each(|question| question.candidates.retain(has_neighbour));
+            asked.retain(|question| !question.candidates.is_empty());
+        }
+    }
 }
 
 impl Trainer {
@@ -53,7 +69,7 @@ impl Trainer {
 
     /// The next step's task, and a share of its batch.
     fn batch(&mut self, share: Share) -> (usize, Batch) {
-        let (index, asked, triples) = self.asked();
+        let (index, mut asked, triples) = self.asked();
         let (task, recipe, step) = (&self.tasks[index], &self.recipe, self.position.step);
         let facts = asked.iter().flat_map(|one| one.candidates.iter().map(|&answer| one.query.triple(answer)));
         let mut hidden: Vec<_> =
@@ -61,6 +77,9 @@ impl Trainer {
         let (all, mut random) = (task.graph.triples(), stream(recipe.seed, Purpose::DroppedEdges, [step, 0]));
         let dropped = index::sample(&mut random, all.len(), (recipe.edge_dropout * all.len() as f64) as usize);
         hidden.extend(dropped.into_iter().map(|at| all[at]));
+        if recipe.skip_isolated {
+            task.skip_isolated(&mut asked, &hidden);
+        }
 
         let negatives = recipe.negatives.filter(|_| recipe.task.is_entity()).unwrap_or(0);
         let with_negatives = |(position, mut question): (usize, Question)| {
@@ -79,6 +98,7 @@ impl Trainer {
             questions,
             markings,
             hidden,
+            one_ended: !recipe.both_ends,
             loss: recipe.loss(),
             weight: (triples as f32).recip(),
             shared: shared.unwrap_or_default(),

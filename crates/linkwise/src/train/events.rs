@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
+use super::Validation;
 use super::schedule::{Position, Schedule};
 use crate::Model;
 
 /// Where a run stands.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Progress {
     /// The steps taken.
     pub step: u64,
@@ -14,16 +16,18 @@ pub struct Progress {
     pub epoch: f64,
     /// The mean loss of the latest steps.
     pub loss: Option<f32>,
-    /// The time spent, that of earlier parts of a resumed run included.
+    /// The time spent since start-up, that of earlier parts of a resumed run included.
     pub seconds: f64,
     /// The most time that is left, since a stall ends a run sooner.
     pub seconds_left: Option<f64>,
-    /// What validation measures: `mrr`, or `auroc` for an undirected model.
+    /// What validation measures: `mrr`, or `auroc` for an undirected model that learns from both ends.
     pub metric: &'static str,
     /// The latest result of validation.
     pub validation: Option<f64>,
     /// The best one.
     pub best: Option<f64>,
+    /// The result of the `degree` baseline on the same triples.
+    pub baseline: Option<f64>,
 }
 
 impl Progress {
@@ -36,7 +40,7 @@ impl Progress {
     ) -> Self {
         let &Position { step, seconds, best, .. } = position;
         let (epoch, seconds_left) = (step as f64 / schedule.steps_per_epoch as f64, schedule.seconds_left(position));
-        Self { step, epoch, loss, seconds, seconds_left, metric, validation, best }
+        Self { step, epoch, loss, seconds, seconds_left, metric, validation, best, baseline: None }
     }
 }
 
@@ -83,6 +87,7 @@ pub enum Ending {
 
 /// A finished run.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Trained {
     /// The weights that did best on validation, or the last if there was none.
     pub model: Model,
@@ -90,4 +95,6 @@ pub struct Trained {
     pub progress: Progress,
     /// Why it ended.
     pub ending: Ending,
+    /// What the model's result on validation is from, if the run had validation.
+    pub validation: Option<Validation>,
 }

@@ -16,6 +16,7 @@ mod recipe;
 mod relations;
 mod rivals;
 mod run;
+mod saving;
 pub(crate) mod schedule;
 mod settings;
 mod stepper;
@@ -23,6 +24,8 @@ mod strata;
 mod table;
 mod task;
 mod trainer;
+mod unused;
+mod validation;
 mod workers;
 
 use linkwise_graph::Dataset;
@@ -33,11 +36,13 @@ pub use hiding::Hiding;
 pub use negatives::Pool;
 pub use optimizer::Optimizer;
 pub use relations::TaskKind;
+pub use saving::Saving;
 #[cfg(feature = "clap")]
 pub use settings::choice;
 pub use settings::{HideRule, LossKind, Settings};
 pub use strata::Sampling;
 pub use trainer::{Share, Start, Trainer};
+pub use validation::Validation;
 pub use workers::{Dispatch, Worker};
 
 use crate::{Model, Result};

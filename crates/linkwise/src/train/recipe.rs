@@ -39,6 +39,10 @@ pub(super) struct Recipe {
     pub sampling: Sampling,
     pub answers: Option<usize>,
     #[serde(default)]
+    pub both_ends: bool,
+    #[serde(default)]
+    pub skip_isolated: bool,
+    #[serde(default)]
     pub edge_dropout: f64,
     #[serde(default)]
     pub optimizer: Optimizer,
@@ -166,6 +170,8 @@ pub(super) fn continued(given: &Settings, stored: &Settings) -> Result<Settings>
         entity_bias: Some(false),
         sampling: Some(Sampling::Uniform),
         answers: Some(1),
+        both_ends: stored.undirected,
+        skip_isolated: Some(false),
         edge_dropout: Some(0.0),
         optimizer: Some(Optimizer::Adam),
         ..Settings::default()

@@ -21,6 +21,8 @@ const SHORTEST_GAP: u64 = 50;
 const GAP_DIVISOR: u64 = 10;
 /// The learning rate is halved after this many validations in a row without a new best.
 const STALLS_PER_HALVING: u32 = 2;
+/// The most of a time limit that one validation may take.
+const VALIDATION_SHARE: f64 = 0.08;
 
 /// How far a run has come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,9 +34,20 @@ pub(crate) struct Position {
     pub best: Option<f64>,
     stalls: u32,
     halvings: i32,
+    /// The triples that each validation takes, if a time limit has made them fewer than the settings say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sample: Option<usize>,
+    /// What the last scheduled validation took.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub validation_seconds: Option<f64>,
 }
 
 impl Position {
+    /// Where the run will be after a step that takes this long.
+    pub fn after_step(&self, seconds: f64) -> Self {
+        Self { step: self.step + 1, seconds: self.seconds + seconds, ..self.clone() }
+    }
+
     /// Takes a scheduled validation's result, and says whether it is a new best.
     pub fn record(&mut self, result: f64) -> bool {
         self.record_with_tie(result, false)
@@ -84,7 +97,10 @@ pub(crate) struct Limits {
 pub(crate) struct Schedule {
     pub steps_per_epoch: u64,
     last_step: Option<u64>,
+    /// What start-up has left of the time limit.
     max_seconds: Option<f64>,
+    /// The seconds that one validation may take under the time limit.
+    validation_budget: Option<f64>,
     /// None without validation triples.
     gap: Option<u64>,
     patience: u32,
@@ -99,6 +115,7 @@ impl Schedule {
             steps_per_epoch,
             last_step: by_epochs.into_iter().chain(limits.max_steps).min().or(by_default),
             max_seconds: limits.max_time.map(|time| time.as_secs_f64()),
+            validation_budget: gap.and(limits.max_time).map(|time| VALIDATION_SHARE * time.as_secs_f64()),
             gap,
             patience: limits.patience,
         }
@@ -111,6 +128,21 @@ impl Schedule {
         Self::new(recipe.limits, steps_per_epoch, (validation_queries > 0).then_some(gap))
     }
 
+    /// Takes time that was spent before the first step off the time limit.
+    pub fn spend(&mut self, time: Duration) {
+        self.max_seconds = self.max_seconds.map(|limit| (limit - time.as_secs_f64()).max(f64::MIN_POSITIVE));
+    }
+
+    /// None without a time limit or without validation.
+    pub fn validation_budget(&self) -> Option<f64> {
+        self.validation_budget
+    }
+
+    /// What is left of the time limit after this many seconds.
+    pub fn time_left(&self, seconds: f64) -> Option<f64> {
+        self.max_seconds.map(|limit| (limit - seconds).max(0.0))
+    }
+
     pub fn validates(&self) -> bool {
         self.gap.is_some()
     }
@@ -121,18 +153,21 @@ impl Schedule {
 
     /// Under a time limit, the rate falls to zero over the second half of the time.
     pub fn rate(&self, first: f64, at: &Position) -> f32 {
-        let fade = self.max_seconds.map_or(1.0, |limit| (2.0 * (1.0 - at.seconds / limit)).clamp(0.0, 1.0));
+        let fade = self
+            .max_seconds
+            .filter(|_| at.step > 0)
+            .map_or(1.0, |limit| (2.0 * (1.0 - at.seconds / limit)).clamp(0.0, 1.0));
         (first * 0.5f64.powi(at.halvings) * fade) as f32
     }
 
-    /// `reserve` is the seconds that the last validation will need.
+    /// `reserve` is the seconds that one more step and the run's end would need. There is always time for a first step.
     pub fn ending(&self, at: &Position, reserve: f64) -> Option<Ending> {
         if at.stalls >= self.patience {
             Some(Ending::Stalled)
         } else if self.last_step.is_some_and(|last| at.step >= last) {
             Some(Ending::Steps)
         } else {
-            self.max_seconds.filter(|limit| at.seconds + reserve >= *limit).map(|_| Ending::Time)
+            self.max_seconds.filter(|limit| at.step > 0 && at.seconds + reserve >= *limit).map(|_| Ending::Time)
         }
     }
 
@@ -142,6 +177,6 @@ impl Schedule {
             .last_step
             .filter(|_| at.step > 0)
             .map(|last| last.saturating_sub(at.step) as f64 * at.seconds / at.step as f64);
-        by_steps.into_iter().chain(self.max_seconds.map(|limit| (limit - at.seconds).max(0.0))).reduce(f64::min)
+        by_steps.into_iter().chain(self.time_left(at.seconds)).reduce(f64::min)
     }
 }

@@ -161,6 +161,12 @@ pub struct Settings {
     /// The most answers to one query that share a propagation of NBFNet's
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "Recipe"))]
     pub answers: Option<usize>,
+    /// Whether NBFNet skips an answer that hiding leaves without a neighbour, and so learns not to favour such entities
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", help_heading = "Recipe"))]
+    pub skip_isolated: Option<bool>,
+    /// Train an undirected model on each pair's features from both ends, which costs a propagation for each negative
+    #[cfg_attr(feature = "clap", arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL", help_heading = "Recipe"))]
+    pub both_ends: Option<bool>,
     /// The share of the graph that each of NBFNet's steps does not see
     #[cfg_attr(feature = "clap", arg(long, value_parser = finite, value_name = "SHARE", help_heading = "Recipe"))]
     pub edge_dropout: Option<f64>,
@@ -237,7 +243,13 @@ impl Settings {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let refuse = |problem: String| Error::Settings(format!("{}: {}", path.as_ref().display(), problem.trim_end()));
         let text = std::fs::read_to_string(&path).map_err(|error| refuse(error.to_string()))?;
-        let entries = toml::from_str(&text).map_err(|error| refuse(error.to_string()))?;
+        let entries: Map<String, Value> = toml::from_str(&text).map_err(|error| refuse(error.to_string()))?;
+        // TOML has no null, so each stands for a `nan` or an `inf`, which JSON lacks.
+        let has_null =
+            |value: &Value| value.is_null() || value.as_array().is_some_and(|list| list.contains(&Value::Null));
+        if let Some((name, _)) = entries.iter().find(|(_, value)| has_null(value)) {
+            return Err(refuse(format!("{}: it is not a finite number", linkwise_graph::printable(name))));
+        }
         Self::from_entries(entries).map_err(|error| refuse(error.to_string()))
     }
 

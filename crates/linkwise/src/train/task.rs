@@ -4,18 +4,29 @@ use linkwise_graph::split::{HoldOut, hold_out};
 use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Side, Triple, printable};
 use rand::seq::SliceRandom;
 
-use super::TaskKind;
-use super::hiding::Companions;
+use super::hiding::{Companions, Evidence};
 use super::recipe::Recipe;
 use super::rivals::Rivals;
 use super::strata::{Sampling, Strata};
+use super::{HideRule, Hiding, TaskKind};
 use crate::known::Known;
 use crate::random::{Purpose, stream};
-use crate::rank::{self, Ties, Watch};
 use crate::{Error, Model, Predictor, Result};
 
 /// The share of a lone file's triples that is held out for validation.
 const VALID_SHARE: f64 = 0.05;
+/// What to hide is decided from at least this many triples, or from that share, even if validation has fewer.
+const EVIDENCE_TRIPLES: usize = 500;
+
+/// What was decided about hiding before this run.
+#[derive(Clone, Copy)]
+pub(super) enum Earlier<'a> {
+    Nothing,
+    /// For the model that the run starts from.
+    Origin(&'a Hiding),
+    /// For this very run, which is resumed or is shared among workers.
+    Settled(&'a Hiding),
+}
 
 /// Sorted triples. A large graph's own are not copied.
 pub(super) enum Examples {
@@ -36,7 +47,7 @@ impl std::ops::Deref for Examples {
 
 pub(super) struct Task {
     pub graph: Graph,
-    kind: TaskKind,
+    pub kind: TaskKind,
     /// The triples that are predicted in training.
     pub examples: Examples,
     pub targets: Vec<RelationId>,
@@ -52,13 +63,35 @@ pub(super) struct Task {
     /// None if negatives are drawn uniformly.
     pub strata: Option<Strata>,
     /// What validation filters out.
-    known: Known,
+    pub known: Known,
+    /// Whether the data has test triples that validation could filter out, and does not.
+    pub ranks_against_test: bool,
     /// What validation ranks against, if not all entities.
     pub rivals: Option<Rivals>,
 }
 
+/// What `rule` hides, with a note on it. `asked` are triples like those that the model will be asked about.
+fn decide_hiding(rule: HideRule, graph: &Graph, asked: Evidence, kept: Option<&Hiding>) -> (Companions, String) {
+    let (mut companions, share) = Companions::decide(rule, graph, asked);
+    let mut note = "each triple is hidden while it is predicted".to_owned();
+    if let Some(share) = share {
+        note += &format!(", with {:.0}% of the other edges between its ends", 100.0 * share);
+    }
+    if let Some(kept) = kept.filter(|kept| rule == HideRule::Auto && **kept != Hiding::default()) {
+        companions.add(kept.on(graph));
+        note += ", and with whatever the starting model hid";
+    }
+    (companions, note)
+}
+
 impl Task {
-    pub fn new(data: &Dataset, recipe: &Recipe, undirected: bool, notes: &mut Vec<String>) -> Result<Self> {
+    pub fn new(
+        data: &Dataset,
+        recipe: &Recipe,
+        undirected: bool,
+        earlier: Earlier,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let targets = recipe.target.iter().map(|text| data.labels.find_relation(&data.train, text));
         let targets = targets.collect::<Result<Vec<_>, _>>()?;
         let is_target = |triple: &Triple| targets.is_empty() || targets.contains(&triple.relation);
@@ -69,11 +102,13 @@ impl Task {
         let ranks_entities = recipe.validation_triples > 0 && !undirected && recipe.task.is_entity();
         let rivals = Rivals::choose(data, !valid.is_empty(), recipe).filter(|_| ranks_entities);
         notes.extend(rivals.as_ref().map(Rivals::note));
-        if recipe.validation_triples == 0 {
-            valid.clear();
-        } else if valid.is_empty() {
-            let (share, at_most, seed) = (VALID_SHARE, recipe.validation_triples, recipe.seed);
-            let parts = hold_out(&graph, &HoldOut { share, at_most, targets: targets.clone(), undirected, seed });
+        let has_own_valid = !valid.is_empty();
+        let held_out = |at_most| {
+            let seed = recipe.seed;
+            hold_out(&data.train, &HoldOut { share: VALID_SHARE, at_most, targets: targets.clone(), undirected, seed })
+        };
+        if !has_own_valid && recipe.validation_triples > 0 {
+            let parts = held_out(recipe.validation_triples);
             notes.push(format!(
                 "held out {} of the {} triples for validation",
                 parts.held.len(),
@@ -93,16 +128,32 @@ impl Task {
         if recipe.task == TaskKind::Relation && relations.len() < 2 {
             return Err(Error::Unsuitable("predicting the relation needs at least two to choose from".into()));
         }
-        let mut companions = Companions::default();
-        if let Some(rule) = recipe.hide {
-            let hidden_share;
-            (companions, hidden_share) = Companions::decide(rule, &graph, &valid);
-            notes.push(hidden_share.map_or("each triple is hidden while it is predicted".to_owned(), |share| {
-                format!(
-                    "each triple is hidden while it is predicted, with {:.0}% of the other edges between its ends",
-                    100.0 * share
-                )
-            }));
+        let companions = match (recipe.hide, earlier) {
+            (None, _) => Companions::default(),
+            (Some(_), Earlier::Settled(hiding)) => hiding.on(&graph),
+            (Some(rule), _) => {
+                // Without the data's own validation triples, nothing can show that the starting model hid too much.
+                let kept = if let Earlier::Origin(hiding) = earlier { Some(hiding) } else { None };
+                let kept = kept.filter(|_| !has_own_valid);
+                let (companions, note) = if has_own_valid || recipe.validation_triples >= EVIDENCE_TRIPLES {
+                    decide_hiding(rule, &graph, Evidence::HeldOut(&valid), kept)
+                } else {
+                    let asked = if rule == HideRule::Auto { held_out(EVIDENCE_TRIPLES).held } else { Vec::new() };
+                    decide_hiding(rule, &data.train, Evidence::AsIfHeldOut(&asked), kept)
+                };
+                notes.push(note);
+                companions
+            }
+        };
+        if recipe.validation_triples == 0 {
+            valid.clear();
+        }
+        let ranks_against_test =
+            !valid.is_empty() && rivals.is_none() && data.inference.is_none() && !data.test.is_empty();
+        if ranks_against_test {
+            notes.push(
+                "validation does not look at the test triples, so it counts them as wrong answers; `linkwise eval --split valid` leaves them out, and so gives a higher figure".to_owned(),
+            );
         }
         let mut drawable: Vec<EntityId> = graph.entities().iter().map(|entry| entry.0).collect();
         if recipe.model.has_vectors() {
@@ -120,6 +171,7 @@ impl Task {
             strata: (recipe.sampling == Sampling::Stratified).then(|| Strata::new(&graph)),
             drawable,
             known,
+            ranks_against_test,
             rivals,
             graph,
             examples,
@@ -129,29 +181,6 @@ impl Task {
             valid,
             companions,
         })
-    }
-
-    /// MRR, or AUROC for an undirected model, on at most this many of the validation triples.
-    pub fn validate(&self, model: &Model, at_most: usize, watch: Watch) -> Result<f64> {
-        // Room for validation was found when the run began, and what others take meanwhile must not end it.
-        let (triples, mut predictor) =
-            (&self.valid[..at_most.min(self.valid.len())], Predictor::new(model, &self.graph)?);
-        if model.is_undirected() && self.kind.is_entity() {
-            let false_triples = rank::sample_false(&self.known, triples, 0)?;
-            return Ok(rank::separate(&mut predictor, triples, &false_triples, watch)?.auroc);
-        }
-        let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
-        let ranks = match (self.kind, &self.rivals) {
-            (TaskKind::Entity, Some(rivals)) => {
-                let of = |triple, side| rivals.of(&self.known, triple, side);
-                rank::rank_fixed(&mut predictor, (rivals.per_side(), &of), &asked, watch)?
-            }
-            (TaskKind::Entity, None) => rank::rank_all(&mut predictor, &self.known, &asked, None, watch)?,
-            (TaskKind::Relation, _) => {
-                rank::rank_relations(&mut predictor, &self.known, triples, &self.relations, watch)?
-            }
-        };
-        Ok(ranks.iter().map(|rank| rank.value(Ties::Realistic).recip()).sum::<f64>() / ranks.len() as f64)
     }
 
     /// Fails if the model's score for a training triple is not finite.

@@ -2,21 +2,21 @@
 
 use std::path::Path;
 use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use linkwise_graph::{Dataset, Side};
 use linkwise_kernels::Adam;
 
 use super::checkpoint::Checkpoint;
-use super::fitting;
 use super::log::Log;
 use super::order::{Epoch, steps_per_epoch};
 use super::recipe::{self, Recipe};
 use super::rivals::Rivals;
 use super::schedule::{Position, Schedule};
-use super::task::Task;
-use super::{Dispatch, Settings};
+use super::task::{Earlier, Task};
+use super::{Dispatch, Saving, Settings, fitting, unused};
 use crate::model::nodepiece::gnn::for_start;
-use crate::model::{Device, Learner};
+use crate::model::{Device, Learner, UnknownRelations};
 use crate::parameters::{Gradient, Parameters};
 use crate::{Error, Model, Result};
 
@@ -24,7 +24,8 @@ use crate::{Error, Model, Result};
 pub enum Start<'a> {
     /// Random ones.
     Fresh,
-    /// An existing model's. The result is never worse on validation than this model. An NBFNet may be given more layers.
+    /// An existing model's. The result is never worse on validation than this model. It gets weights for any
+    /// relation that it lacks, and an NBFNet may be given more layers.
     From(Box<Model>),
     /// Those in a checkpoint file, with its optimiser and its place in the data.
     Resume(&'a Path),
@@ -66,6 +67,9 @@ pub struct Trainer {
     /// Of the data, once a checkpoint has needed it.
     pub(super) fingerprint: OnceLock<u32>,
     notes: Vec<String>,
+    /// What was given and has no effect. The run tells these as it begins.
+    pub(super) warnings: Vec<String>,
+    pub(super) saving: Saving,
     pub(super) learners: Vec<Box<dyn Learner>>,
     pub(super) epoch: Option<Epoch>,
 }
@@ -78,8 +82,21 @@ impl Trainer {
 
     /// Like [`new`](Self::new), computing on the given device.
     pub fn on(device: Device, data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
+        Self::set_up(device, data, given, start, false)
+    }
+
+    /// `is_worker` says that the starting model is that of another trainer's run, which has made all decisions.
+    pub(super) fn set_up(
+        device: Device,
+        data: &[Dataset],
+        given: &Settings,
+        start: Start,
+        is_worker: bool,
+    ) -> Result<Self> {
+        let started = Instant::now();
         let first = data.first().ok_or_else(|| Error::Settings("training needs a data set".into()))?;
-        let (origin, checkpoint) = match start {
+        unused::check_finite(given)?;
+        let (mut origin, checkpoint) = match start {
             Start::Fresh => (None, None),
             Start::From(model) => {
                 (Some(model.on(device).deepened(given.layers.unwrap_or(0), given.seed.unwrap_or(0))?), None)
@@ -96,8 +113,23 @@ impl Trainer {
         let (recipe, mut notes) = (Recipe::new(&settings)?, vec![reason]);
         fitting::check(data, &settings, device, checkpoint.is_none() && origin.is_none())?;
         let undirected = settings.undirected == Some(true);
-        let tasks =
-            data.iter().map(|data| Task::new(data, &recipe, undirected, &mut notes)).collect::<Result<Vec<_>>>()?;
+        let earlier = match (&checkpoint, &origin) {
+            (Some(saved), _) => Earlier::Settled(&saved.model.history.hiding),
+            (_, Some(model)) if is_worker => Earlier::Settled(&model.history.hiding),
+            (_, Some(model)) => Earlier::Origin(&model.history.hiding),
+            (None, None) => Earlier::Nothing,
+        };
+        // A model keeps what was decided for its first data set alone.
+        let earlier = [earlier].into_iter().chain(std::iter::repeat(Earlier::Nothing));
+        let task = |(data, earlier)| Task::new(data, &recipe, undirected, earlier, &mut notes);
+        let tasks = data.iter().zip(earlier).map(task).collect::<Result<Vec<_>>>()?;
+        if let Some(origin) = &mut origin {
+            let new = UnknownRelations::new(origin, &tasks[0].graph);
+            if !new.is_empty() {
+                notes.push(format!("the starting model lacks {}, and gets new weights to learn it", new.listed()));
+                *origin = origin.with_relations(new.texts(), recipe.seed)?;
+            }
+        }
         let mut model = match checkpoint.as_ref().map(|saved| &saved.model).or(origin.as_ref()) {
             Some(model) => model.clone(),
             None => Model::new(recipe::architecture(&settings)?, &tasks[0].graph, recipe.seed)?,
@@ -109,6 +141,10 @@ impl Trainer {
             )));
         }
         (model.device, model.read_as) = (device, None);
+        model.check_storable()?;
+        if !is_worker {
+            data.iter().zip(&tasks).for_each(|(data, task)| model.remember(&data.train, &task.examples));
+        }
         if checkpoint.is_none() {
             model.history.targets =
                 tasks[0].targets.iter().map(|&id| first.train.relations().text(id).to_owned()).collect();
@@ -120,7 +156,11 @@ impl Trainer {
         let cost = |task: &Task| task.rivals.as_ref().filter(|_| recipe.model.has_vectors()).map_or(1, Rivals::cost);
         let queries = |task: &Task| Side::BOTH.len() * task.valid.len().min(recipe.validation_triples);
         let validation_queries = tasks.iter().map(|task| cost(task) * queries(task)).sum();
+        let mut warnings = unused::notes(given, &settings, validation_queries > 0);
+        warnings.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
         let mut trainer = Self {
+            warnings,
+            saving: Saving::default(),
             learners: tasks.iter().map(|task| model.learner(&task.graph)).collect::<Result<_>>()?,
             schedule: Schedule::of(&recipe, steps_per_epoch(&tasks, recipe.batch_size), validation_queries),
             weights: model.parameters.clone(),
@@ -141,7 +181,18 @@ impl Trainer {
             notes,
         };
         checkpoint.map_or(Ok(()), |saved| trainer.restore(saved))?;
+        trainer.count_start_up(started.elapsed());
         Ok(trainer)
+    }
+
+    /// Counts time that the caller has spent on this run, such as on reading its data, against `max_time`.
+    pub fn count_start_up(&mut self, time: Duration) {
+        self.schedule.spend(time);
+    }
+
+    /// For a program that may have to stop without waiting for [`run`](Self::run).
+    pub fn saving(&self) -> Saving {
+        self.saving.clone()
     }
 
     /// Records in the model that it has learned from the data set of this name.

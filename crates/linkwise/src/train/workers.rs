@@ -31,7 +31,7 @@ fn take<T: bytemuck::Pod>(bytes: &mut &[u8], count: usize) -> Result<Vec<T>> {
 impl Worker {
     /// For the run on this data that has these [settings](Trainer::settings) and this [model](Trainer::averaged).
     pub fn new(device: Device, data: &[Dataset], settings: &Settings, model: Model) -> Result<Self> {
-        let trainer = Trainer::on(device, data, settings, Start::From(Box::new(model)))?;
+        let trainer = Trainer::set_up(device, data, settings, Start::From(Box::new(model)), true)?;
         Ok(Self { gradient: Gradient::zeros(&trainer.weights), trainer })
     }
 

@@ -199,10 +199,18 @@ impl Dense {
     }
 
     pub fn scores(&self, query: Query, candidates: &[EntityId]) -> Vec<f64> {
+        self.scores_with(query, candidates, self.shape.undirected)
+    }
+
+    pub fn scores_from_one_end(&self, query: Query, candidates: &[EntityId]) -> Vec<f64> {
+        self.scores_with(query, candidates, false)
+    }
+
+    fn scores_with(&self, query: Query, candidates: &[EntityId], both_ends: bool) -> Vec<f64> {
         let outward = self.propagate(query);
         let score = |&candidate: &EntityId| {
             let mut features = outward[candidate.0 as usize].clone();
-            if self.shape.undirected {
+            if both_ends {
                 let back = &self.propagate(Query { source: candidate, ..query })[query.source.0 as usize];
                 features.iter_mut().zip(back).for_each(|(own, back)| *own = (*own + back) / 2.0);
             }

@@ -108,9 +108,10 @@ fn predict_score_and_eval_agree_for_both_directions() {
     let options = EvalOptions { ties: Ties::Optimistic, ..EvalOptions::default() };
     for rank in evaluate(&model, &data, &options).unwrap().ranks {
         assert_eq!(rank.score, Some(predictor.score(&[test], rank.side).unwrap()[0]));
-        let answers = &predictor
-            .predict(&[test.query(rank.side).0], &PredictOptions { k: 99, ..PredictOptions::default() })
-            .unwrap()[0];
+        // The protocol ranks against the asked entity and against mirrors, which `predict` leaves out by default.
+        let everything = PredictOptions { k: 99, include_known: true, candidates: None };
+        let mut answers = predictor.predict(&[test.query(rank.side).0], &everything).unwrap().remove(0);
+        answers.retain(|answer| !answer.known);
         let answer = answers[rank.better as usize];
         assert_eq!((answer.triple, Some(answer.score), answers.len()), (test, rank.score, rank.rivals as usize + 1));
     }

@@ -121,6 +121,22 @@ proptest! {
     }
 }
 
+#[test]
+fn a_one_ended_step_of_an_undirected_model_has_the_loss_and_the_slopes_of_its_ranking_scores() {
+    let graph = random_graph(20, 2, 50, 0);
+    let model = nbfnet(Nbfnet { undirected: true, ..small() }, &graph, 0);
+    let batch = Batch { one_ended: true, ..random_batch(&graph, 3, 0) };
+    let dense = Dense::new(&model, &graph, &batch.hidden);
+    let loss = |weights: &Weights| {
+        let mut dense = dense.clone();
+        dense.weights = weights.clone();
+        softmax_loss(&batch, |question| dense.scores_from_one_end(question.query, &question.candidates))
+    };
+    let (found, gradient) = gradient_of(&model, &graph, &batch);
+    assert!((f64::from(found) - loss(&dense.weights)).abs() < 1e-4);
+    assert_slopes(&model, &[gradient], loss);
+}
+
 /// Large enough that every layer of the background is cut into pieces.
 #[test]
 fn threads_change_nothing_but_rounding() {

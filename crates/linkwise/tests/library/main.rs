@@ -12,6 +12,10 @@ mod gnn;
 mod golden;
 #[cfg(target_os = "linux")]
 mod gpu;
+mod hiding;
+mod leaks;
+mod new_answers;
+mod new_relations;
 mod newcomers;
 mod observing;
 mod paths;

@@ -61,7 +61,7 @@ fn only_a_newcomer_with_something_to_go_by_is_spelled() {
     let fact = Triple { head: id("by"), ..newer.triples()[0] };
     let answers = predictor.predict(&[fact.query(Side::Tail).0], &PredictOptions::default()).unwrap().remove(0);
     let score = predictor.score(&[answers[0].triple], Side::Tail).unwrap()[0];
-    assert!(answers.len() == 8 && (score - answers[0].score).abs() < 1e-3);
+    assert!(answers.len() == 7 && (score - answers[0].score).abs() < 1e-3);
     assert_eq!(vector(&model, &newer, "many"), vector(&model, &reordered(&newer), "many"));
 
     let strangers = Graph::from_named([("x", "r", "y")]);

@@ -9,7 +9,11 @@ use crate::support::*;
 
 fn explained(graph: &Graph, [head, tail]: [u32; 2], k: usize) -> Explanation {
     let model = nbfnet(Nbfnet { layers: 4, ..small() }, graph, 0);
-    model.prepare(graph).unwrap().explain(triple(head, 0, tail), Side::Tail, k).unwrap()
+    let mut explanation = model.prepare(graph).unwrap().explain(triple(head, 0, tail), Side::Tail, 10 * k).unwrap();
+    // The model is untrained, and any paths will do for a picture.
+    explanation.paths.append(&mut explanation.against);
+    explanation.paths.truncate(k);
+    explanation
 }
 
 /// Left, top, right and bottom of each box with a label.
@@ -61,4 +65,15 @@ fn a_picture_without_paths_says_so() {
     let graph = numbered(4, 1, vec![triple(0, 0, 1), triple(2, 0, 3)]);
     let svg = explained(&graph, [0, 3], 5).to_svg(&graph, &Labels::default());
     assert!(svg.contains("No path of at most 4 edges") && boxes(&svg).is_empty());
+}
+
+#[test]
+fn paths_that_speak_against_an_answer_are_drawn_only_under_a_warning() {
+    let graph = Graph::from_named([("a", "r", "b"), ("b", "r", "c")]);
+    let mut explanation = explained(&graph, [0, 2], 1);
+    let warns =
+        |explanation: &Explanation| explanation.to_svg(&graph, &Labels::default()).contains("No path speaks for");
+    assert!(!warns(&explanation));
+    std::mem::swap(&mut explanation.paths, &mut explanation.against);
+    assert!(warns(&explanation));
 }

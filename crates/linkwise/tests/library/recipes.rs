@@ -123,9 +123,12 @@ fn the_optimiser_and_its_rate_follow_the_other_settings_under_a_preset_too() {
         (trainer.settings().optimizer.unwrap(), trainer.settings().learning_rate.unwrap())
     };
     assert_eq!(chosen(json!({})), (Optimizer::Muon, 0.02));
-    for own in
-        [json!({ "dim": 128 }), json!({ "undirected": true }), json!({ "prune": 9 }), json!({ "task": "relation" })]
-    {
+    for own in [
+        json!({ "dim": 128 }),
+        json!({ "undirected": true, "both-ends": true }),
+        json!({ "prune": 9 }),
+        json!({ "task": "relation" }),
+    ] {
         assert_eq!(chosen(own), (Optimizer::Adam, 5e-3));
     }
 }

@@ -88,8 +88,8 @@ fn ranks_are_filtered_and_agree_with_predictions() {
             (evaluate(&model, &data, &options).unwrap().ranks, model.prepare(&data.train).unwrap());
         assert_eq!(ranks.len(), data.test.len());
         for rank in ranks {
-            let answers =
-                predictor.predict_relation(rank.triple.head, rank.triple.tail, &PredictOptions::default()).unwrap();
+            let everything = PredictOptions { include_known: true, ..PredictOptions::default() };
+            let answers = predictor.predict_relation(rank.triple.head, rank.triple.tail, &everything).unwrap();
             let own = answers.iter().find(|answer| answer.triple == rank.triple).unwrap().score;
             let rivals: Vec<f32> =
                 answers.iter().filter(|one| !all.contains(one.triple)).map(|one| one.score).collect();

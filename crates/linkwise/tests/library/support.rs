@@ -25,17 +25,13 @@ pub fn seeded(cases: u32) -> proptest::test_runner::Config {
     }
 }
 
-/// A file of the reference material, or none, with a word that the test is skipped.
-pub fn reference(path: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("LINKWISE_REFERENCE").filter(|root| !root.is_empty());
-    if root.is_none() {
-        eprintln!("skipped: LINKWISE_REFERENCE is not set");
-    }
-    Some(PathBuf::from(root?).join(path))
+/// A file of the reference material. A test that needs one is marked `ignore`, and `scripts/test` runs it if it can.
+pub fn reference(path: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("LINKWISE_REFERENCE").expect("LINKWISE_REFERENCE is not set")).join(path)
 }
 
-pub fn reference_data(name: &str) -> Option<Dataset> {
-    Some(Dataset::read(reference("data")?.join(name), &ReadOptions::default()).unwrap())
+pub fn reference_data(name: &str) -> Dataset {
+    Dataset::read(reference("data").join(name), &ReadOptions::default()).unwrap()
 }
 
 pub fn triple(head: u32, relation: u32, tail: u32) -> Triple {

@@ -1,12 +1,14 @@
 //! What a training run promises: it learns, repeats, resumes and loses nothing.
 
 use std::path::Path;
+use std::time::Duration;
 
 use linkwise::graph::split::{HoldOut, hold_out};
 use linkwise::parameters::Gradient;
 use linkwise::train::{Control, Ending, Event, Share, Start, Trained, Trainer, checkpoint_path};
-use linkwise::{Dataset, Error, EvalOptions, Model, Result, Settings, Side, Triple, evaluate, train};
+use linkwise::{Dataset, Error, EvalOptions, Model, Result, Settings, Side, evaluate, train};
 
+use crate::hiding::both_ways;
 use crate::support::*;
 
 pub fn quick() -> Settings {
@@ -191,25 +193,6 @@ fn the_twins_of_a_target_are_held_out_with_it_but_not_validated() {
     assert!(model.history().hiding.pairs().any(|pair| pair == ("r02", "r03", true)));
 }
 
-fn both_ways(triples: &[Triple]) -> Vec<Triple> {
-    triples.iter().flat_map(|triple| [*triple, triple.mirror()]).collect()
-}
-
-#[test]
-fn mirrors_are_hidden_only_if_validation_lacks_them() {
-    let graph = random_graph(300, 1, 600, 0);
-    let (rest, held) = graph.triples().split_at(550);
-    let hidden = |train: Vec<Triple>, valid: Vec<Triple>, validation_triples| {
-        let settings = Settings { validation_triples: Some(validation_triples), ..quick() };
-        let trainer = Trainer::new(&[Dataset::new(graph.with_triples(train), valid, vec![])], &settings, Start::Fresh);
-        trainer.unwrap().averaged().history().hiding.pairs().count()
-    };
-    assert_eq!(hidden(both_ways(rest), both_ways(held), 50), 1);
-    assert_eq!(hidden(both_ways(rest), vec![], 0), 1);
-    let mirrors = held.iter().map(|triple| triple.mirror());
-    assert_eq!(hidden(both_ways(rest).into_iter().chain(mirrors).collect(), held.to_vec(), 50), 0);
-}
-
 #[test]
 fn a_random_graph_stored_both_ways_stays_near_chance() {
     let graph = random_graph(300, 2, 900, 0);
@@ -221,9 +204,70 @@ fn a_random_graph_stored_both_ways_stays_near_chance() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn defaults_follow_the_reach_of_the_graph() {
     for (name, layers) in [("wn18rr", 6), ("fb15k237", 3)] {
-        let Some(data) = reference_data(name) else { return };
+        let data = reference_data(name);
         assert_eq!(Trainer::new(&[data], &Settings::default(), Start::Fresh).unwrap().settings().layers, Some(layers));
     }
+}
+
+#[test]
+fn a_second_run_with_the_same_output_is_refused_while_the_first_goes_on() {
+    let (data, folder) = (planted_rule(50, 0), tempfile::tempdir().unwrap());
+    let (output, mut refusals) = (folder.path().join("model"), Vec::new());
+    let mut observer = |_: Event| {
+        let second = || run(&data, &epochs(0.1), Start::Fresh, &output).is_err();
+        refusals.push(std::thread::scope(|scope| scope.spawn(second).join().unwrap()));
+        Control::Finish
+    };
+    Trainer::new(std::slice::from_ref(&data), &quick(), Start::Fresh)
+        .unwrap()
+        .run(Some(&output), &mut observer)
+        .unwrap();
+    assert!(!refusals.is_empty() && !refusals.contains(&false));
+    run(&data, &epochs(0.1), Start::Fresh, &output).unwrap();
+}
+
+#[test]
+fn start_up_counts_against_the_time_limit_and_one_step_is_always_taken() {
+    let (hour, data) = (Duration::from_secs(3600), planted_rule(50, 0));
+    let settings = Settings { max_time: Some(hour), max_steps: Some(20), ..quick() };
+    let mut trainer = Trainer::new(&[data], &settings, Start::Fresh).unwrap();
+    let before = trainer.weights().clone();
+    trainer.count_start_up(hour);
+    let trained = trainer.run(None, &mut |_| Control::Continue).unwrap();
+    assert_eq!((trained.ending, trained.progress.step), (Ending::Time, 1));
+    assert!(*trained.model.parameters() != before);
+}
+
+#[test]
+fn validation_takes_only_the_triples_that_there_is_time_for() {
+    let data = planted_rule(300, 0);
+    let validated = |max_time| {
+        let settings = Settings { max_time: Some(max_time), max_steps: Some(2), ..quick() };
+        let trainer = Trainer::new(std::slice::from_ref(&data), &settings, Start::Fresh).unwrap();
+        trainer.run(None, &mut |_| Control::Continue).unwrap().validation.unwrap()
+    };
+    let (rushed, calm) = (validated(Duration::from_nanos(1)), validated(Duration::from_secs(1 << 20)));
+    assert!(rushed.triples == 2 && calm.triples == calm.of && calm.of > 20);
+}
+
+#[test]
+fn a_number_that_is_not_finite_is_refused_and_not_taken_for_the_default() {
+    let settings = Settings { learning_rate: Some(f64::NAN), ..quick() };
+    assert!(train(&planted_rule(50, 0), &settings).unwrap_err().to_string().contains("learning-rate"));
+}
+
+#[test]
+fn an_undirected_model_learns_with_the_usual_recipe_unless_it_is_given_the_papers() {
+    let chosen = |settings: Settings| {
+        let trainer = Trainer::new(&[planted_rule(50, 0)], &settings, Start::Fresh).unwrap();
+        let &Settings { loss, negatives, sampling, optimizer, both_ends, .. } = trainer.settings();
+        (loss, negatives, sampling, optimizer, both_ends)
+    };
+    let undirected = Settings { undirected: Some(true), ..Settings::default() };
+    assert_eq!(chosen(undirected.clone()), chosen(Settings::default()));
+    let papers = chosen(Settings { both_ends: Some(true), ..undirected.clone() });
+    assert_eq!((papers.1, papers), (Some(1), chosen(Settings { loss: papers.0, ..undirected })));
 }

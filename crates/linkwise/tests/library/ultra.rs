@@ -133,12 +133,13 @@ fn it_trains_from_scratch_on_several_graphs() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn the_published_checkpoint_gives_the_authors_scores() {
     check_published_scores(Device::default());
 }
 
 pub fn check_published_scores(device: Device) {
-    let (Some(root), Some(data)) = (reference(""), reference_data("fb237_v1")) else { return };
+    let (root, data) = (reference(""), reference_data("fb237_v1"));
     let model = Model::import(root.join("checkpoints/ultra_3g.pth")).unwrap().on(device);
     assert_eq!(
         (model.parameters().values().len(), &model.history().trained_on[..2]),
@@ -163,6 +164,7 @@ pub fn check_published_scores(device: Device) {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn the_published_checkpoints_give_the_authors_ranks() {
     let published = [
         ("ultra_3g", "fb237_v1", 0.4701),
@@ -171,10 +173,7 @@ fn the_published_checkpoints_give_the_authors_ranks() {
         ("ultra_4g", "wn18rr_v1", 0.6652),
     ];
     for (checkpoint, name, expected) in published {
-        let (Some(path), Some(data)) = (reference(&format!("checkpoints/{checkpoint}.pth")), reference_data(name))
-        else {
-            return;
-        };
+        let (path, data) = (reference(&format!("checkpoints/{checkpoint}.pth")), reference_data(name));
         let options = EvalOptions { ties: Ties::Realistic, ..EvalOptions::default() };
         let found = evaluate(&Model::import(path).unwrap(), &data, &options).unwrap().figures.metrics.means.mrr;
         assert!((found - expected).abs() < 0.002, "{checkpoint} on {name}: {found}");

@@ -134,7 +134,8 @@ fn an_unseen_entity_is_refused_by_name_but_still_ranked() {
             model.learner(&graph.with_triples(data.test.clone())).err().unwrap(),
         ];
         assert!(refusals.iter().all(|refusal| refusal.to_string().contains("no vector for 'e30'")));
-        assert_eq!(predictor.predict(&[seen], &options).unwrap()[0].len(), 29);
+        // Of the 30 that it has seen, the asked one and its two neighbours are not new.
+        assert_eq!(predictor.predict(&[seen], &options).unwrap()[0].len(), 27);
         let evaluation = evaluate(&model, &data, &EvalOptions::default()).unwrap();
         assert_eq!((evaluation.counts.unlearned_entity, evaluation.counts.unlearned_relation), (2, 0));
         let places: Vec<_> = evaluation.ranks.iter().map(|rank| (rank.score, rank.better, rank.tied)).collect();

@@ -43,6 +43,7 @@ impl Eval {
     pub fn run(self, global: &Global) -> Result<()> {
         let (classifier, data) = (self.model.open()?, self.data.read()?);
         let evaluation = classifier.evaluate(&data, &self.classes.read(&self.data, Names::of(&data), "test")?.0)?;
+        classifier.notes_on(data.answering_graph()).iter().for_each(note);
         evaluation.notes().iter().for_each(note);
         if global.json {
             return Ok(print_json(&evaluation)?);

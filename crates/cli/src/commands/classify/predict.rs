@@ -47,6 +47,7 @@ impl Predict {
             (Some(self.entity.iter().map(|text| names.entity(text)).collect::<Result<_, _>>()?), Style::Aligned)
         };
         let destination = self.rows.destination(global, usual, data.paths().chain(file).chain([&*self.model.model]))?;
+        classifier.notes_on(names.graph).iter().for_each(note);
         let k = self.k.map(|k| k as usize);
         destination.write(&names.class_columns(), |rows| names.write_classes(&classifier, entities, k, rows))
     }

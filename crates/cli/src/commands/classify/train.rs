@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::Result;
 use linkwise::classify::{Classifier, ClassifierSettings};
@@ -8,7 +9,7 @@ use linkwise::train::Control;
 
 use super::{ClassArgs, read_classes};
 use crate::args::{DataArg, Global, check_output};
-use crate::output::print_json;
+use crate::output::{note_hidden_file, print_json};
 use crate::progress::{Status, print_ending};
 
 /// Train a classifier. The edges that state the classes are kept out of the graph
@@ -33,12 +34,14 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, global: &Global) -> Result<()> {
+        let started = Instant::now();
         let mut settings = ClassifierSettings { seed: self.settings.seed.or(global.seed), ..self.settings };
         let data = self.data.read()?;
         let (classes, file) =
             self.classes.read(&self.data, Names { graph: &data.train, labels: &data.labels }, "train")?;
         let valid_file = match self.valid {
             Some(word) if word == *"none" => {
+                note_hidden_file(&word);
                 settings.valid_share = Some(0.0);
                 None
             }
@@ -51,7 +54,7 @@ impl Train {
 
         let mut status = Status::new();
         let (mut classifier, progress) =
-            Classifier::train_watched(&data, &classes, valid.as_ref(), &settings, &mut |event| {
+            Classifier::train_since(started, &data, &classes, valid.as_ref(), &settings, &mut |event| {
                 status.show(event);
                 Control::Continue
             })?;

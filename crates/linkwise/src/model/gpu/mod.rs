@@ -61,6 +61,7 @@ impl GpuNetwork {
     /// Adds to `gradient`, and returns the loss. That is the CPU's own, since it takes only a few scores a question.
     pub fn gradient(&mut self, weights: &Values, batch: &Batch, gradient: &mut Values) -> Result<f32> {
         self.network.hide(&Vec::from_iter(links(&self.kinds, &batch.hidden)))?;
+        self.network.use_both_ends(matches!(self.kinds, Kinds::Undirected { .. }) && !batch.one_ended);
         let (candidates, mut loss) = (candidates(&batch.questions), 0.0);
         let judge = |question, scores: &[f32], d_scores: &mut [f32]| loss += batch.judge(question, scores, d_scores);
         self.network.differentiate(weights, &self.asks(&batch.questions, &candidates), gradient, judge)?;

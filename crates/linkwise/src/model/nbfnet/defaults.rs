@@ -39,6 +39,13 @@ fn reach(graph: &Graph) -> f64 {
     shares.iter().sum::<f64>() / shares.len() as f64
 }
 
+/// Whether an undirected model learns as in the paper, from each pair's features at both ends. Each negative then
+/// costs a propagation of its own, so there are too few for a softmax, and the model ranks far worse.
+fn learns_from_both_ends(chosen: &Settings) -> bool {
+    let has_other_loss = chosen.loss.is_some_and(|loss| loss != LossKind::Softmax);
+    chosen.undirected == Some(true) && chosen.both_ends.unwrap_or(has_other_loss)
+}
+
 /// Layers, loss, negatives and batch size.
 type Recipe = (usize, LossKind, usize, usize);
 
@@ -48,8 +55,7 @@ fn exact_recipe(graph: &Graph, chosen: &Settings) -> (Recipe, [bool; 2], String)
     let dense = reach >= DENSE_REACH;
     let large = graph.triples().len() >= if dense { LARGE_IF_DENSE } else { LARGE_IF_SPARSE };
     let recipe = match (large, dense) {
-        // Each undirected negative costs a propagation of its own.
-        _ if chosen.undirected == Some(true) => (if large && dense { 3 } else { 6 }, LossKind::Adversarial, 1, 64),
+        _ if learns_from_both_ends(chosen) => (if large && dense { 3 } else { 6 }, LossKind::Adversarial, 1, 64),
         (true, true) => (3, LossKind::Softmax, 512, 32),
         (true, false) if chosen.loss == Some(LossKind::Adversarial) => (6, LossKind::Adversarial, 32, 128),
         (true, false) => (6, LossKind::Softmax, 512, 64),
@@ -113,6 +119,8 @@ pub(crate) fn defaults(graph: &Graph, chosen: &Settings, is_trained: bool) -> (S
         negatives: Some(negatives),
         sampling: Some(sampling),
         answers: Some(answers),
+        skip_isolated: Some(is_tuned),
+        both_ends: Some(learns_from_both_ends(chosen)),
         edge_dropout: Some(0.0),
         optimizer: Some(optimizer),
         batch_size: Some(batch_size),

@@ -211,6 +211,10 @@ impl Family for Nbfnet {
         }))
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        Some(self.layers)
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         true
     }

@@ -22,7 +22,8 @@ impl PathNetwork {
     fn differentiate(&mut self, parameters: &Parameters, batch: &Batch, members: &[usize]) -> Judged {
         let (shared, Weights { network: Network { shape, .. }, head, .. }) = (&self.shared, &self.shared.weights);
         let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
-        let requests = shared.requests(&questions);
+        let both_ends = shared.is_undirected() && !batch.one_ended;
+        let requests = shared.requests(&questions, both_ends);
         let learn = |reader: &mut Reader, task: usize, features: &mut [f32], d_query: &mut [f32]| {
             let query = requests[task].source.vector;
             let mut scores = head.forward(shape, reader, query, features);
@@ -33,7 +34,7 @@ impl PathNetwork {
             (loss, d_scores)
         };
         let kinds = questions.iter().map(|question| question.query.kind);
-        if !shared.is_undirected() {
+        if !both_ends {
             let results = self.engine.differentiate(shared.job(), &requests, &mut self.readers, learn);
             let (questions, d_queries): (_, Vec<_>) = results.into_iter().unzip();
             return Judged { questions, d_queries: kinds.zip(d_queries).collect() };

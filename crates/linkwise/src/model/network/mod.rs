@@ -109,10 +109,10 @@ impl Shared {
         }
     }
 
-    /// A request per question and then, if the network is undirected, one from each candidate back to its source.
-    fn requests(&self, questions: &[&Question]) -> Vec<Request<'_>> {
+    /// A request per question and then, for `both_ends`, one from each candidate back to its source.
+    fn requests(&self, questions: &[&Question], both_ends: bool) -> Vec<Request<'_>> {
         let outward = questions.iter().map(|question| self.request(question.query, &question.candidates));
-        let back = questions.iter().filter(|_| self.is_undirected()).flat_map(|Question { query, candidates }| {
+        let back = questions.iter().filter(|_| both_ends).flat_map(|Question { query, candidates }| {
             candidates.iter().map(|&source| self.request(Query { source, ..*query }, &[query.source]))
         });
         outward.chain(back).collect()

@@ -75,7 +75,8 @@ impl Scorer for PathNetwork {
         for members in self.shared.weights.groups(questions.iter().map(|question| question.query.kind)) {
             self.visit_group(questions[members[0]].query.kind);
             let shared = &self.shared;
-            let requests = shared.requests(&members.iter().map(|&member| &questions[member]).collect::<Vec<_>>());
+            let asked: Vec<_> = members.iter().map(|&member| &questions[member]).collect();
+            let requests = shared.requests(&asked, shared.is_undirected());
             let read_out = |reader: &mut Reader, task: usize, features: &[f32]| {
                 shared.weights.head.forward(
                     &shared.weights.network.shape,

@@ -33,7 +33,7 @@ impl Tracer for PathNetwork {
     fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
         self.visit_group(query.kind);
         let (kinds, shared, reader) = (self.kinds_by_row(), &self.shared, &mut self.readers[0]);
-        let requests = shared.requests(&[&Question { query, candidates: vec![answer] }]);
+        let requests = shared.requests(&[&Question { query, candidates: vec![answer] }], shared.is_undirected());
         let both_ends = shared.is_undirected().then(|| Self::pair_features(shared, &mut self.engine, &requests, 1));
         shared.weights.head.reset_gradient(reader);
         let (shape, vector, mut score) = (&shared.weights.network.shape, requests[0].source.vector, 0.0);

@@ -110,6 +110,14 @@ impl Tokens {
         Some(Self { extent: extent.reduce(Extent::default, Extent::join), ..tokens })
     }
 
+    /// The same tokens for a model that has `added` relations after its `known` ones, and so has its inverses later.
+    pub fn with_relations(&self, known: usize, added: usize) -> Self {
+        let moved = |kind: u32| if kind == EMPTY || (kind as usize) < known { kind } else { kind + added as u32 };
+        let nearest: Vec<u32> = (0..self.len()).flat_map(|entity| self.nearest(entity)).collect();
+        let kinds: Vec<u32> = (0..self.len()).flat_map(|entity| self.kinds(entity)).map(moved).collect();
+        Self::new(self.anchors.clone(), self.slots, &nearest, &kinds).expect("the tokens were sound before")
+    }
+
     /// The slots and the bits of each sort, and the rows.
     pub fn stored(&self) -> ([u32; 4], &[u8]) {
         ([self.slots[0] as u32, self.slots[1] as u32, self.bits[0], self.bits[1]], &self.rows)

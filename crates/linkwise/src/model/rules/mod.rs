@@ -59,6 +59,10 @@ macro_rules! rule_learner {
                 Ok(Some(Box::new(Reasoner::new(self.controller(model, &mut Layout::default()), model, graph)?)))
             }
 
+            fn longest_path(&self) -> Option<usize> {
+                Some(self.layers)
+            }
+
             fn is_tied_to_relations(&self) -> bool {
                 true
             }

@@ -88,6 +88,10 @@ impl Family for Ultra {
         Ok(Some(self.network(model, graph)?.learner()))
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        Some(self.layers)
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         false
     }

@@ -21,7 +21,7 @@ impl Model {
     pub fn embedder(&self, graph: &Graph) -> Result<Embedder> {
         self.device.require_cpu("embed")?;
         self.check_room(graph, Work::Scoring)?;
-        if let Some(table) = self.family().table(self, graph)? {
+        if let Some(table) = self.family().table(self, &self.followed(graph)?)? {
             return table.embedder(graph);
         }
         // This comes first for its message about a model that has no vectors.

@@ -37,6 +37,10 @@ impl<T: VectorFamily> Family for T {
         Parts::of(model)?.learner(model, graph).map(Some)
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        None
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         true
     }

@@ -51,6 +51,7 @@ pub(crate) struct Search {
     nodes: Vec<Node>,
     numbers: HashMap<EntityId, u32>,
     pub(super) steps: Vec<Step>,
+    first_rows: Floats,
     pub(super) states: Floats,
     pub(super) scores: Vec<f32>,
     pub(super) normalised: Floats,
@@ -82,6 +83,12 @@ impl Step {
 }
 
 impl Search {
+    /// Scores the two rows that every search begins with: [`UNREACHED`] and the source's boundary.
+    pub fn start(&mut self, vector: &[f32], judge: &mut impl Judge) {
+        self.first_rows.reset(2 * vector.len())[vector.len()..].copy_from_slice(vector);
+        self.scores = judge.score(&self.first_rows);
+    }
+
     /// Searches from `source`, whose boundary is `vector`. If only some entities are `wanted`, the last layer updates
     /// no others. `keep` says that a backward pass will follow.
     pub fn run(
@@ -95,10 +102,8 @@ impl Search {
         let (network, width) = (ground.network, vector.len());
         // Room that is never touched costs nothing.
         let most_rows = 2 + network.depth() * ground.budget.edges.min(ground.visible.graph().entities().len());
-        let first = &mut self.states.reuse(most_rows * width)[..2 * width];
-        first[..width].fill(0.0);
-        first[width..].copy_from_slice(vector);
-        self.scores = judge.score(first);
+        self.start(vector, judge);
+        self.states.reuse(most_rows * width)[..2 * width].copy_from_slice(&self.first_rows);
         if keep {
             self.normalised.reuse(most_rows * width);
             self.factors.reuse(most_rows);

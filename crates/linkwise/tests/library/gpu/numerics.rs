@@ -17,6 +17,7 @@ fn all_27_golden_files_match() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn ultras_published_checkpoint_gives_the_authors_scores() {
     crate::ultra::check_published_scores(cuda());
 }
@@ -62,7 +63,16 @@ proptest! {
     ) {
         let graph = random_graph(nodes, relations, triples, seed);
         let model = nbfnet(Nbfnet { dim: shape.dim.min(34), layers: shape.layers.min(4), ..shape }, &graph, seed);
-        assert_as_on_the_cpu(&model, cuda(), &graph, &Batch { loss, ..random_batch(&graph, questions, seed) });
+        assert_as_on_the_cpu(&model, cuda(), &graph, &Batch { loss, one_ended: seed % 2 == 0, ..random_batch(&graph, questions, seed) });
+    }
+}
+
+#[test]
+fn an_undirected_model_learns_from_one_end_or_both_as_on_the_cpu() {
+    let graph = random_graph(20, 2, 50, 0);
+    let model = nbfnet(Nbfnet { undirected: true, ..small() }, &graph, 0);
+    for one_ended in [false, true] {
+        assert_as_on_the_cpu(&model, cuda(), &graph, &Batch { one_ended, ..random_batch(&graph, 3, 0) });
     }
 }
 

@@ -53,6 +53,14 @@ impl Scorer for PrunedNetwork {
         }))
     }
 
+    fn unreached_scores(&mut self, queries: &[Query]) -> Option<Vec<f32>> {
+        Some(self.for_each_query(queries, |shared, searcher, index| {
+            let mut judge = shared.judge(&mut searcher.reader, queries[index]);
+            searcher.search.start(judge.vector, &mut judge);
+            searcher.search.score(UNREACHED)
+        }))
+    }
+
     fn tracer(&mut self) -> Option<&mut dyn Tracer> {
         Some(self)
     }

@@ -86,6 +86,10 @@ impl Family for LinkGnn {
         Ok(Some(Box::new(HidingLearner { viewer, learner: parts.learner(&with_entities(model, graph), graph)? })))
     }
 
+    fn longest_path(&self) -> Option<usize> {
+        None
+    }
+
     fn is_tied_to_relations(&self) -> bool {
         true
     }

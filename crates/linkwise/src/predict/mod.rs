@@ -1,67 +1,35 @@
 //! Questions to a model that has been prepared for a graph.
 
-use std::sync::{Mutex, OnceLock};
+mod answers;
+mod reach;
+mod repeats;
+
+use std::sync::OnceLock;
 
 use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple, printable};
+
+pub(crate) use answers::best;
+pub use answers::{Answer, Mark, PredictOptions};
+use repeats::Habits;
 
 use crate::known::Known;
 use crate::model::{EntityRows, Question, Scorer, Visit};
 use crate::{Error, Model, Result, all_finite};
-
-/// The fewest answers that an undirected model scores again from both ends.
-const SHORTLIST: usize = 100;
-
-/// Which answers to give.
-#[derive(Clone, Debug)]
-pub struct PredictOptions {
-    /// How many per query.
-    pub k: usize,
-    /// Whether facts that the graph states may be among them.
-    pub include_known: bool,
-    /// The only entities that may be answers.
-    pub candidates: Option<Vec<EntityId>>,
-}
-
-impl Default for PredictOptions {
-    fn default() -> Self {
-        Self { k: 10, include_known: false, candidates: None }
-    }
-}
-
-/// A predicted fact.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Answer {
-    /// The fact, as a file would store it.
-    pub triple: Triple,
-    /// Higher is better. It is not a probability.
-    pub score: f32,
-    /// Whether the graph states the fact already.
-    pub known: bool,
-}
 
 /// A model, ready to answer on one graph. It keeps what queries share, so later ones are cheaper than the first.
 pub struct Predictor {
     pub(crate) model: Model,
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) stated: Known,
+    /// The graph without the edges that the model cannot follow.
+    pub(crate) followed: Graph,
+    habits: Habits,
     /// Per relation of the graph, whether the model can be asked about it.
     answerable: Vec<bool>,
     /// Whether memory has been found for explanations, which need more than scores.
     pub(crate) can_explain: bool,
     /// None if the model answers for any entity.
     entities: Option<EntityRows>,
-}
-
-/// The `k` best, best first. Equal scores stand in order of their keys.
-pub(crate) fn best<K: Ord>(mut scored: Vec<(K, f32)>, k: usize) -> Vec<(K, f32)> {
-    let order = |a: &(K, f32), b: &(K, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
-    if k < scored.len() {
-        scored.select_nth_unstable_by(k, order);
-        scored.truncate(k);
-        scored.shrink_to_fit();
-    }
-    scored.sort_unstable_by(order);
-    scored
 }
 
 impl Predictor {
@@ -72,8 +40,11 @@ impl Predictor {
                 || model.relations.get(text).is_some()
                     && (targets.is_empty() || targets.iter().any(|target| target == text))
         };
-        let scorer = model.scorer(graph)?;
+        let followed = model.followed(graph)?;
+        let scorer = model.scorer(&followed)?;
         Ok(Self {
+            followed,
+            habits: Habits::default(),
             stated: Known::new(graph, vec![], model.is_undirected()),
             answerable: graph.relations().iter().map(is_answerable).collect(),
             entities: scorer.entity_rows().cloned(),
@@ -101,7 +72,7 @@ impl Predictor {
         let (name, targets) =
             (printable(self.graph().relations().text(relation)), self.model.history.targets.join("', '"));
         let why = if targets.is_empty() {
-            "its training graph had no such triple".to_owned()
+            "its training graph had no such triple, and `linkwise train --from` can teach it".to_owned()
         } else {
             format!("its targets were '{}'", printable(&targets))
         };
@@ -201,70 +172,5 @@ impl Predictor {
             .zip(self.answer(&questions)?.into_iter().flatten())
             .for_each(|((_, index), score)| scores[*index] = score);
         Ok(scores)
-    }
-
-    /// The best answers to each query, best first, among the entities that the model knows.
-    pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
-        if !queries.is_empty() {
-            self.check_predicts_entities()?;
-        }
-        let undirected = self.model.is_undirected();
-        let mut candidates =
-            options.candidates.clone().unwrap_or_else(|| self.graph().entities().iter().map(|entry| entry.0).collect());
-        candidates.retain(|&entity| self.knows(entity));
-        candidates.sort();
-        candidates.dedup();
-        let stated = (!options.include_known).then(|| Known::new(self.graph(), vec![], undirected));
-        let k = if undirected { options.k.saturating_mul(4).max(SHORTLIST) } else { options.k };
-        let mut lists = if self.sweeps() {
-            self.sweep_best(queries, &candidates, stated.as_ref(), k)?
-        } else {
-            let lists = Mutex::new(vec![Vec::new(); queries.len()]);
-            self.rank(queries, &|index, scores| {
-                let left_out = stated.as_ref().map_or(vec![], |stated| stated.answers(queries[index]));
-                let allowed = candidates.iter().filter(|entity| left_out.binary_search(entity).is_err());
-                let list = best(allowed.map(|&entity| (entity, scores[entity.index()])).collect(), k);
-                lists.lock().expect("no visitor panics")[index] = list;
-            })?;
-            lists.into_inner().expect("no visitor panics")
-        };
-        if undirected {
-            let question = |(&query, list): (&Query, &Vec<(EntityId, f32)>)| Question {
-                query,
-                candidates: list.iter().map(|entry| entry.0).collect(),
-            };
-            let questions: Vec<_> = queries.iter().zip(&lists).map(question).collect();
-            let rescored = self.answer(&questions)?.into_iter().zip(questions);
-            lists = rescored
-                .map(|(scores, question)| best(question.candidates.into_iter().zip(scores).collect(), options.k))
-                .collect();
-        }
-        let answers = |(query, list): (&Query, Vec<(EntityId, f32)>)| {
-            list.into_iter().map(|(entity, score)| self.fact(query.triple(entity), score)).collect()
-        };
-        Ok(queries.iter().zip(lists).map(answers).collect())
-    }
-
-    /// The relations most likely to lead from `head` to `tail`, best first.
-    pub fn predict_relation(
-        &mut self,
-        head: EntityId,
-        tail: EntityId,
-        options: &PredictOptions,
-    ) -> Result<Vec<Answer>> {
-        let triples = self.graph().relations().iter().map(|(relation, _)| Triple { head, relation, tail });
-        let is_wanted = |triple: &Triple| {
-            self.can_answer(triple.relation) && (options.include_known || !self.stated.contains(*triple))
-        };
-        let triples: Vec<Triple> = triples.filter(is_wanted).collect();
-        let scores = self.score(&triples, Side::Tail)?;
-        Ok(best(triples.into_iter().zip(scores).collect(), options.k)
-            .into_iter()
-            .map(|(triple, score)| self.fact(triple, score))
-            .collect())
-    }
-
-    fn fact(&self, triple: Triple, score: f32) -> Answer {
-        Answer { triple, score, known: self.stated.contains(triple) }
     }
 }

@@ -1,0 +1,52 @@
+//! Stopping a training run soon after Ctrl-C or SIGTERM, however long its steps are.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use linkwise::train::Saving;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::output::tell;
+
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
+/// While it lives, a signal gives the run a moment to save and end by itself, and then ends the process.
+pub struct Interruption {
+    has_come: Arc<AtomicBool>,
+    is_over: Arc<AtomicBool>,
+}
+
+impl Interruption {
+    pub fn watch(saving: Saving, checkpoint: &Path) -> std::io::Result<Self> {
+        let own = Self { has_come: Arc::default(), is_over: Arc::default() };
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, own.has_come.clone())?;
+        }
+        let (has_come, is_over, checkpoint) = (own.has_come.clone(), own.is_over.clone(), checkpoint.to_owned());
+        std::thread::Builder::new().spawn(move || {
+            while !has_come.load(Ordering::Relaxed) && !is_over.load(Ordering::Relaxed) {
+                std::thread::sleep(LOOK_EVERY);
+            }
+            std::thread::sleep(Saving::GRACE);
+            let _no_more_saves = saving.wait();
+            if !is_over.load(Ordering::Relaxed) {
+                let checkpoint = checkpoint.is_file().then_some(checkpoint);
+                tell(format_args!("error: {}", linkwise::Error::Interrupted { checkpoint }));
+                std::process::exit(1);
+            }
+        })?;
+        Ok(own)
+    }
+
+    pub fn has_come(&self) -> bool {
+        self.has_come.load(Ordering::Relaxed)
+    }
+}
+
+impl Drop for Interruption {
+    fn drop(&mut self) {
+        self.is_over.store(true, Ordering::Relaxed);
+    }
+}

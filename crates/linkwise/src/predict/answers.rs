@@ -1,0 +1,202 @@
+//! The best answers to a query, and what a reader should know about each.
+
+use std::sync::Mutex;
+
+use linkwise_graph::{EntityId, Id, Query, Side, Triple};
+use rayon::prelude::*;
+
+use super::Predictor;
+use super::reach::are_within;
+use crate::Result;
+use crate::known::{Answers, Repeats};
+use crate::model::Question;
+
+/// The fewest answers that an undirected model scores again from both ends.
+const SHORTLIST: usize = 100;
+
+/// Which answers to give.
+#[derive(Clone, Debug)]
+pub struct PredictOptions {
+    /// How many per query.
+    pub k: usize,
+    /// Whether answers that are not new may be among them: facts that the graph states, their mirrors where the
+    /// relation is stored one way only, and the asked entity where the relation has no loops.
+    pub include_known: bool,
+    /// The only entities that may be answers.
+    pub candidates: Option<Vec<EntityId>>,
+}
+
+impl Default for PredictOptions {
+    fn default() -> Self {
+        Self { k: 10, include_known: false, candidates: None }
+    }
+}
+
+/// Why an answer that the graph does not state may be worth less than its rank says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mark {
+    /// It is the asked entity itself.
+    Itself,
+    /// The graph states the fact the other way round.
+    Mirror,
+    /// The model follows paths, and has none from the asked entity to this one.
+    NoPath,
+}
+
+impl Mark {
+    /// The word for it in a table of answers.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Itself => "self",
+            Self::Mirror => "mirror",
+            Self::NoPath => "no path",
+        }
+    }
+}
+
+/// A predicted fact.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// The fact, as a file would store it.
+    pub triple: Triple,
+    /// Higher is better. It is not a probability.
+    pub score: f32,
+    /// Whether the graph states the fact already.
+    pub known: bool,
+    /// What else a reader should know about it.
+    pub mark: Option<Mark>,
+}
+
+/// Entities with their scores, best first.
+type List = Vec<(EntityId, f32)>;
+
+/// The `k` best, best first. Equal scores stand in order of their keys.
+pub(crate) fn best<K: Ord>(mut scored: Vec<(K, f32)>, k: usize) -> Vec<(K, f32)> {
+    let order = |a: &(K, f32), b: &(K, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
+    if k < scored.len() {
+        scored.select_nth_unstable_by(k, order);
+        scored.truncate(k);
+        scored.shrink_to_fit();
+    }
+    scored.sort_unstable_by(order);
+    scored
+}
+
+fn entities_of(list: &List) -> Vec<EntityId> {
+    list.iter().map(|&(entity, _)| entity).collect()
+}
+
+impl Predictor {
+    /// The best answers to each query, best first, among the entities that the model knows.
+    pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
+        if !queries.is_empty() {
+            self.check_predicts_entities()?;
+        }
+        let lists = if self.model.is_undirected() {
+            let shortlists = self.best_entities(queries, options, options.k.saturating_mul(4).max(SHORTLIST))?;
+            self.best_from_both_ends(queries, &shortlists, options.k)?
+        } else {
+            self.best_entities(queries, options, options.k)?
+        };
+        Ok(self.marked(queries, &lists))
+    }
+
+    /// The relations most likely to lead from `head` to `tail`, best first.
+    pub fn predict_relation(
+        &mut self,
+        head: EntityId,
+        tail: EntityId,
+        options: &PredictOptions,
+    ) -> Result<Vec<Answer>> {
+        let relations = self.graph().relations().iter().map(|(relation, _)| relation);
+        let mut triples: Vec<Triple> = relations.map(|relation| Triple { head, relation, tail }).collect();
+        triples.retain(|triple| self.can_answer(triple.relation));
+        if !options.include_known {
+            let stated = self.stated.clone();
+            let is_in_doubt = |triple: &Triple| head == tail || stated.contains(triple.mirror());
+            let in_doubt = triples.iter().filter(|triple| is_in_doubt(triple));
+            self.habits.study(stated.graph(), in_doubt.map(|triple| triple.relation));
+            triples.retain(|triple| {
+                let repeats = if is_in_doubt(triple) { self.habits.repeats(triple.relation) } else { Repeats::NONE };
+                !stated.find_with(triple.query(Side::Tail).0, repeats).contains(tail)
+            });
+        }
+        let scores = self.score(&triples, Side::Tail)?;
+        let best = best(triples.into_iter().zip(scores).collect(), options.k);
+        let (queries, lists): (Vec<Query>, Vec<List>) =
+            best.into_iter().map(|(triple, score)| (triple.query(Side::Tail).0, vec![(tail, score)])).unzip();
+        Ok(self.marked(&queries, &lists).concat())
+    }
+
+    /// The `k` best candidates for each query, as scored from its own end.
+    fn best_entities(&mut self, queries: &[Query], options: &PredictOptions, k: usize) -> Result<Vec<List>> {
+        let mut candidates =
+            options.candidates.clone().unwrap_or_else(|| self.graph().entities().iter().map(|entry| entry.0).collect());
+        candidates.retain(|&entity| self.knows(entity));
+        candidates.sort();
+        candidates.dedup();
+        let stated = self.stated.clone();
+        let left_out: Vec<Answers> = if options.include_known {
+            vec![Answers::default(); queries.len()]
+        } else {
+            self.habits.study(stated.graph(), queries.iter().map(|query| query.kind.relation()));
+            queries.iter().map(|&query| stated.find_with(query, self.habits.repeats(query.kind.relation()))).collect()
+        };
+        if self.sweeps() {
+            return self.sweep_best(queries, &candidates, &left_out, k);
+        }
+        let lists = Mutex::new(vec![Vec::new(); queries.len()]);
+        self.rank(queries, &|index, scores| {
+            let left_out = left_out[index].to_vec();
+            let allowed = candidates.iter().filter(|entity| left_out.binary_search(entity).is_err());
+            let list = best(allowed.map(|&entity| (entity, scores[entity.index()])).collect(), k);
+            lists.lock().expect("no visitor panics")[index] = list;
+        })?;
+        Ok(lists.into_inner().expect("no visitor panics"))
+    }
+
+    fn best_from_both_ends(&mut self, queries: &[Query], shortlists: &[List], k: usize) -> Result<Vec<List>> {
+        let question = |(&query, list)| Question { query, candidates: entities_of(list) };
+        let questions: Vec<_> = queries.iter().zip(shortlists).map(question).collect();
+        let rescored = self.answer(&questions)?.into_iter().zip(questions);
+        Ok(rescored.map(|(scores, question)| best(question.candidates.into_iter().zip(scores).collect(), k)).collect())
+    }
+
+    /// For each listed entity, whether the model has a path to it or needs none.
+    fn are_reached(&mut self, queries: &[Query], lists: &[List]) -> Vec<Vec<bool>> {
+        if let Some(unreached) = self.scorer.unreached_scores(queries) {
+            let differ = |(list, unreached): (&List, f32)| list.iter().map(|&(_, score)| score != unreached).collect();
+            return lists.iter().zip(unreached).map(differ).collect();
+        }
+        let Some(hops) = self.model.family().longest_path() else {
+            return lists.iter().map(|list| vec![true; list.len()]).collect();
+        };
+        let graph = &self.followed;
+        queries
+            .par_iter()
+            .zip(lists)
+            .map(|(query, list)| are_within(graph, query.source, &entities_of(list), hops))
+            .collect()
+    }
+
+    fn marked(&mut self, queries: &[Query], lists: &[List]) -> Vec<Vec<Answer>> {
+        let reached = self.are_reached(queries, lists);
+        let answer = |triple: Triple, score: f32, is_reached: bool| {
+            let known = self.stated.contains(triple);
+            let mark = match triple {
+                _ if known => None,
+                Triple { head, tail, .. } if head == tail => Some(Mark::Itself),
+                _ if self.stated.contains(triple.mirror()) => Some(Mark::Mirror),
+                _ => (!is_reached).then_some(Mark::NoPath),
+            };
+            Answer { triple, score, known, mark }
+        };
+        let answers = |((query, list), reached): ((&Query, &List), Vec<bool>)| {
+            let entries = list.iter().zip(reached);
+            entries.map(|(&(entity, score), is_reached)| answer(query.triple(entity), score, is_reached)).collect()
+        };
+        queries.iter().zip(lists).zip(reached).map(answers).collect()
+    }
+}

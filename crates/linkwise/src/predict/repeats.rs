@@ -1,0 +1,72 @@
+//! Answers that the graph does not state, and that are still not new: the asked entity itself, and a stated fact read
+//! the other way round.
+
+use hashbrown::HashMap;
+use linkwise_graph::{Graph, Id, RelationId, Triple};
+use rayon::prelude::*;
+
+use crate::known::Repeats;
+
+/// A relation is stored one way only if less than this share of its triples have their mirror, which allows for slips.
+const MOST_MIRRORED: f64 = 0.01;
+/// The most triples of a relation whose mirrors are looked up.
+const LOOKED_UP: usize = 2048;
+
+/// How a graph stores each relation that has been asked about.
+#[derive(Default)]
+pub(super) struct Habits(HashMap<RelationId, Repeats>);
+
+#[derive(Clone)]
+struct Sample {
+    stride: usize,
+    seen: usize,
+    triples: Vec<Triple>,
+    has_loop: bool,
+}
+
+impl Sample {
+    fn add(&mut self, triple: Triple) {
+        if triple.head == triple.tail {
+            self.has_loop = true;
+            return;
+        }
+        if self.seen.is_multiple_of(self.stride) {
+            self.triples.push(triple);
+        }
+        self.seen += 1;
+    }
+
+    fn repeats(&self, graph: &Graph) -> Repeats {
+        let mirrored = self.triples.iter().filter(|triple| graph.contains(triple.mirror())).count();
+        Repeats { source: !self.has_loop, mirrors: (mirrored as f64) < MOST_MIRRORED * self.triples.len() as f64 }
+    }
+}
+
+impl Habits {
+    /// Looks at those of the relations that are new to it, in one pass over the graph.
+    pub fn study(&mut self, graph: &Graph, relations: impl Iterator<Item = RelationId>) {
+        let new: Vec<RelationId> = relations.filter(|relation| !self.0.contains_key(relation)).collect();
+        if new.is_empty() {
+            return;
+        }
+        let mut samples = vec![None; graph.relations().len()];
+        for relation in new {
+            let stride = graph.relation_size(relation).div_ceil(LOOKED_UP).max(1);
+            samples[relation.index()] = Some(Sample { stride, seen: 0, triples: Vec::new(), has_loop: false });
+        }
+        for &triple in graph.triples() {
+            if let Some(sample) = &mut samples[triple.relation.index()] {
+                sample.add(triple);
+            }
+        }
+        let judge = |(index, sample): (usize, &Option<Sample>)| {
+            Some((RelationId::from_index(index), sample.as_ref()?.repeats(graph)))
+        };
+        self.0.extend(samples.par_iter().enumerate().filter_map(judge).collect::<Vec<_>>());
+    }
+
+    /// What cannot be a new fact of a relation that has been [studied](Self::study).
+    pub fn repeats(&self, relation: RelationId) -> Repeats {
+        self.0[&relation]
+    }
+}

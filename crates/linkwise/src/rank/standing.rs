@@ -1,0 +1,33 @@
+//! How a model stands beside the baseline, in words.
+
+/// A figure beside the baseline's on the same questions. Higher is better.
+pub(crate) struct Standing<'a> {
+    /// What is measured, as people read it.
+    pub metric: &'a str,
+    pub value: f64,
+    /// The lower end of the value's 95% interval.
+    pub least: f64,
+    pub baseline: f64,
+}
+
+impl Standing<'_> {
+    /// A warning, unless the model is clearly better. `method` says what the baseline does.
+    pub fn warning(&self, method: &str) -> Option<String> {
+        let Self { metric, value, least, baseline } = self;
+        let figures = format!("{metric} {value:.4} against {baseline:.4}");
+        if value <= baseline {
+            Some(format!(
+                "the model does not beat the baseline, which {method} ({figures}): do not rely on its answers"
+            ))
+        } else if least <= baseline {
+            Some(format!(
+                "the model does not clearly beat the baseline, which {method} ({figures}): the gap may be luck"
+            ))
+        } else {
+            None
+        }
+    }
+}
+
+/// What the `degree` baseline does.
+pub(crate) const POPULARITY: &str = "guesses by popularity";
