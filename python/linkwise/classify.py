@@ -2,7 +2,7 @@
 
 The classes come from one of `labels`, `types` and `relation`, or else from the graph's folder. `labels` is a file,
 pairs of an entity and a class, a frame with the columns `entity` and `class`, or a dict or a pandas Series that gives
-each entity a class or a list of them.
+each entity a class or a list of them. `label_column` names the column of the classes, where several could be it.
 """
 
 from __future__ import annotations
@@ -80,12 +80,14 @@ class Classifier(Stored):
         graph: Graph | Data,
         labels: Data = None,
         *,
+        label_column: Name | None = None,
         types: bool = False,
         relation: Name | None = None,
         threads: int | None = None,
     ) -> ClassEvaluation:
         """Measures it on the labelled entities that it did not learn from."""
-        graph, job = as_graph(graph), Job(types=types, relation=name_of(relation), threads=threads)
+        graph = as_graph(graph)
+        job = Job(label_column=name_of(label_column), types=types, relation=name_of(relation), threads=threads)
         sources = _sources(graph, labels=labels)
         return ClassEvaluation(_native.evaluate_classes(job, self._handle, graph._handle, sources))
 
@@ -95,6 +97,7 @@ def train(
     labels: Data = None,
     output: Path | None = None,
     *,
+    label_column: Name | None = None,
     types: bool = False,
     relation: Name | None = None,
     valid: Data = None,
@@ -115,6 +118,7 @@ def train(
     """
     graph, chosen = as_graph(graph), plain_settings(settings, lists=("leave_out", "keep"))
     options = {"types": types, "relation": name_of(relation), "name": graph._name, "threads": threads}
+    options["label_column"] = name_of(label_column)
     sources = _sources(graph, labels=labels, valid=valid)
     with Training(progress, {"validation": on_validation}, settings=chosen, **options) as job:
         handle, report, inputs = _native.train_classifier(job, graph._handle, sources, output, graph._files)

@@ -72,5 +72,7 @@ impl Source {
 /// The options under which the readers find these sources, each in its own layout.
 pub fn reading<'a>(options: &Options, sources: impl IntoIterator<Item = &'a Source>) -> Result<ReadOptions> {
     let frames = sources.into_iter().filter_map(|source| Some((source.path.clone(), source.frame.clone()?))).collect();
-    Ok(ReadOptions { frames, encoding: options.text("encoding")?, ..ReadOptions::default() })
+    let encoding = options.text("encoding")?;
+    let label_column = options.text("label_column")?;
+    Ok(ReadOptions { frames, encoding, label_column, ..ReadOptions::default() })
 }

@@ -62,6 +62,8 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// A table of entity ids with names, types or both.
     pub nodes: Option<PathBuf>,
+    /// In a table of classes, the column that holds them, by name or by number from 1.
+    pub label_column: Option<String>,
     /// Tables in memory, each read in place of the file of its name.
     pub frames: BTreeMap<PathBuf, Arc<Frame>>,
 }

@@ -7,6 +7,7 @@ mod train;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use linkwise::ReadOptions;
 use linkwise::classify::{Classes, Classifier};
 use linkwise::named::{ClassSource, Names};
 
@@ -58,33 +59,39 @@ impl ClassifierArg {
 
 /// Where the classes come from.
 #[derive(clap::Args)]
-#[group(multiple = false)]
 struct ClassArgs {
     /// A table of entities and their classes [default: the folder's labels-train, or in eval its labels-test]
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "classes")]
     labels: Option<PathBuf>,
+    /// The column of that table that holds the classes, by name or by number from 1
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["types", "relation"])]
+    label_column: Option<String>,
     /// Take the entities' types for their classes: those of RDF, or of a node table
-    #[arg(long)]
+    #[arg(long, group = "classes")]
     types: bool,
     /// Take the tails of this relation for the classes of its heads
-    #[arg(long, value_name = "RELATION", allow_negative_numbers = true)]
+    #[arg(long, value_name = "RELATION", allow_negative_numbers = true, group = "classes")]
     relation: Option<String>,
 }
 
-fn read_classes(path: &Path, data: &DataArg) -> Result<Classes> {
-    let classes = Classes::read(path, &data.reading.other_file())?;
-    classes.notes().iter().for_each(note);
-    Ok(classes)
-}
-
 impl ClassArgs {
+    fn options(&self, data: &DataArg) -> ReadOptions {
+        ReadOptions { label_column: self.label_column.clone(), ..data.reading.other_file() }
+    }
+
+    fn read_file(&self, path: &Path, data: &DataArg) -> Result<Classes> {
+        let classes = Classes::read(path, &self.options(data))?;
+        classes.notes().iter().for_each(note);
+        Ok(classes)
+    }
+
     fn source(&self, data: &DataArg) -> Result<ClassSource> {
         Ok(ClassSource::new(self.labels.clone(), self.types, self.relation.clone(), &data.data)?)
     }
 
     /// The classes, and the file that they were read from.
     fn read(&self, data: &DataArg, names: Names, split: &str) -> Result<(Classes, Option<PathBuf>)> {
-        let (classes, file) = self.source(data)?.read(names, split, &data.reading.other_file())?;
+        let (classes, file) = self.source(data)?.read(names, split, &self.options(data))?;
         classes.notes().iter().for_each(note);
         Ok((classes, file))
     }

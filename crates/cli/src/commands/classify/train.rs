@@ -7,7 +7,7 @@ use linkwise::graph::class_file;
 use linkwise::named::{Names, data_name};
 use linkwise::train::Control;
 
-use super::{ClassArgs, read_classes};
+use super::ClassArgs;
 use crate::args::{DataArg, Global, check_output};
 use crate::output::{note_hidden_file, print_json};
 use crate::progress::{Status, print_ending};
@@ -48,7 +48,7 @@ impl Train {
             None => self.classes.source(&self.data)?.valid_file(&settings)?,
             given => given,
         };
-        let valid = valid_file.as_ref().map(|path| read_classes(path, &self.data)).transpose()?;
+        let valid = valid_file.as_ref().map(|path| self.classes.read_file(path, &self.data)).transpose()?;
         let others = [file, valid_file, class_file(&self.data.data, "test")?];
         check_output(&self.output, data.paths().chain(others.iter().flatten().map(PathBuf::as_path)))?;
 
