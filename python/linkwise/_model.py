@@ -64,7 +64,7 @@ class Model(Stored):
             type: Only entities of this type can be answers.
             candidates: Only these entities can be answers.
             include_known: Also give answers that are not new: stated facts, their mirrors, and the asked entity.
-            explain: Add the path that matters most to each answer.
+            explain: Add the path that raises each answer's score most.
             skip_unknown: Leave out, with a note, any of the `queries` that cannot be answered.
             workers: Share the queries among these Ray workers.
         """

@@ -16,7 +16,7 @@ use crate::{EntityId, Graph, Id, Kind, RelationId, Side, Triple};
 pub(crate) const CROWDED: usize = 1024;
 
 /// The two entities of a triple, whichever way it points.
-fn pair(triple: &Triple) -> (EntityId, EntityId) {
+pub(crate) fn pair(triple: &Triple) -> (EntityId, EntityId) {
     (triple.head.min(triple.tail), triple.head.max(triple.tail))
 }
 
@@ -54,7 +54,7 @@ impl Overlap {
     }
 
     /// Whether the relations are inverses or duplicates of each other.
-    fn makes_twins(&self, graph: &Graph) -> bool {
+    pub fn makes_twins(&self, graph: &Graph) -> bool {
         let [a, b] = self.shares(graph);
         // One relation implying another in the same direction is a rule worth learning, not a copy.
         if self.pairing.opposite { a.max(b) >= 0.8 || a.min(b) >= 0.5 } else { a.min(b) >= 0.8 }

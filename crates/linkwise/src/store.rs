@@ -40,8 +40,8 @@ struct Header {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     anchors: Vec<String>,
     history: History,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    sketches: Vec<Sketch>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sketch: Option<Sketch>,
     /// CRC-32 of the tensors' bytes, in the order of their names.
     checksum: u32,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -89,7 +89,7 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
         relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
         anchors: model.anchors.clone(),
         history: model.history.clone(),
-        sketches: model.sketches.clone(),
+        sketch: model.sketch.clone(),
         checksum: checksum(tensors.iter()),
         checkpoint,
     };
@@ -185,7 +185,7 @@ impl<'a> Opened<'a> {
         model.parameters = Parameters::new(layout, values);
         model.read_as = Some(self.header.format_version);
         model.history = self.header.history.clone();
-        model.sketches = self.header.sketches.clone();
+        model.sketch = self.header.sketch.clone();
         Ok(model)
     }
 }

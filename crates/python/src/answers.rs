@@ -126,7 +126,7 @@ pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, 
         let explanation = model.with_predictor(&graph.data, |predictor| predictor.explain(triple, side, k))?;
         caller.notes(model.model.notes_on(names.graph));
         let paths = table(vec!["weight", "score_without", "path"], |rows| {
-            explanation.shown().iter().try_for_each(|path| {
+            explanation.paths.iter().try_for_each(|path| {
                 rows.row([
                     Cell::Single(path.weight),
                     Cell::Single(path.score_without),

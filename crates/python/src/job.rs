@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use linkwise::train::Saving;
@@ -39,6 +39,12 @@ struct Flags {
     is_awaited: AtomicBool,
     /// A training run's saves, if the job is one.
     saving: OnceLock<Saving>,
+}
+
+/// The training runs that were left to end by themselves. Each holds its output until it does.
+fn abandoned_runs() -> MutexGuard<'static, Vec<Weak<Flags>>> {
+    static RUNS: Mutex<Vec<Weak<Flags>>> = Mutex::new(Vec::new());
+    RUNS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A job's way to the thread that waits for it.
@@ -95,6 +101,15 @@ impl Caller {
         self.check()
     }
 
+    /// Waits until every interrupted run has finished its step and saved, so that it can be resumed.
+    pub fn wait_for_abandoned_runs(&self) -> Result<()> {
+        while abandoned_runs().iter().any(|flags| flags.strong_count() > 0) {
+            self.check()?;
+            std::thread::sleep(SIGNALS_EVERY);
+        }
+        Ok(())
+    }
+
     /// Like [`begin_writing`](Self::begin_writing), for a run whose steps may be long. An interrupted caller gives it a
     /// moment, and after that waits only for a save that is under way.
     pub fn begin_training(&self, saving: Saving) -> Result<()> {
@@ -146,6 +161,7 @@ pub fn run<T: Send + 'static>(
             && let Some(failure) = failure.take()
         {
             py.detach(|| drop(saving.wait()));
+            abandoned_runs().push(Arc::downgrade(&flags));
             return Err(failure);
         }
     }

@@ -1,7 +1,7 @@
 //! Training, here or with gradients from workers.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -86,7 +86,10 @@ pub fn train(
         let [output, config, log] = ["output", "config", "log"].map(|name| files.get(name).map(PathBuf::as_path));
         let settings = options.settings()?.over(&config.map(Settings::read).transpose()?.unwrap_or_default());
         let inputs = || inputs.iter().map(PathBuf::as_path).chain(config);
-        output.map_or(Ok(()), |output: &Path| check_output(output, inputs()))?;
+        if let Some(output) = output {
+            caller.wait_for_abandoned_runs()?;
+            check_output(output, inputs())?;
+        }
         let checkpoint = output.map(checkpoint_path);
         if origin.is_some() && options.or_default("resume")? {
             caller.note("--from has no effect: a resumed run goes on from its checkpoint");

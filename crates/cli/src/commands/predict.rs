@@ -39,7 +39,7 @@ pub struct Predict {
     /// Also give answers that are not new: stated facts, their mirrors, and the asked entity
     #[arg(long)]
     include_known: bool,
-    /// Add the path that matters most to each answer
+    /// Add the path that raises each answer's score most
     #[arg(long)]
     explain: bool,
     #[command(flatten)]

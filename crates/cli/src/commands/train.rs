@@ -71,8 +71,11 @@ impl Train {
         if self.valid_file().is_some() && settings.validation_triples == Some(0) {
             note("--valid only decides which edges are hidden: --validation-triples 0 turns validation off");
         }
-        if self.valid_file().is_none() {
-            self.valid.as_deref().into_iter().for_each(note_hidden_file);
+        if let Some(word) = self.valid.as_deref().filter(|_| self.valid_file().is_none()) {
+            note_hidden_file(word);
+            if self.settings.validation_triples.is_some_and(|triples| triples > 0) {
+                note("--validation-triples has no effect: --valid none turns validation off");
+            }
         }
     }
 

@@ -31,6 +31,13 @@ impl Default for HoldOut {
     }
 }
 
+impl HoldOut {
+    /// How many to take of the target relations' `available` triples.
+    pub(super) fn wanted(&self, available: usize) -> usize {
+        ((self.share * available as f64).round() as usize).max(usize::from(self.share > 0.0)).min(self.at_most)
+    }
+}
+
 /// A graph's triples in two parts.
 #[derive(Clone, Debug)]
 pub struct HeldOut {
@@ -46,6 +53,8 @@ pub struct HeldOut {
 
 /// Takes out random triples, each with its mirror image and its twins under inverse or duplicate relations.
 /// Every entity and relation of a held-out triple keeps an edge. Triples whose ends stay connected are taken first.
+///
+/// Checkpoints rely on getting the same triples again, so a change of the choice needs a migration.
 pub fn hold_out(graph: &Graph, options: &HoldOut) -> HeldOut {
     let chosen = choose(graph, options, |_| true);
     let mut notes = chosen.notes;
@@ -82,9 +91,7 @@ pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple
     };
     let targets_in = |triples: &[Triple]| triples.iter().filter(is_target).count();
     let available = targets_in(graph.triples());
-    let wanted = ((options.share * available as f64).round() as usize)
-        .max(usize::from(options.share > 0.0))
-        .min(options.at_most);
+    let wanted = options.wanted(available);
 
     let groups = Pairs::new(graph).into_groups(options.undirected);
     let (mut candidates, staying): (Vec<_>, Vec<_>) = groups.iter().partition(|group| targets_in(group) > 0);
@@ -119,15 +126,15 @@ pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple
 }
 
 /// The `sorted` triples, less some of them.
-fn without(sorted: &[Triple], mut taken: Vec<Triple>) -> Vec<Triple> {
+pub(super) fn without(sorted: &[Triple], mut taken: Vec<Triple>) -> Vec<Triple> {
     taken.sort_unstable_by_key(Triple::key);
     let mut taken = taken.into_iter().peekable();
     sorted.iter().copied().filter(|triple| taken.next_if_eq(triple).is_none()).collect()
 }
 
 /// The groups that have been taken so far.
-struct Selection<'a> {
-    groups: Vec<&'a [Triple]>,
+pub(super) struct Selection<'a> {
+    pub groups: Vec<&'a [Triple]>,
     triples: usize,
     /// The triples of the target relations among them.
     targets: usize,
@@ -139,13 +146,13 @@ struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    fn new(graph: &Graph, wanted_targets: usize, most_triples: usize) -> Self {
+    pub fn new(graph: &Graph, wanted_targets: usize, most_triples: usize) -> Self {
         let remaining = Remaining::new(graph);
         Self { groups: Vec::new(), triples: 0, targets: 0, wanted_targets, most_triples, is_capped: false, remaining }
     }
 
     /// Takes groups, in their order, until there are enough.
-    fn fill(&mut self, groups: impl IntoIterator<Item = &'a [Triple]>, targets_in: impl Fn(&[Triple]) -> usize) {
+    pub fn fill(&mut self, groups: impl IntoIterator<Item = &'a [Triple]>, targets_in: impl Fn(&[Triple]) -> usize) {
         for group in groups {
             if self.targets >= self.wanted_targets {
                 break;

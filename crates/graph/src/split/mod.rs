@@ -3,6 +3,7 @@
 //! [`hold_out`] takes out one set of triples. [`split`] uses it to make a whole data set, which can be written as a
 //! folder or used in memory.
 
+mod first_hold_out;
 mod folder;
 mod forest;
 mod hold_out;
@@ -13,6 +14,8 @@ mod write;
 
 use std::sync::Arc;
 
+#[doc(hidden)]
+pub use first_hold_out::first_hold_out;
 pub use folder::SplitFolder;
 pub use hold_out::{HeldOut, HoldOut, hold_out};
 use hold_out::{choose, note_on_cuts};

@@ -93,10 +93,7 @@ impl Explanation {
         if !self.paths.is_empty() || !self.has_searched {
             None
         } else if !self.against.is_empty() {
-            Some(
-                "No path speaks for this answer. Those below join the two, and the score is no lower without them."
-                    .into(),
-            )
+            Some("No path speaks for this answer: some join the two, but the score is no lower without them.".into())
         } else if self.is_pruned {
             Some("The pruned search kept no path between the two, though the graph may have one.".into())
         } else {

@@ -76,8 +76,8 @@ pub struct Model {
     pub(crate) anchors: Vec<String>,
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
-    /// One for each graph that it has learned from. Older files and imported checkpoints have none.
-    pub(crate) sketches: Vec<Sketch>,
+    /// What it remembers of its training triples. Older files and imported checkpoints have none.
+    pub(crate) sketch: Option<Sketch>,
     pub(crate) device: Device,
 }
 
@@ -126,7 +126,7 @@ impl Model {
             anchors: Vec::new(),
             parameters: Parameters::default(),
             history: History::default(),
-            sketches: Vec::new(),
+            sketch: None,
             device: Device::default(),
         }
     }

@@ -4,6 +4,10 @@
 //! Each training triple casts a few votes, for a bit and a place that are hashes of its ids. A place keeps the bit that
 //! won. The votes of any other triple agree with the kept bits half of the time, and those of a training triple somewhat
 //! more often. So one triple never gets a sure answer, either way, while dozens of them together do.
+//!
+//! A model that goes on learning keeps one sketch, since several would add up to a sure answer.
+
+use std::collections::BTreeSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -14,7 +18,7 @@ use twox_hash::XxHash64;
 
 use crate::Model;
 
-/// How many bits a sketch has.
+/// How many bits a sketch has, before they are rounded up to a power of two.
 struct Size {
     per_triple: usize,
     most: usize,
@@ -27,12 +31,15 @@ const FINE: Size = Size { per_triple: 8, most: 1 << 20 };
 const COARSE: Size = Size { per_triple: 2, most: 1 << 14 };
 /// Agreement counts from this many standard deviations above chance, which chance reaches once in 30,000 times.
 const BEYOND_CHANCE: f64 = 4.0;
+/// A tie keeps the earlier sketch's bit, but for one in this many. Without those, two files that are a few facts apart
+/// would differ in just the bits of those facts.
+const TIES_PER_FLIP: u64 = 8;
 
 /// The hashes, and how they are used, are part of the model file's format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Sketch {
-    /// The [digest](Hasher::digest) of the graph that training was given.
-    graph: u32,
+    /// The [`digest`] of each graph that it has been given to train on.
+    graphs: BTreeSet<u32>,
     /// The votes of each triple.
     votes: u8,
     /// The share of the training triples' votes that won.
@@ -67,6 +74,12 @@ fn hash_texts<I: Id + Sync>(texts: &Vocabulary<I>) -> Vec<u64> {
     (0..texts.len()).into_par_iter().with_min_len(4096).map(hash).collect()
 }
 
+/// What a file keeps of a graph's [sum](Hasher::sum). The difference of two sums would give away the triples in which
+/// their graphs differ.
+fn digest(sum: u64) -> u32 {
+    XxHash64::oneshot(0, &sum.to_le_bytes()) as u32
+}
+
 impl Hasher {
     fn new(graph: &Graph, undirected: bool) -> Self {
         Self { entities: hash_texts(graph.entities()), relations: hash_texts(graph.relations()), undirected }
@@ -81,9 +94,9 @@ impl Hasher {
         XxHash64::oneshot(seed.into(), words.as_flattened())
     }
 
-    /// A sum, so that the digests of a graph's parts add up to the whole's.
-    fn digest(&self, triples: &[Triple]) -> u32 {
-        triples.par_iter().map(|&triple| self.hash(triple, 0) as u32).reduce(|| 0, u32::wrapping_add)
+    /// The sums of a graph's parts add up to the whole's.
+    fn sum(&self, triples: &[Triple]) -> u64 {
+        triples.par_iter().map(|&triple| self.hash(triple, 0)).reduce(|| 0, u64::wrapping_add)
     }
 
     fn votes(&self, triple: Triple, votes: u8, places: usize) -> impl Iterator<Item = Vote> {
@@ -92,37 +105,62 @@ impl Hasher {
     }
 }
 
+/// For each place, by how many votes a set bit leads.
+fn count_leads(hasher: &Hasher, triples: &[Triple], votes: u8, places: usize) -> Vec<i32> {
+    let count = |triples: &[Triple]| {
+        let mut leads = vec![0; places];
+        for vote in triples.iter().flat_map(|&triple| hasher.votes(triple, votes, places)) {
+            leads[vote.place] += if vote.bit { 1 } else { -1 };
+        }
+        leads
+    };
+    let add = |a: Vec<i32>, b: Vec<i32>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
+    let share = triples.len().div_ceil(rayon::current_num_threads());
+    triples.par_chunks(share).map(count).reduce_with(add).expect("there are triples to learn")
+}
+
 impl Sketch {
-    fn new(hasher: &Hasher, graph: u32, learned: &[Triple], size: &Size) -> Self {
-        let places = (size.per_triple * learned.len()).next_multiple_of(8).min(size.most);
-        let votes = places.div_ceil(learned.len()).min(size.per_triple) as u8;
-        let count_leads = |triples: &[Triple]| {
-            let mut leads = vec![0i32; places];
-            for vote in triples.iter().flat_map(|&triple| hasher.votes(triple, votes, places)) {
-                leads[vote.place] += if vote.bit { 1 } else { -1 };
-            }
-            leads
-        };
-        let add = |a: Vec<i32>, b: Vec<i32>| a.into_iter().zip(b).map(|(a, b)| a + b).collect();
-        let share = learned.len().div_ceil(rayon::current_num_threads());
-        let leads = learned.par_chunks(share).map(count_leads).reduce_with(add).expect("there are triples to learn");
+    fn places(&self) -> usize {
+        8 * self.bits.len()
+    }
+
+    /// Sketches are a power of two long, so a place of a longer one has its like in a shorter one.
+    fn bit(&self, place: usize) -> bool {
+        let place = place % self.places();
+        self.bits[place / 8] >> (place % 8) & 1 == 1
+    }
+
+    /// The sketch of these triples, and of whatever the `earlier` one stands for.
+    fn new(hasher: &Hasher, graph: u32, learned: &[Triple], size: &Size, earlier: Option<&Self>) -> Self {
+        let wanted = (size.per_triple * learned.len()).next_power_of_two().clamp(8, size.most);
+        let places = wanted.max(earlier.map_or(0, Self::places));
+        let votes = places.div_ceil(learned.len()).min(earlier.map_or(size.per_triple, |one| one.votes.into())) as u8;
+        let leads = count_leads(hasher, learned, votes, places);
+        // An earlier bit counts as much as the usual lead, so that neither training drowns the other.
+        let usual_lead = (leads.iter().map(|lead| i64::from(lead.abs())).sum::<i64>() / places as i64) as i32;
         // A tie must not show as one, so it is settled by a hash of the counts, which the file does not hold.
         let secret = leads.iter().fold(0, |hash, lead| XxHash64::oneshot(hash, &lead.to_le_bytes()));
-        let mut bits = vec![0; places / 8];
+        let (mut bits, mut margin) = (vec![0; places / 8], 0);
         for (place, &lead) in leads.iter().enumerate() {
-            let wins_tie = || XxHash64::oneshot(secret, &(place as u64).to_le_bytes()) & 1 == 1;
-            bits[place / 8] |= u8::from(lead > 0 || lead == 0 && wins_tie()) << (place % 8);
+            let chance = XxHash64::oneshot(secret, &(place as u64).to_le_bytes());
+            let (total, wins_tie) = match earlier.map(|one| one.bit(place)) {
+                Some(true) => (lead + usual_lead, !chance.is_multiple_of(TIES_PER_FLIP)),
+                Some(false) => (lead - usual_lead, chance.is_multiple_of(TIES_PER_FLIP)),
+                None => (lead, chance.is_multiple_of(2)),
+            };
+            let bit = total > 0 || total == 0 && wins_tie;
+            bits[place / 8] |= u8::from(bit) << (place % 8);
+            margin += i64::from(if bit { lead } else { -lead });
         }
-        let margin: f64 = leads.iter().map(|lead| f64::from(lead.abs())).sum();
-        let agreement = 0.5 + margin / (2.0 * f64::from(votes) * learned.len() as f64);
-        Self { graph, votes, agreement, bits }
+        let agreement = 0.5 + margin as f64 / (2.0 * f64::from(votes) * learned.len() as f64);
+        let graphs = earlier.into_iter().flat_map(|one| &one.graphs).copied().chain([graph]).collect();
+        Self { graphs, votes, agreement, bits }
     }
 
     /// The estimated share of these distinct triples that were learned, if it is more than chance explains.
     fn share_learned(&self, hasher: &Hasher, triples: &[Triple]) -> Option<f64> {
-        let votes = triples.iter().flat_map(|&triple| hasher.votes(triple, self.votes, 8 * self.bits.len()));
-        let agreeing =
-            votes.filter(|vote| (self.bits[vote.place / 8] >> (vote.place % 8) & 1 == 1) == vote.bit).count();
+        let votes = triples.iter().flat_map(|&triple| hasher.votes(triple, self.votes, self.places()));
+        let agreeing = votes.filter(|vote| self.bit(vote.place) == vote.bit).count();
         let cast = f64::from(self.votes) * triples.len() as f64;
         let excess = agreeing as f64 - cast / 2.0;
         let deviation = cast.sqrt() / 2.0;
@@ -135,27 +173,30 @@ impl Model {
     pub(crate) fn remember(&mut self, given: &Graph, learned: &[Triple]) {
         let hasher = Hasher::new(given, self.is_undirected());
         let size = if self.entities.is_some() { FINE } else { COARSE };
-        let sketch = Sketch::new(&hasher, hasher.digest(given.triples()), learned, &size);
-        if !self.sketches.contains(&sketch) {
-            self.sketches.push(sketch);
-        }
+        let graph = digest(hasher.sum(given.triples()));
+        self.sketch = Some(Sketch::new(&hasher, graph, learned, &size, self.sketch.as_ref()));
     }
 
-    /// About what share of the `tested` triples it was trained on, if its sketches show that it was on any. They are
-    /// among the `held_out` ones, which are distinct and not in the graph.
-    pub(crate) fn share_trained_on(&self, graph: &Graph, held_out: &[Triple], tested: &[Triple]) -> Option<f64> {
-        if self.sketches.is_empty() {
+    /// About what share of these distinct triples it was trained on, if its sketch shows that it was on any.
+    pub(crate) fn share_trained_on(&self, graph: &Graph, triples: &[Triple]) -> Option<f64> {
+        self.sketch.as_ref()?.share_learned(&Hasher::new(graph, self.is_undirected()), triples)
+    }
+
+    /// Like [`share_trained_on`](Self::share_trained_on), and certain in the two usual cases, however few triples there
+    /// are. The `tested` ones are among the `held_out` ones, which are distinct and not in the graph.
+    pub(crate) fn share_of_split_trained_on(
+        &self,
+        graph: &Graph,
+        held_out: &[Triple],
+        tested: &[Triple],
+    ) -> Option<f64> {
+        let sketch = self.sketch.as_ref()?;
+        let hasher = Hasher::new(graph, self.is_undirected());
+        let of_graph = hasher.sum(graph.triples());
+        if sketch.graphs == BTreeSet::from([digest(of_graph)]) {
             return None;
         }
-        let hasher = Hasher::new(graph, self.is_undirected());
-        let of_graph = hasher.digest(graph.triples());
-        let of_all = of_graph.wrapping_add(hasher.digest(held_out));
-        // The digests settle the two usual cases for certain, however few triples there are.
-        let share = |sketch: &Sketch| match sketch.graph {
-            digest if digest == of_graph => None,
-            digest if digest == of_all => sketch.share_learned(&hasher, tested).or(Some(1.0)),
-            _ => sketch.share_learned(&hasher, tested),
-        };
-        self.sketches.iter().filter_map(share).reduce(f64::max)
+        let was_given_all = sketch.graphs.contains(&digest(of_graph.wrapping_add(hasher.sum(held_out))));
+        sketch.share_learned(&hasher, tested).or(was_given_all.then_some(1.0))
     }
 }

@@ -114,14 +114,15 @@ impl Predictor {
         let mut triples: Vec<Triple> = relations.map(|relation| Triple { head, relation, tail }).collect();
         triples.retain(|triple| self.can_answer(triple.relation));
         if !options.include_known {
-            let stated = self.stated.clone();
-            let is_in_doubt = |triple: &Triple| head == tail || stated.contains(triple.mirror());
-            let in_doubt = triples.iter().filter(|triple| is_in_doubt(triple));
-            self.habits.study(stated.graph(), in_doubt.map(|triple| triple.relation));
-            triples.retain(|triple| {
-                let repeats = if is_in_doubt(triple) { self.habits.repeats(triple.relation) } else { Repeats::NONE };
-                !stated.find_with(triple.query(Side::Tail).0, repeats).contains(tail)
-            });
+            triples.retain(|&triple| !self.stated.contains(triple));
+            let may_repeat = |triple: &mut Triple| head == tail || self.stated.contains(triple.mirror());
+            let in_doubt: Vec<Triple> = triples.extract_if(.., may_repeat).collect();
+            let relations: Vec<_> = in_doubt.iter().map(|triple| triple.relation).collect();
+            let repeats = self.repeats.of(self.stated.graph(), &relations);
+            let is_new = |(triple, repeats): &(Triple, Repeats)| {
+                !self.stated.find_with(triple.query(Side::Tail).0, *repeats).contains(tail)
+            };
+            triples.extend(in_doubt.into_iter().zip(repeats).filter(is_new).map(|(triple, _)| triple));
         }
         let scores = self.score(&triples, Side::Tail)?;
         let best = best(triples.into_iter().zip(scores).collect(), options.k);
@@ -141,8 +142,9 @@ impl Predictor {
         let left_out: Vec<Answers> = if options.include_known {
             vec![Answers::default(); queries.len()]
         } else {
-            self.habits.study(stated.graph(), queries.iter().map(|query| query.kind.relation()));
-            queries.iter().map(|&query| stated.find_with(query, self.habits.repeats(query.kind.relation()))).collect()
+            let relations: Vec<_> = queries.iter().map(|query| query.kind.relation()).collect();
+            let repeats = self.repeats.of(stated.graph(), &relations);
+            queries.iter().zip(repeats).map(|(&query, repeats)| stated.find_with(query, repeats)).collect()
         };
         if self.sweeps() {
             return self.sweep_best(queries, &candidates, &left_out, k);

@@ -10,7 +10,7 @@ use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple, print
 
 pub(crate) use answers::best;
 pub use answers::{Answer, Mark, PredictOptions};
-use repeats::Habits;
+use repeats::RepeatsByRelation;
 
 use crate::known::Known;
 use crate::model::{EntityRows, Question, Scorer, Visit};
@@ -23,7 +23,7 @@ pub struct Predictor {
     pub(crate) stated: Known,
     /// The graph without the edges that the model cannot follow.
     pub(crate) followed: Graph,
-    habits: Habits,
+    repeats: RepeatsByRelation,
     /// Per relation of the graph, whether the model can be asked about it.
     answerable: Vec<bool>,
     /// Whether memory has been found for explanations, which need more than scores.
@@ -44,7 +44,7 @@ impl Predictor {
         let scorer = model.scorer(&followed)?;
         Ok(Self {
             followed,
-            habits: Habits::default(),
+            repeats: RepeatsByRelation::default(),
             stated: Known::new(graph, vec![], model.is_undirected()),
             answerable: graph.relations().iter().map(is_answerable).collect(),
             entities: scorer.entity_rows().cloned(),

@@ -12,9 +12,9 @@ const MOST_MIRRORED: f64 = 0.01;
 /// The most triples of a relation whose mirrors are looked up.
 const LOOKED_UP: usize = 2048;
 
-/// How a graph stores each relation that has been asked about.
+/// What cannot be a new fact of each relation that has been asked about, going by how the graph stores it.
 #[derive(Default)]
-pub(super) struct Habits(HashMap<RelationId, Repeats>);
+pub(super) struct RepeatsByRelation(HashMap<RelationId, Repeats>);
 
 #[derive(Clone)]
 struct Sample {
@@ -42,10 +42,17 @@ impl Sample {
     }
 }
 
-impl Habits {
+impl RepeatsByRelation {
+    /// Those of each of these relations.
+    pub fn of(&mut self, graph: &Graph, relations: &[RelationId]) -> Vec<Repeats> {
+        self.add(graph, relations);
+        relations.iter().map(|relation| self.0[relation]).collect()
+    }
+
     /// Looks at those of the relations that are new to it, in one pass over the graph.
-    pub fn study(&mut self, graph: &Graph, relations: impl Iterator<Item = RelationId>) {
-        let new: Vec<RelationId> = relations.filter(|relation| !self.0.contains_key(relation)).collect();
+    fn add(&mut self, graph: &Graph, relations: &[RelationId]) {
+        let new: Vec<RelationId> =
+            relations.iter().copied().filter(|relation| !self.0.contains_key(relation)).collect();
         if new.is_empty() {
             return;
         }
@@ -59,14 +66,9 @@ impl Habits {
                 sample.add(triple);
             }
         }
-        let judge = |(index, sample): (usize, &Option<Sample>)| {
+        let decide = |(index, sample): (usize, &Option<Sample>)| {
             Some((RelationId::from_index(index), sample.as_ref()?.repeats(graph)))
         };
-        self.0.extend(samples.par_iter().enumerate().filter_map(judge).collect::<Vec<_>>());
-    }
-
-    /// What cannot be a new fact of a relation that has been [studied](Self::study).
-    pub fn repeats(&self, relation: RelationId) -> Repeats {
-        self.0[&relation]
+        self.0.extend(samples.par_iter().enumerate().filter_map(decide).collect::<Vec<_>>());
     }
 }

@@ -99,7 +99,7 @@ impl Protocol {
         if !targets.is_empty() && model.family().is_tied_to_relations() {
             counts.off_target = keep(&mut triples, is_target);
         }
-        let trained_on_share = model.share_trained_on(graph, &known.beside_graph(), &triples);
+        let trained_on_share = model.share_of_split_trained_on(graph, &known.beside_graph(), &triples);
         if let Some(share) = trained_on_share.filter(|_| !options.allow_leak && !triples.is_empty()) {
             return Err(Error::Unsuitable(format!(
                 "the model was trained on about {:.0}% of these {split} triples, so the figures would flatter it: train it on this split, and evaluate that model; --allow-leak measures this one all the same",

@@ -12,6 +12,7 @@ mod log;
 mod negatives;
 mod optimizer;
 mod order;
+mod origin;
 mod recipe;
 mod relations;
 mod rivals;

@@ -78,6 +78,14 @@ impl Position {
         Error::NotFinite(format!("the loss or its gradient is not finite at step {step}: try a lower --learning-rate"))
     }
 
+    /// If a time limit cut the validation sample short, lets the next validation size it anew. Results on the two
+    /// cannot be compared, so the best one is forgotten too.
+    pub fn forget_small_sample(&mut self) {
+        if self.sample.take().is_some() {
+            (self.best, self.stalls, self.validation_seconds) = (None, 0, None);
+        }
+    }
+
     pub fn is_validated(&self) -> bool {
         self.best.is_some() && self.validated_at == self.step
     }

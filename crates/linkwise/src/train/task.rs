@@ -1,6 +1,6 @@
 //! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
 
-use linkwise_graph::split::{HoldOut, hold_out};
+use linkwise_graph::split::{HoldOut, first_hold_out, hold_out};
 use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Side, Triple, printable};
 use rand::seq::SliceRandom;
 
@@ -85,7 +85,22 @@ fn decide_hiding(rule: HideRule, graph: &Graph, asked: Evidence, kept: Option<&H
 }
 
 impl Task {
-    pub fn new(
+    /// A task for each data set, and what was decided about them.
+    pub fn for_each(
+        data: &[Dataset],
+        recipe: &Recipe,
+        undirected: bool,
+        earlier: Earlier,
+    ) -> Result<(Vec<Self>, Vec<String>)> {
+        // A model keeps what was decided for its first data set alone.
+        let earlier = [earlier].into_iter().chain(std::iter::repeat(Earlier::Nothing));
+        let mut notes = Vec::new();
+        let task = |(data, earlier)| Self::new(data, recipe, undirected, earlier, &mut notes);
+        let tasks = data.iter().zip(earlier).map(task).collect::<Result<_>>()?;
+        Ok((tasks, notes))
+    }
+
+    fn new(
         data: &Dataset,
         recipe: &Recipe,
         undirected: bool,
@@ -105,7 +120,8 @@ impl Task {
         let has_own_valid = !valid.is_empty();
         let held_out = |at_most| {
             let seed = recipe.seed;
-            hold_out(&data.train, &HoldOut { share: VALID_SHARE, at_most, targets: targets.clone(), undirected, seed })
+            let choose = if recipe.first_hold_out { first_hold_out } else { hold_out };
+            choose(&data.train, &HoldOut { share: VALID_SHARE, at_most, targets: targets.clone(), undirected, seed })
         };
         if !has_own_valid && recipe.validation_triples > 0 {
             let parts = held_out(recipe.validation_triples);
@@ -114,7 +130,7 @@ impl Task {
                 parts.held.len(),
                 graph.triples().len()
             ));
-            notes.extend(parts.shortfall);
+            notes.extend(parts.shortfall.into_iter().chain(parts.notes));
             (graph, valid) = (graph.with_triples(parts.rest), parts.held);
         }
         let chosen = || Examples::Chosen(graph.triples().iter().copied().filter(is_target).collect());

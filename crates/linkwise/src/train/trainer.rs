@@ -10,13 +10,14 @@ use linkwise_kernels::Adam;
 use super::checkpoint::Checkpoint;
 use super::log::Log;
 use super::order::{Epoch, steps_per_epoch};
+use super::origin::{self, Leak};
 use super::recipe::{self, Recipe};
 use super::rivals::Rivals;
 use super::schedule::{Position, Schedule};
 use super::task::{Earlier, Task};
 use super::{Dispatch, Saving, Settings, fitting, unused};
 use crate::model::nodepiece::gnn::for_start;
-use crate::model::{Device, Learner, UnknownRelations};
+use crate::model::{Device, Learner};
 use crate::parameters::{Gradient, Parameters};
 use crate::{Error, Model, Result};
 
@@ -24,8 +25,8 @@ use crate::{Error, Model, Result};
 pub enum Start<'a> {
     /// Random ones.
     Fresh,
-    /// An existing model's. The result is never worse on validation than this model. It gets weights for any
-    /// relation that it lacks, and an NBFNet may be given more layers.
+    /// An existing model's. It gets weights for any relation that it lacks. If it lacks none, the result is never worse
+    /// on validation than this model. An NBFNet may be given more layers.
     From(Box<Model>),
     /// Those in a checkpoint file, with its optimiser and its place in the data.
     Resume(&'a Path),
@@ -59,7 +60,7 @@ pub struct Trainer {
     pub(super) recipe: Recipe,
     pub(super) schedule: Schedule,
     pub(super) tasks: Vec<Task>,
-    /// The model that the run began with, if that was a trained one.
+    /// The model that the run began with, if that was a trained one and had all the relations.
     pub(super) origin: Option<Model>,
     pub(super) is_resumed: bool,
     pub(super) log: Option<Log>,
@@ -103,14 +104,14 @@ impl Trainer {
             }
             Start::Resume(path) => (None, Some(Checkpoint::read(path)?)),
         };
-        let (settings, reason) = match &checkpoint {
+        let (mut settings, reason) = match &checkpoint {
             Some(saved) => (
                 recipe::continued(given, &saved.state.settings)?,
                 format!("resuming at step {}", saved.state.position.step),
             ),
             None => recipe::complete(&for_start(given, first, origin.as_ref())?, &first.train, origin.as_ref())?,
         };
-        let (recipe, mut notes) = (Recipe::new(&settings)?, vec![reason]);
+        let mut recipe = Recipe::new(&settings)?;
         fitting::check(data, &settings, device, checkpoint.is_none() && origin.is_none())?;
         let undirected = settings.undirected == Some(true);
         let earlier = match (&checkpoint, &origin) {
@@ -119,18 +120,21 @@ impl Trainer {
             (_, Some(model)) => Earlier::Origin(&model.history.hiding),
             (None, None) => Earlier::Nothing,
         };
-        // A model keeps what was decided for its first data set alone.
-        let earlier = [earlier].into_iter().chain(std::iter::repeat(Earlier::Nothing));
-        let task = |(data, earlier)| Task::new(data, &recipe, undirected, earlier, &mut notes);
-        let tasks = data.iter().zip(earlier).map(task).collect::<Result<Vec<_>>>()?;
-        if let Some(origin) = &mut origin {
-            let new = UnknownRelations::new(origin, &tasks[0].graph);
-            if !new.is_empty() {
-                notes.push(format!("the starting model lacks {}, and gets new weights to learn it", new.listed()));
-                *origin = origin.with_relations(new.texts(), recipe.seed)?;
+        let (mut tasks, mut notes) = Task::for_each(data, &recipe, undirected, earlier)?;
+        let mut warnings = Vec::new();
+        if let Some(leak) = origin.as_ref().filter(|_| !is_worker).and_then(|origin| Leak::find(origin, &tasks)) {
+            warnings.push(leak.warning());
+            if leak.spoils_validation {
+                (settings.validation_triples, recipe.validation_triples) = (Some(0), 0);
+                (tasks, notes) = Task::for_each(data, &recipe, undirected, earlier)?;
             }
         }
-        let mut model = match checkpoint.as_ref().map(|saved| &saved.model).or(origin.as_ref()) {
+        notes.insert(0, reason);
+        let grown = origin.as_ref().map(|origin| origin::grow(origin, &tasks[0].graph, recipe.seed, &mut notes));
+        let grown = grown.transpose()?.flatten();
+        // A model that lacks a relation must not be what is written, so it is no rival in validation.
+        origin.take_if(|_| grown.is_some());
+        let mut model = match checkpoint.as_ref().map(|saved| &saved.model).or(grown.as_ref()).or(origin.as_ref()) {
             Some(model) => model.clone(),
             None => Model::new(recipe::architecture(&settings)?, &tasks[0].graph, recipe.seed)?,
         };
@@ -142,7 +146,7 @@ impl Trainer {
         }
         (model.device, model.read_as) = (device, None);
         model.check_storable()?;
-        if !is_worker {
+        if !is_worker && (checkpoint.is_none() || model.sketch.is_none()) {
             data.iter().zip(&tasks).for_each(|(data, task)| model.remember(&data.train, &task.examples));
         }
         if checkpoint.is_none() {
@@ -156,7 +160,7 @@ impl Trainer {
         let cost = |task: &Task| task.rivals.as_ref().filter(|_| recipe.model.has_vectors()).map_or(1, Rivals::cost);
         let queries = |task: &Task| Side::BOTH.len() * task.valid.len().min(recipe.validation_triples);
         let validation_queries = tasks.iter().map(|task| cost(task) * queries(task)).sum();
-        let mut warnings = unused::notes(given, &settings, validation_queries > 0);
+        warnings.extend(unused::notes(given, &settings, validation_queries > 0));
         warnings.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
         let mut trainer = Self {
             warnings,

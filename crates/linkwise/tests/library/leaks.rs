@@ -3,7 +3,7 @@
 use linkwise::graph::split::{SplitOptions, split};
 use linkwise::model::ModelKind;
 use linkwise::rank::Split;
-use linkwise::train::{Control, Start, Trainer};
+use linkwise::train::{Control, Event, Start, Trained, Trainer};
 use linkwise::{Dataset, EvalOptions, Graph, Model, ReadOptions, Settings, Triple, evaluate, train};
 
 use crate::storage::stored;
@@ -47,7 +47,9 @@ fn even_one_test_triple_is_found_out_if_the_whole_file_was_trained_on() {
     let graph = random_graph(10, 1, 20, 0);
     let model = train(&Dataset::from_graph(graph.clone()), &brief(ModelKind::Nbfnet)).unwrap();
     let (test, rest) = graph.triples().split_at(1);
-    assert!(is_refused(&model, &Dataset::new(graph.with_triples(rest.to_vec()), vec![], test.to_vec())));
+    let data = Dataset::new(graph.with_triples(rest.to_vec()), vec![], test.to_vec());
+    assert!(is_refused(&model, &data));
+    assert!(is_refused(&go_on(model, &data, &brief(ModelKind::Nbfnet)).0.model, &data));
 }
 
 #[test]
@@ -70,17 +72,16 @@ fn a_partial_leak_is_estimated_and_triples_that_came_later_are_measured() {
 
 #[test]
 fn a_model_remembers_what_its_origin_learned_and_an_undirected_one_both_ways() {
-    let graph = random_graph(150, 1, 900, 0);
+    let graph = random_graph(400, 1, 4000, 0);
     let data = split_with(&graph, 0);
     let undirected = Settings { undirected: Some(true), ..brief(ModelKind::Nbfnet) };
     let turned = graph.with_triples(graph.triples().iter().skip(1).map(|triple| triple.mirror()).collect());
     let origin = train(&Dataset::from_graph(turned), &undirected).unwrap();
-    let trainer = Trainer::new(std::slice::from_ref(&data), &undirected, Start::From(Box::new(origin))).unwrap();
-    assert!(is_refused(&trainer.run(None, &mut |_| Control::Continue).unwrap().model, &data));
+    assert!(is_refused(&go_on(origin, &data, &undirected).0.model, &data));
 }
 
 #[test]
-fn the_file_has_at_most_two_bits_for_a_triple_and_stops_growing() {
+fn the_file_has_at_most_four_bits_for_a_triple_and_stops_growing() {
     let added_bytes = |triples| {
         let data = Dataset::from_graph(random_graph(3000, 1, triples, 0));
         let settings = Settings { layers: Some(1), validation_triples: Some(0), ..brief(ModelKind::Nbfnet) };
@@ -89,7 +90,40 @@ fn the_file_has_at_most_two_bits_for_a_triple_and_stops_growing() {
         trained.to_bytes().len() - untrained.to_bytes().len()
     };
     // Text takes four bytes for three, and the sketch has a few other fields.
-    assert!(added_bytes(3000) < 3000 / 3 + 200 && added_bytes(60_000) < 3000);
+    assert!(added_bytes(3000) < 3000 * 2 / 3 + 200 && added_bytes(60_000) < 3000);
+}
+
+fn go_on(origin: Model, data: &Dataset, settings: &Settings) -> (Trained, Vec<String>) {
+    let mut notes = Vec::new();
+    let mut observer = |event: Event| {
+        notes.extend(if let Event::Note(note) = event { Some(note.to_owned()) } else { None });
+        Control::Continue
+    };
+    let trainer = Trainer::new(std::slice::from_ref(data), settings, Start::From(Box::new(origin))).unwrap();
+    (trainer.run(None, &mut observer).unwrap(), notes)
+}
+
+#[test]
+fn going_on_again_and_again_keeps_one_sketch() {
+    let graph = random_graph(150, 3, 900, 0);
+    let first = |count: usize| Dataset::from_graph(graph.with_triples(graph.triples()[..count].to_vec()));
+    let settings = Settings { validation_triples: Some(0), ..brief(ModelKind::Nbfnet) };
+    let origin = train(&first(800), &settings).unwrap();
+    let last = (801..810).fold(origin.clone(), |model, count| go_on(model, &first(count), &settings).0.model);
+    assert!(last.to_bytes().len() < origin.to_bytes().len() + 128 && is_refused(&last, &split_with(&graph, 0)));
+}
+
+#[test]
+fn validation_on_triples_that_the_starting_model_has_learned_is_dropped_or_flagged() {
+    let data = Dataset::from_graph(random_graph(300, 3, 4000, 0));
+    for (kind, keeps_validation) in [(ModelKind::Complex, false), (ModelKind::Nbfnet, true)] {
+        let warns = |notes: &[String]| notes.iter().any(|note| note.contains("starting model was trained on"));
+        let of_all = train(&data, &Settings { validation_triples: Some(0), ..brief(kind) }).unwrap();
+        let (trained, notes) = go_on(of_all, &data, &brief(kind));
+        assert!(warns(&notes) && trained.validation.is_some() == keeps_validation, "{kind}");
+        let (trained, notes) = go_on(train(&data, &brief(kind)).unwrap(), &data, &brief(kind));
+        assert!(!warns(&notes) && trained.validation.is_some(), "{kind}");
+    }
 }
 
 /// `complex-with-sketch.model` was trained on all of `facts.tsv`, as the older `complex.model` was.

@@ -85,3 +85,12 @@ fn going_on_from_a_model_learns_the_new_relation() {
     let model = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
     assert!(evaluate(&model, &data, &EvalOptions::default()).unwrap().figures.metrics.means.mrr > 0.8);
 }
+
+#[test]
+fn the_untrained_weights_of_a_new_relation_are_never_what_is_written() {
+    let (before, after) = before_and_after(2);
+    let origin = train(&Dataset::from_graph(before), &Settings { max_steps: Some(50), ..quick() }).unwrap();
+    let harmful = Settings { learning_rate: Some(3.0), max_steps: Some(5), ..quick() };
+    let trainer = Trainer::new(&[Dataset::from_graph(after)], &harmful, Start::From(Box::new(origin))).unwrap();
+    assert_eq!(trainer.run(None, &mut |_| Control::Continue).unwrap().model.history().steps, 5);
+}

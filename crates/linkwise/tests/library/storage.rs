@@ -86,3 +86,17 @@ fn a_stored_checkpoint_goes_on_to_the_weights_that_it_would_have_reached() {
     assert!(relative_error(resumed.parameters().values(), &expected) < 1e-4);
     assert_eq!(resumed.history(), whole.history());
 }
+
+/// The run held out its own validation triples, and today's choice on this graph is another.
+#[test]
+fn a_stored_checkpoint_finds_the_validation_triples_that_it_had() {
+    let data = [Dataset::read(stored("sparse.tsv"), &ReadOptions::default()).unwrap()];
+    let (folder, settings) = (tempfile::tempdir().unwrap(), Settings { max_steps: Some(8), ..Settings::default() });
+    let trainer = Trainer::new(&data, &settings, Start::Resume(&stored("sparse-4-steps.checkpoint"))).unwrap();
+    trainer.save(&folder.path().join("again")).unwrap();
+    let trainer = Trainer::new(&data, &settings, Start::Resume(&folder.path().join("again"))).unwrap();
+    let resumed = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
+    let whole = Model::load(stored("sparse-8-steps.model")).unwrap();
+    let expected: Vec<f64> = whole.parameters().values().iter().map(|&value| f64::from(value)).collect();
+    assert!(relative_error(resumed.parameters().values(), &expected) < 1e-4);
+}

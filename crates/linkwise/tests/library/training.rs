@@ -271,3 +271,14 @@ fn an_undirected_model_learns_with_the_usual_recipe_unless_it_is_given_the_paper
     let papers = chosen(Settings { both_ends: Some(true), ..undirected.clone() });
     assert_eq!((papers.1, papers), (Some(1), chosen(Settings { loss: papers.0, ..undirected })));
 }
+
+#[test]
+fn a_run_that_is_resumed_with_more_time_validates_on_more_triples() {
+    let (data, folder) = (planted_rule(300, 0), tempfile::tempdir().unwrap());
+    let output = folder.path().join("model");
+    let rushed = Settings { max_time: Some(Duration::from_nanos(1)), validate_every: Some(1), ..quick() };
+    assert_eq!(run(&data, &rushed, Start::Fresh, &output).unwrap().validation.unwrap().triples, 2);
+    let calm = Settings { max_steps: Some(3), ..Settings::default() };
+    let validation = run(&data, &calm, Start::Resume(&checkpoint_path(&output)), &output).unwrap().validation.unwrap();
+    assert_eq!(validation.triples, validation.of);
+}

@@ -1,4 +1,11 @@
 //! A run's validations: how large they are, the time that they need, and the choice of the final model.
+//!
+//! Every validation of a run takes the same sample, the first of the shuffled validation triples, so that the results can
+//! be compared. The settings say how many, and three things change that:
+//!
+//! - Under a time limit, the first validation takes only as many as there is time for, and the later ones follow it.
+//! - A run's only validation takes only as many as cost little beside its steps.
+//! - A small gain over a starting model is checked on more.
 
 use std::ops::ControlFlow;
 use std::time::Instant;
@@ -81,7 +88,7 @@ impl Run<'_> {
     }
 
     /// Measures a model by the run's own metric, and records the result in it.
-    fn judge(&mut self, model: &mut Model, sample: usize, budget: Option<f64>) -> Result<Measured> {
+    fn measure_and_record(&mut self, model: &mut Model, sample: usize, budget: Option<f64>) -> Result<Measured> {
         let metric = self.trainer.metric();
         let measured = self.measure(model, metric, sample, budget)?;
         self.validation = Some(measured.value);
@@ -109,7 +116,7 @@ impl Run<'_> {
     pub(super) fn validate(&mut self) -> Result<()> {
         self.stepper.settle(&mut self.trainer)?;
         let (mut model, started) = (self.trainer.averaged(), Instant::now());
-        let measured = self.judge(&mut model, self.trainer.sample(), self.first_budget())?;
+        let measured = self.measure_and_record(&mut model, self.trainer.sample(), self.first_budget())?;
         if measured.sample < self.trainer.sample() {
             self.trainer.position.sample = Some(measured.sample);
         }
@@ -133,7 +140,7 @@ impl Run<'_> {
                 sample = sample.min(self.trainer.affordable_sample());
                 budget = budget.map(|seconds| if self.trainer.reports_auroc() { seconds / 2.0 } else { seconds });
             }
-            let measured = self.judge(&mut last, sample, budget)?;
+            let measured = self.measure_and_record(&mut last, sample, budget)?;
             sample = measured.sample;
             if best.is_none_or(|best| measured.value > best) {
                 model = last;
@@ -183,7 +190,8 @@ impl Run<'_> {
         self.tell(Event::Note(&format!(
             "the gain is small, so both models are compared on {wider} validation triples"
         )));
-        let is_better = self.judge(&mut model, wider, None)?.value > self.judge(&mut origin, wider, None)?.value;
+        let is_better = self.measure_and_record(&mut model, wider, None)?.value
+            > self.measure_and_record(&mut origin, wider, None)?.value;
         Ok((if is_better { model } else { origin }, wider))
     }
 }
