@@ -2,18 +2,21 @@
 //! the work.
 
 mod args;
+mod claims;
 mod commands;
 mod interruption;
 mod output;
 mod progress;
 mod rows;
+mod signals;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
 
-use clap::Parser;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use args::Global;
+use claims::Claims;
 use commands::Command;
 
 /// Link prediction on knowledge graphs without a vector per entity
@@ -36,19 +39,37 @@ struct Cli {
     global: Global,
 }
 
+impl Cli {
+    fn run(self, given: &ArgMatches) -> anyhow::Result<()> {
+        let Self { command, global } = self;
+        linkwise::memory::set_limit(global.max_memory.map(|size| size.as_u64()));
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(global.threads.map_or(0, usize::from)).build()?;
+        // Training saves its work on a signal, and claims its own files.
+        let innermost = std::iter::successors(given.subcommand(), |(_, given)| given.subcommand()).last();
+        if innermost.is_some_and(|(name, _)| name == "train") {
+            return pool.install(|| command.run(&global));
+        }
+        signals::clean_up_and_end_on_signal()?;
+        pool.install(|| {
+            // A claim belongs to its thread, so it is taken on the one that runs the command.
+            let _claims = Claims::take(&Self::command(), given)?;
+            command.run(&global)
+        })
+    }
+}
+
 /// Runs a command line, whose first word is the program's name. Returns the exit status: 0, 1 for a failed job, or 2
 /// for wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Cli { command, global } = match Cli::try_parse_from(arguments) {
-        Ok(cli) => cli,
+    let parsed = Cli::command().try_get_matches_from(arguments);
+    let (cli, given) = match parsed.and_then(|given| Ok((Cli::from_arg_matches(&given)?, given))) {
+        Ok(parsed) => parsed,
         Err(error) => {
             _ = error.print();
             return if error.use_stderr() { 2 } else { 0 };
         }
     };
-    linkwise::memory::set_limit(global.max_memory.map(|size| size.as_u64()));
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(global.threads.map_or(0, usize::from)).build();
-    match pool.map_err(anyhow::Error::from).and_then(|pool| pool.install(|| command.run(&global))) {
+    match cli.run(&given) {
         Ok(()) => 0,
         // Whoever was reading, such as `head`, has all that it wants.
         Err(error)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use linkwise::Result;
 use linkwise::classify::{Classes, Classifier, ClassifierSettings};
-use linkwise::graph::{check_output, class_file};
+use linkwise::graph::{OutputClaim, check_output, class_file};
 use linkwise::named::{ClassSource, Names};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -63,6 +63,7 @@ pub fn train_classifier(
         let test_file = path(&sources, "data").map(|data| class_file(data, "test")).transpose()?.flatten();
         inputs.extend([file, valid_file, test_file].into_iter().flatten());
         output.as_ref().map_or(Ok(()), |output| check_output(output, inputs.iter().map(PathBuf::as_path)))?;
+        let _claim = output.as_ref().map(OutputClaim::take).transpose()?;
         let observer = &mut observer(caller, options.or_default("awaited")?);
         let (mut classifier, progress) =
             Classifier::train_watched(data, &classes, valid.as_ref(), &settings, observer)?;

@@ -3,6 +3,7 @@
 mod answers;
 mod defaults;
 mod memory;
+mod outputs;
 mod packing;
 mod paths;
 mod published;
