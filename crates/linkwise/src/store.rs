@@ -193,7 +193,10 @@ impl<'a> Opened<'a> {
 /// Opens a file and takes something from it, naming the file in any error.
 pub(crate) fn read<T>(path: &Path, take: impl FnOnce(Opened) -> Result<T, String>) -> Result<T> {
     // The file's bytes, and the tensors that are made of them.
-    crate::memory::check("reading the model", 2.0 * std::fs::metadata(path).map_or(0, |file| file.len()) as f64)?;
+    crate::memory::check_reading(
+        "reading the model",
+        2.0 * std::fs::metadata(path).map_or(0, |file| file.len()) as f64,
+    )?;
     let bytes = std::fs::read(path).map_err(|error| format!("cannot read the model: {error}"));
     bytes
         .and_then(|bytes| take(Opened::new(&bytes)?))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use linkwise::graph::split::{SplitFolder, SplitOptions, split};
 use linkwise::graph::{Cell, Parts, check_output, inspect};
+use linkwise::memory::Room;
 use linkwise::named::{Names, RowSink, Tokenized, data_name};
 use linkwise::{Dataset, Error, ReadOptions, Result, Triple, paths};
 use pyo3::prelude::*;
@@ -15,6 +16,9 @@ use serde_json::{Value, json};
 use crate::job::{self, Listener};
 use crate::source::{Source, reading};
 use crate::table::{Table, table};
+
+/// A link of a path as JSON, as that JSON's text, and as Python's objects.
+const BYTES_PER_PATH_LINK: f64 = 1500.0;
 
 #[pyclass(frozen, from_py_object, module = "linkwise._native")]
 #[derive(Clone)]
@@ -190,6 +194,10 @@ impl Graph {
             let k = options.count("k", u32::MAX as usize)?;
             let reached = Names::of(&data).reach((&from, to.as_deref()), method, &chosen, k)?;
             caller.notes(&reached.notes);
+            let bytes: f64 = reached.path_lengths().map(|links| BYTES_PER_PATH_LINK * (links + 1) as f64).sum();
+            if let Some(room) = Room::if_short_of(bytes) {
+                return Err(room.refuse("holding the paths", bytes, ["--to, or a low --k".to_owned()]).into());
+            }
             Ok(([reached.columns(), vec!["edges"]].concat(), reached.json().collect::<Value>().to_string()))
         })
     }

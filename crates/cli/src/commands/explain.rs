@@ -61,6 +61,7 @@ impl Explain {
         self.svg.as_ref().map_or(Ok(()), |path| check_output(path, inputs))?;
         let names = Names::of(&data);
         let triple = names.triple(&self.head, &self.relation, &self.tail)?;
+        model.check_room_to_explain(names.graph)?;
         let explanation = model.prepare(names.graph)?.explain(triple, self.side, self.k)?;
         model.notes_on(names.graph).iter().for_each(note);
         if let Some(path) = &self.svg {

@@ -1,11 +1,19 @@
-use anyhow::Result;
-use linkwise::named::Names;
+use anyhow::{Result, ensure};
+use linkwise::graph::{Cell, TableFormat};
+use linkwise::memory::Room;
+use linkwise::named::{Names, Reached, RowSink};
 use linkwise::paths::{Method, Options};
 use linkwise::train::choice;
 
 use crate::args::{DataArg, Global};
 use crate::output::note;
 use crate::rows::{RowArgs, Style};
+
+/// An aligned table is built whole, so a larger one is printed row by row instead, with tabs.
+const MOST_ALIGNED_BYTES: usize = 256 << 20;
+/// What aligning takes for each row, and the copies that it makes of each row at the width of the widest.
+const BYTES_PER_ALIGNED_ROW: usize = 1024;
+const COPIES_OF_ALIGNED_TEXT: usize = 4;
 
 /// Measure how every entity is joined to one: by distance, PageRank, Katz, or the widest or most reliable path
 #[derive(clap::Args)]
@@ -50,11 +58,13 @@ impl Paths {
     pub fn run(self, global: &Global) -> Result<()> {
         global.device()?.require_cpu("paths")?;
         let data = self.data.read()?;
-        let (names, destination) = (Names::of(&data), self.rows.destination(global, Style::Aligned, data.paths())?);
+        let names = Names::of(&data);
         let Self { undirected, beta, alpha, max_hops, .. } = self;
         let (options, k) = (Options { undirected, beta, alpha, max_hops }, self.k.map(|k| k as usize));
         let reached = names.reach((&self.from, self.to.as_deref()), self.method, &options, k)?;
         reached.notes.iter().for_each(note);
+        let usual = if can_align(&reached) { Style::Aligned } else { Style::Table(TableFormat::Tsv) };
+        let destination = self.rows.destination(global, usual, data.paths())?;
         destination.write(&reached.columns(), |rows| {
             if destination.is_json() {
                 Ok(reached.json().try_for_each(|row| rows.push_json(&row))?)
@@ -62,5 +72,35 @@ impl Paths {
                 reached.rows(rows)
             }
         })
+    }
+}
+
+fn can_align(reached: &Reached) -> bool {
+    let mut size = AlignedSize::default();
+    reached.rows(&mut size).is_ok() && Room::if_short_of(size.bytes() as f64).is_none()
+}
+
+/// Measures rows, and stops at the first that makes the table too large.
+#[derive(Default)]
+struct AlignedSize {
+    rows: usize,
+    widest: usize,
+}
+
+impl AlignedSize {
+    fn bytes(&self) -> usize {
+        self.rows * (BYTES_PER_ALIGNED_ROW + COPIES_OF_ALIGNED_TEXT * self.widest)
+    }
+}
+
+impl RowSink for AlignedSize {
+    type Error = anyhow::Error;
+
+    fn row<'c>(&mut self, cells: impl IntoIterator<Item = Cell<'c>>) -> Result<()> {
+        let width = cells.into_iter().map(|cell| if let Cell::Text(text) = cell { text.len() } else { 0 }).sum();
+        self.rows += 1;
+        self.widest = self.widest.max(width);
+        ensure!(self.bytes() <= MOST_ALIGNED_BYTES, "the table is too large to align");
+        Ok(())
     }
 }

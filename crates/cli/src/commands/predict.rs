@@ -85,6 +85,7 @@ impl Predict {
         )?;
         let candidates = self.candidates.find(names, &self.data.reading)?;
         let options = PredictOptions { k: self.k as usize, include_known: self.include_known, candidates };
+        self.explain.then(|| model.check_room_to_explain(names.graph)).transpose()?;
         let mut predictor = model.prepare(names.graph)?;
         let mut answerer = Answerer::new(&mut predictor, &data, options, self.explain);
         answerer.notes().iter().for_each(note);

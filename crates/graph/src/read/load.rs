@@ -104,7 +104,7 @@ fn check_memory(file: &TripleFile) -> Result<()> {
     let bytes = (2 * size_of::<Edge>() * rows + BYTES_PER_NEW_ROW * ROWS_PER_MEMORY_CHECK) as f64;
     Room::if_short_of(bytes).map_or(Ok(()), |room| {
         let remedy = "the file of `linkwise pack`, made on a larger machine".to_owned();
-        Err(room.refuse(format_args!("{location}: even the graph of the rows so far"), bytes, [remedy]))
+        Err(room.refuse_reading(format_args!("{location}: even the graph of the rows so far"), bytes, [remedy]))
     })
 }
 

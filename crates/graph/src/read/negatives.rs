@@ -26,7 +26,7 @@ fn mark(matrix: &Integers, path: &Path, bits: &mut Vec<u64>) -> Result<()> {
                 // The numbers are looked up in tables that reach to the highest, so one stray value can be costly.
                 if word - bits.len() > 1 << 16 {
                     let job = format_args!("{}: the value {number} in row {}", Location::file(path), row + 1);
-                    crate::memory::check(job, 24.0 * word as f64)?;
+                    crate::memory::check_reading(job, 24.0 * word as f64)?;
                 }
                 bits.resize(word + 1, 0);
             }

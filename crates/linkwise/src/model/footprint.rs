@@ -151,21 +151,36 @@ fn vectors(size: Size, dim: usize, work: Work, encoding: impl Fn(f64) -> f64) ->
 impl Model {
     /// Fails unless there is memory to score or explain on the graph. A training run checks its own.
     pub(crate) fn check_room(&self, graph: &Graph, work: Work) -> Result<()> {
-        let job = if matches!(work, Work::Explaining) { "explaining on this graph" } else { "answering on this graph" };
-        let bytes = self.architecture.footprint(graph, work, self.device);
+        self.check_room_for(graph, &[work])
+    }
+
+    /// Fails unless there is memory to [prepare](Self::prepare) the model and then explain with it. Each of those checks
+    /// its own share, but only this one can advise a limit that suits both.
+    pub fn check_room_to_explain(&self, graph: &Graph) -> Result<()> {
+        self.check_room_for(graph, &[Work::Scoring, Work::Explaining])
+    }
+
+    fn check_room_for(&self, graph: &Graph, works: &[Work]) -> Result<()> {
+        let explains = works.iter().any(|work| matches!(work, Work::Explaining));
+        let job = if explains { "explaining on this graph" } else { "answering on this graph" };
+        let need = |architecture: &Architecture| -> f64 {
+            works.iter().map(|&work| architecture.footprint(graph, work, self.device)).sum()
+        };
+        let bytes = need(&self.architecture);
         let Some(room) = memory::Room::if_short_of(bytes) else { return Ok(()) };
         let is_exact =
             matches!(self.architecture, Architecture::Nbfnet(_) | Architecture::Ultra(_)) && !self.is_pruned();
-        let pruned = is_exact.then(|| {
-            Architecture::Nbfnet(Nbfnet { prune: DEFAULT_BEAM, ..Nbfnet::default() }).footprint(
-                graph,
-                work,
-                self.device,
-            )
-        });
-        let change = pruned.filter(|&bytes| room.holds(bytes)).map(|_| "an nbfnet trained with --prune".to_owned());
-        Err(room.refuse(job, bytes, change).into())
+        let pruned = Architecture::Nbfnet(Nbfnet { prune: DEFAULT_BEAM, ..Nbfnet::default() });
+        let change = (is_exact && room.holds(need(&pruned))).then(|| "an nbfnet trained with --prune".to_owned());
+        Err(room.refuse_first_step(job, bytes, afterwards(graph), change).into())
     }
+}
+
+/// What later checks may count beside a model's work: the pages of a packed graph that have not been read yet, and the
+/// baseline's scores.
+fn afterwards(graph: &Graph) -> f64 {
+    let size = Size::of(graph);
+    Graph::footprint(graph.entities().len(), graph.triples().len()) + size.entities * (32.0 + 12.0 * size.threads)
 }
 
 impl Architecture {

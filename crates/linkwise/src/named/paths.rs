@@ -52,6 +52,11 @@ impl Reached<'_> {
         ["entity", "value", "path"].into_iter().chain(self.names.labels.has_names().then_some("entity_name")).collect()
     }
 
+    /// The links of each row's path. On a long chain their sum grows with the square of the graph.
+    pub fn path_lengths(&self) -> impl Iterator<Item = usize> {
+        self.ranking.iter().map(|&(entity, _)| self.solution.path(entity).map_or(0, |path| path.len()))
+    }
+
     /// Writes each entity, with its path as a line of text.
     pub fn rows<S: RowSink>(&self, rows: &mut S) -> Result<(), S::Error> {
         let walk = |path: Vec<Link>| self.names.walk_line(path.iter().map(|link| (link.triple, link.toward)));

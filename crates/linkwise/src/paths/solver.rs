@@ -1,6 +1,7 @@
 //! The iteration. Each round passes on only what has changed, and the first round without a change is the last.
 
 use std::collections::HashMap;
+use std::iter::successors;
 use std::mem::replace;
 use std::sync::Arc;
 
@@ -12,6 +13,10 @@ use super::{Link, Links, Semiring};
 pub(super) const PATIENCE: usize = 30_000;
 /// While fewer than one in this many entities change, the next ones are found through their links and not by a scan.
 const SPARSE: usize = 64;
+/// Marks of walks that have been bettered pile up. They are dropped once there are this many for each entity, or
+/// [`FEW_MARKS`] if that is more.
+const MARKS_PER_ENTITY: usize = 4;
+const FEW_MARKS: usize = 1 << 16;
 
 /// Why there is no fixed point.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -66,6 +71,40 @@ impl<V: Copy + PartialEq> Solution<V> {
         }
         path.reverse();
         Some(path)
+    }
+
+    /// Keeps one mark for each entity, by making each best walk go on from the best walk to the entity before it. That
+    /// makes no walk worse, though it may take more hops. Fails if the walks then go round a cycle, which must be one that
+    /// improves them.
+    fn drop_old_marks(&mut self) -> Result<(), Unsettled> {
+        let mark_of = |entity: usize| if self.best[entity] == 0 { 0 } else { entity + 1 };
+        let mut marks = vec![Mark::default(); self.best.len() + 1];
+        for (entity, &old) in self.best.iter().enumerate().filter(|(_, old)| **old != 0) {
+            let link = self.marks[old].link;
+            marks[entity + 1] = Mark { link, before: mark_of(self.links[link].departure().index()) };
+        }
+        self.best = (0..self.best.len()).map(mark_of).collect();
+        self.marks = marks;
+        self.cycle_of_marks().map_or(Ok(()), |cycle| Err(Unsettled::Cycle(cycle)))
+    }
+
+    fn cycle_of_marks(&self) -> Option<Vec<Link>> {
+        // The mark from which each was first reached, going backwards.
+        let mut reached_from = vec![0; self.marks.len()];
+        for start in 1..self.marks.len() {
+            let mut mark = start;
+            while mark != 0 && reached_from[mark] == 0 {
+                reached_from[mark] = start;
+                mark = self.marks[mark].before;
+            }
+            if reached_from[mark] == start {
+                let round = successors(Some(mark), |&at| Some(self.marks[at].before).filter(|&before| before != mark));
+                let mut cycle: Vec<Link> = round.map(|at| self.links[self.marks[at].link]).collect();
+                cycle.reverse();
+                return Some(cycle);
+            }
+        }
+        None
     }
 }
 
@@ -166,6 +205,9 @@ impl<S: Semiring> Solver<S> {
                 && let Some(cycle) = solution.path(EntityId::from_index(latest)).and_then(|walk| first_cycle(&walk))
             {
                 return Err(Unsettled::Cycle(cycle));
+            }
+            if max_hops >= entities && solution.marks.len() > FEW_MARKS.max(MARKS_PER_ENTITY * entities) {
+                solution.drop_old_marks()?;
             }
         }
         Ok(())
