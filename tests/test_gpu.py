@@ -58,6 +58,13 @@ def test_a_driver_without_a_gpu_is_told_apart(emulated):
     assert done.returncode == 1 and "found no GPU" in done.stderr
 
 
+def test_the_toolkits_stub_does_not_hide_the_driver(emulated, tmp_path):
+    (tmp_path / "stub.cpp").write_text('extern "C" int cuInit(unsigned) { return 34; }')
+    subprocess.run(["c++", "-shared", "-fPIC", "stub.cpp", "-o", "libcuda.so"], cwd=tmp_path, check=True)
+    stub_first = {"LD_LIBRARY_PATH": f"{tmp_path}:{emulated['LD_LIBRARY_PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+    assert "the CUDA driver found no GPU" in linkwise("selftest", "--device", "cuda", env=emulated | stub_first).stderr
+
+
 def test_a_model_from_the_gpu_answers_alike_on_both(emulated, data, tmp_path):
     model, cuda = tmp_path / "model", ["--device", "cuda"]
     assert linkwise("train", data, "-o", model, "--dim", "8", "--max-steps", "5", *cuda, env=emulated).returncode == 0

@@ -1,4 +1,4 @@
-// The calls of the CUDA driver that linkwise makes. Built as libcuda.so, this stands in for the driver, so the tests
+// The calls of the CUDA driver that linkwise makes. Built as libcuda.so.1, this stands in for the driver, so the tests
 // run the same binary, and every line of the same launch code, as a machine with a GPU does.
 
 #include <pthread.h>

@@ -5,12 +5,12 @@
 #![allow(unsafe_code, reason = "the driver is a C library")]
 
 use std::collections::HashMap;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
+use std::ptr::null_mut;
 
 use bytemuck::Pod;
-use cudarc::driver::result::{self, DriverError};
-use cudarc::driver::sys::{self, CUresult};
 
+use crate::library::{Handle, Library, OUT_OF_MEMORY};
 use crate::{Error, Result};
 
 /// The driver compiles this for its GPU, and caches the result.
@@ -19,14 +19,15 @@ const PTX: &str = include_str!("../kernels/kernels.ptx");
 pub(crate) const THREADS: usize = 128;
 
 struct Kernel {
-    function: sys::CUfunction,
+    function: Handle,
     argument_bytes: usize,
 }
 
 /// The first visible GPU, with the kernels loaded. It lasts as long as the process.
 pub(crate) struct Driver {
     pub name: String,
-    context: sys::CUcontext,
+    cuda: &'static Library,
+    context: Handle,
     kernels: HashMap<&'static str, Kernel>,
 }
 
@@ -34,14 +35,6 @@ pub(crate) struct Driver {
 unsafe impl Send for Driver {}
 // SAFETY: as for `Send`; the driver does its own locking.
 unsafe impl Sync for Driver {}
-
-fn describe(error: DriverError) -> String {
-    error.error_string().map_or_else(|_| format!("{:?}", error.0), |text| text.to_string_lossy().into_owned())
-}
-
-fn failed(call: &'static str) -> impl Fn(DriverError) -> Error {
-    move |error| Error::Driver { call, problem: describe(error) }
-}
 
 /// Each kernel's name and the size of its one argument, from `.entry name(.param .b8 name_param_0[size])`.
 fn entries() -> impl Iterator<Item = (&'static str, usize)> {
@@ -51,83 +44,97 @@ fn entries() -> impl Iterator<Item = (&'static str, usize)> {
 
 impl Driver {
     pub fn open() -> Result<Self> {
-        // SAFETY: this runs the initialisers of the system's own driver. Without one, any other call would panic.
-        if !unsafe { sys::is_culib_present() } {
-            return Err(Error::NoDriver);
-        }
-        result::init().map_err(|error| match error.0 {
-            CUresult::CUDA_ERROR_STUB_LIBRARY => Error::NoDriver,
-            CUresult::CUDA_ERROR_NO_DEVICE => Error::NoDevice,
-            _ => failed("cuInit")(error),
-        })?;
-        let device = result::device::get(0).map_err(failed("cuDeviceGet"))?;
-        let name = result::device::get_name(device).map_err(failed("cuDeviceGetName"))?;
-        // SAFETY: the driver has just given this device.
-        let context = unsafe { result::primary_ctx::retain(device) }.map_err(failed("cuDevicePrimaryCtxRetain"))?;
-        let mut driver = Self { name, context, kernels: HashMap::new() };
-        driver.enter()?;
-        let c_string = |text: &str| CString::new(text).expect("PTX has no NUL");
-        let ptx = c_string(PTX);
-        // SAFETY: the text ends with a NUL, and outlives the call.
-        let module = unsafe { result::module::load_data(ptx.as_ptr().cast()) };
-        let module = module.map_err(|error| match error.0 {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => failed("cuModuleLoadData")(error),
-            _ => Error::Kernels(describe(error)),
-        })?;
-        for (name, argument_bytes) in entries() {
-            // SAFETY: the module is never unloaded.
-            let function = unsafe { result::module::get_function(module, c_string(name)) }.map_err(failed(name))?;
-            driver.kernels.insert(name, Kernel { function, argument_bytes });
-        }
+        let cuda = Library::open()?;
+        let mut device = 0;
+        // SAFETY: the driver writes one number.
+        cuda.check("cuDeviceGet", unsafe { (cuda.device)(&mut device, 0) })?;
+        let mut name = [0_u8; 256];
+        // SAFETY: the driver writes no more bytes than it is told.
+        let status = unsafe { (cuda.device_name)(name.as_mut_ptr().cast(), name.len() as i32, device) };
+        cuda.check("cuDeviceGetName", status)?;
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        let mut context = null_mut();
+        // SAFETY: the driver has just given this device, and writes one handle.
+        cuda.check("cuDevicePrimaryCtxRetain", unsafe { (cuda.retain_context)(&mut context, device) })?;
+        let mut driver = Self { name, cuda, context, kernels: HashMap::new() };
+        driver.load_kernels()?;
         Ok(driver)
     }
 
+    fn load_kernels(&mut self) -> Result<()> {
+        let cuda = self.enter()?;
+        let c_string = |text: &str| CString::new(text).expect("PTX has no NUL");
+        let ptx = c_string(PTX);
+        let mut module = null_mut();
+        // SAFETY: the text ends with a NUL, and outlives the call.
+        match unsafe { (cuda.load_module)(&mut module, ptx.as_ptr().cast()) } {
+            OUT_OF_MEMORY => cuda.check("cuModuleLoadData", OUT_OF_MEMORY)?,
+            status => cuda.problem(status).map_or(Ok(()), |problem| Err(Error::Kernels(problem)))?,
+        }
+        for (name, argument_bytes) in entries() {
+            let c_name = c_string(name);
+            let mut function = null_mut();
+            // SAFETY: the module is never unloaded, and the name outlives the call.
+            cuda.check(name, unsafe { (cuda.function)(&mut function, module, c_name.as_ptr()) })?;
+            self.kernels.insert(name, Kernel { function, argument_bytes });
+        }
+        Ok(())
+    }
+
     /// Any thread may be the caller, and another library may have changed its context.
-    fn enter(&self) -> Result<()> {
+    fn enter(&self) -> Result<&'static Library> {
         // SAFETY: the context is never released.
-        unsafe { result::ctx::set_current(self.context) }.map_err(failed("cuCtxSetCurrent"))
+        self.cuda.check("cuCtxSetCurrent", unsafe { (self.cuda.set_context)(self.context) })?;
+        Ok(self.cuda)
     }
 
     pub fn free_bytes(&self) -> Result<usize> {
-        self.enter()?;
-        Ok(result::mem_get_info().map_err(failed("cuMemGetInfo"))?.0)
+        let cuda = self.enter()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: the driver writes one number to each.
+        cuda.check("cuMemGetInfo", unsafe { (cuda.memory_info)(&mut free, &mut total) })?;
+        Ok(free)
     }
 
     /// An address that is a multiple of 256, or none if there is no room.
     pub fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
-        self.enter()?;
+        let cuda = self.enter()?;
+        let mut address = 0;
         // SAFETY: the memory is unset, but the host can only see it as plain numbers. The driver refuses a size of 0.
-        match unsafe { result::malloc_sync(bytes.max(4)) } {
-            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
-            outcome => outcome.map(Some).map_err(failed("cuMemAlloc")),
+        match unsafe { (cuda.allocate)(&mut address, bytes.max(4)) } {
+            OUT_OF_MEMORY => Ok(None),
+            status => cuda.check("cuMemAlloc", status).map(|()| Some(address)),
         }
     }
 
     /// It can only fail on a context that has failed already, which the next call reports.
     pub fn free(&self, address: u64) {
-        if self.enter().is_ok() && result::ctx::synchronize().is_ok() {
+        let Ok(cuda) = self.enter() else { return };
+        // SAFETY: it takes no argument.
+        if cuda.check("cuCtxSynchronize", unsafe { (cuda.synchronize)() }).is_ok() {
             // SAFETY: a buffer frees its own address, once, and no kernel is still running.
-            _ = unsafe { result::free_sync(address) };
+            unsafe { (cuda.free)(address) };
         }
     }
 
     pub fn fill(&self, address: u64, word: u32, count: usize) -> Result<()> {
-        self.enter()?;
+        let cuda = self.enter()?;
         // SAFETY: it writes only device memory.
-        unsafe { sys::cuMemsetD32_v2(address, word, count) }.result().map_err(failed("cuMemsetD32"))
+        cuda.check("cuMemsetD32", unsafe { (cuda.fill)(address, word, count) })
     }
 
     pub fn upload<T: Pod>(&self, address: u64, values: &[T]) -> Result<()> {
-        self.enter()?;
+        let cuda = self.enter()?;
         // SAFETY: the driver has read the slice by the time that it returns.
-        unsafe { result::memcpy_htod_sync(address, values) }.map_err(failed("cuMemcpyHtoD"))
+        cuda.check("cuMemcpyHtoD", unsafe { (cuda.upload)(address, values.as_ptr().cast(), size_of_val(values)) })
     }
 
     /// A fault in an earlier kernel is reported here.
     pub fn download<T: Pod>(&self, address: u64, values: &mut [T]) -> Result<()> {
-        self.enter()?;
+        let cuda = self.enter()?;
+        let bytes = size_of_val(values);
         // SAFETY: the driver has filled the slice by the time that it returns, and any bits are a `T`.
-        unsafe { result::memcpy_dtoh_sync(values, address) }.map_err(failed("cuMemcpyDtoH"))
+        cuda.check("cuMemcpyDtoH", unsafe { (cuda.download)(values.as_mut_ptr().cast(), address, bytes) })
     }
 
     /// `arguments` is the `repr(C)` twin of the kernel's struct.
@@ -135,11 +142,26 @@ impl Driver {
         let kernel = &self.kernels[name];
         assert_eq!(size_of::<A>(), kernel.argument_bytes, "the arguments of {name}");
         let blocks = i32::try_from(blocks).map_err(|_| Error::Unsupported(format!("{name} needs {blocks} blocks")))?;
-        let (grid, block) = ((blocks as u32, 1, 1), (THREADS as u32, 1, 1));
-        let pointers = &mut [std::ptr::from_ref(arguments).cast_mut().cast()];
-        self.enter()?;
+        let (blocks, threads) = (blocks as u32, THREADS as u32);
+        let mut pointers = [std::ptr::from_ref(arguments).cast_mut().cast()];
+        let (default_stream, no_options) = (null_mut(), null_mut());
+        let cuda = self.enter()?;
         // SAFETY: the driver copies as many bytes as `arguments` has, and a kernel reaches only device memory.
-        unsafe { result::launch_kernel(kernel.function, grid, block, 0, result::stream::null(), pointers) }
-            .map_err(failed(name))
+        let status = unsafe {
+            (cuda.launch)(
+                kernel.function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                0,
+                default_stream,
+                pointers.as_mut_ptr(),
+                no_options,
+            )
+        };
+        cuda.check(name, status)
     }
 }

@@ -12,6 +12,7 @@ mod driver;
 mod error;
 mod gpu;
 mod layout;
+mod library;
 mod memory;
 mod model;
 mod network;

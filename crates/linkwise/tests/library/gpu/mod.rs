@@ -23,9 +23,9 @@ fn build(product: &str) {
 /// A library that is loaded already answers to its name, so the emulator is then found in place of the driver.
 #[allow(unsafe_code, reason = "loading a library runs its initialisers")]
 fn load_emulator() -> libloading::Library {
-    build("libcuda.so");
+    build("libcuda.so.1");
     // SAFETY: they only list the kernels.
-    unsafe { libloading::Library::new(Path::new(EMULATOR).join("libcuda.so")) }.unwrap()
+    unsafe { libloading::Library::new(Path::new(EMULATOR).join("libcuda.so.1")) }.unwrap()
 }
 
 fn gpu() -> Gpu {
