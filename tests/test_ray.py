@@ -91,6 +91,50 @@ def test_a_run_whose_worker_stays_dead_resumes(tmp_path, graph, workers, kill_wo
     assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
+def test_a_worker_that_has_no_place_to_restart_is_given_up(graph, workers, kill_worker, caplog):
+    import ray
+
+    @ray.remote(num_cpus=1)
+    class Squatter:
+        def arrive(self):
+            pass
+
+    squatters = []
+
+    def take_its_place(at):
+        if not squatters:
+            squatters.append(Squatter.remote())
+            arrival = squatters[0].arrive.remote()
+            kill_worker()
+            # The restarted worker may win the free CPU instead.
+            while not ray.wait([arrival], timeout=10)[0]:
+                kill_worker()
+            workers.patience = 1
+
+    try:
+        with pytest.raises(errors.WorkerError, match="could not start or restart worker 1 of 2"):
+            linkwise.train(graph, on_validation=take_its_place, validate_every=20, workers=workers, **QUICK)
+    finally:
+        ray.kill(squatters[0])
+    assert "for Ray to start or restart worker 1 of 2" in caplog.text
+
+
+def test_a_worker_that_has_no_place_to_start_is_given_up(graph, model, workers):
+    with pytest.raises(errors.WorkerError, match="could not start or restart"):
+        model.evaluate(graph, workers=type(workers)(3, patience=1))
+
+
+def test_a_busy_worker_answers_the_roll_call(workers):
+    import ray
+    from linkwise.ray import LinkwiseWorker
+
+    actor = ray.remote(LinkwiseWorker).options(**workers.options).remote()
+    endless = actor.__ray_call__.remote(lambda _: threading.Event().wait())
+    answer = actor.answer.remote()
+    assert ray.wait([endless, answer])[0] == [answer]
+    ray.kill(actor)
+
+
 def test_no_row_of_a_bulk_prediction_is_lost_or_doubled(tmp_path, graph, model, workers, kill_worker, monkeypatch):
     queries = [(entity, relation, None) for entity in graph.entities for relation in graph.relations] * 10
     expected, killed = model.predict(graph, queries=queries, k=3).to_pandas(), []

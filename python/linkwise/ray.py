@@ -7,8 +7,10 @@ worker keeps no state but its graph: every task brings all else that it needs, a
 from __future__ import annotations
 
 import pickle
+import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +35,9 @@ __all__ = ["Workers"]
 TASKS_PER_WORKER = 4
 # A task that kills its worker every time, as one that runs out of memory does, must end in an error.
 RETRIES = 10
+# Seconds between two looks at the workers while a result is awaited, and before a silent worker gets a note.
+LOOK_EVERY = 1.0
+NOTE_AFTER = 10.0
 
 
 class _Tasks:
@@ -65,6 +70,43 @@ class LinkwiseWorker:
             self.tasks = _Tasks(*pickle.loads(shared))
         return getattr(self.tasks, task)(*arguments)
 
+    def answer(self) -> None:
+        """Shows that the worker is alive. It runs on a second thread, so a long task does not delay it."""
+
+
+@dataclass
+class _Call:
+    """A call of a worker's `answer`."""
+
+    reply: Any
+    made_at: float
+    is_noted: bool = False
+
+
+class _RollCall:
+    """Tells a worker that is busy from one that Ray has no place for. Ray itself would wait for ever for either."""
+
+    def __init__(self, job: Job, actors: list[Any], patience: float) -> None:
+        self.job, self.actors, self.patience = job, actors, patience
+        self.calls: dict[int, _Call] = {}
+
+    def check(self) -> None:
+        """Raises `WorkerError` if a worker has been silent for too long."""
+        for index, actor in enumerate(self.actors):
+            call = self.calls.get(index)
+            if call is None or ray.wait([call.reply], timeout=0)[0]:
+                self.calls[index] = _Call(actor.answer.remote(), time.monotonic())
+                continue
+            silence, worker = time.monotonic() - call.made_at, f"worker {index + 1} of {len(self.actors)}"
+            if silence > min(NOTE_AFTER, self.patience) and not call.is_noted:
+                self.job.note(f"waiting up to {self.patience:g} seconds for Ray to start or restart {worker}")
+                call.is_noted = True
+            if silence > self.patience:
+                raise WorkerError(
+                    f"Ray could not start or restart {worker} in {self.patience:g} seconds: see `ray status` for what "
+                    "the cluster lacks, ask for fewer workers, or give Workers more patience"
+                )
+
 
 @contextmanager
 def _own_errors() -> Iterator[None]:
@@ -84,17 +126,25 @@ class Workers:
         count: How many workers.
         threads: The threads of each, and the CPUs that Ray reserves for it.
         device: With "cuda", Ray also reserves a GPU for each.
+        patience: The seconds that Ray may take to start or restart a worker. A task may take any time.
         options: Further options of the actors, such as `memory`, `resources` or `scheduling_strategy`.
     """
 
-    def __init__(self, count: int, *, threads: int = 1, device: Device = "cpu", **options: Any) -> None:
+    def __init__(
+        self, count: int, *, threads: int = 1, device: Device = "cpu", patience: float = 300, **options: Any
+    ) -> None:
+        if not (isinstance(patience, int | float) and patience > 0):
+            raise SettingsError(f"patience must be a number of seconds above 0, not {patience!r}")
         for name, number in encode({"count": count or 0, "threads": threads or 0}).items():
             if not isinstance(number, int) or number < 1:
                 raise SettingsError(f"{name} must be a whole number of at least 1, not {number!r}")
         self.count, self.threads, self.device = int(count), int(threads), device
+        self.patience = patience
         self._tasks = TASKS_PER_WORKER * self.count
         self.options: dict[str, Any] = {"num_cpus": self.threads, "max_restarts": -1, "max_task_retries": RETRIES}
         self.options |= ({"num_gpus": 1} if device == "cuda" else {}) | options
+        # One thread for the task, and one to answer the roll call.
+        self.options["max_concurrency"] = 2
 
     def __repr__(self) -> str:
         return f"Workers({self.count}, threads={self.threads}, device={self.device!r})"
@@ -129,12 +179,17 @@ class Workers:
     ) -> Iterator[Callable[[bytes], list[bytes]]]:
         """Gives the function that has a step's gradient computed, a share by each worker."""
         with self._start(job, graphs, model, {"settings": settings}) as (actors, shared):
+            roll_call = _RollCall(job, actors, self.patience)
 
             def dispatch(message: bytes) -> list[bytes]:
                 step = ray.put(message)
                 shares = [actor.run.remote(shared, "gradient", step, at, self.count) for at, actor in enumerate(actors)]
                 with _own_errors():
-                    return ray.get(shares)
+                    while True:
+                        try:
+                            return ray.get(shares, timeout=LOOK_EVERY)
+                        except ray.exceptions.GetTimeoutError:
+                            roll_call.check()
 
             yield dispatch
 
@@ -143,7 +198,16 @@ class Workers:
     ) -> Generator[str]:
         """The result of each task, once and in order."""
         with self._start(job, [graph], model, options, listed) as (actors, shared), _own_errors():
-            yield from ActorPool(actors).map(lambda actor, task: actor.run.remote(shared, *task), tasks)
+            pool, roll_call = ActorPool(actors), _RollCall(job, actors, self.patience)
+            for task in tasks:
+                pool.submit(lambda actor, task: actor.run.remote(shared, *task), task)
+            while pool.has_next():
+                try:
+                    result = pool.get_next(timeout=LOOK_EVERY)
+                except TimeoutError:
+                    roll_call.check()
+                else:
+                    yield result
 
     def _rank(self, job: Job, model: Model, graph: Graph, options: dict[str, Any], listed: Any) -> list[str]:
         tasks, shares = [("rank", index, self._tasks) for index in range(self._tasks)], []
