@@ -1,11 +1,13 @@
 """PyKEEN's data and metrics, OGB's data sets, and scores from any outside model."""
 
+import os
+
 import linkwise
 import numpy
 import pytest
 import torch
-from fakes.ogb.linkproppred import LinkPropPredDataset
 from linkwise import bridges, errors
+from ogb_sets import ENTITIES, FIRSTS, write_ogb_set
 from pykeen.datasets import Kinships, Nations
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.pipeline import pipeline
@@ -104,27 +106,54 @@ def test_bad_outside_scores_are_refused(graph):
 
 @pytest.mark.parametrize("name", ["ogbl-wikikg2", "ogbl-biokg"])
 def test_an_ogb_folder_ranks_as_ogb_does(tmp_path, name):
-    dataset = LinkPropPredDataset(name)
-    graph, test = linkwise.Graph(bridges.from_ogb(dataset, tmp_path / "ogb")), dataset.get_edge_split()["test"]
-    worth = numpy.random.default_rng(0).integers(0, 20, dataset.entities)
-    result = linkwise.evaluate_scores(
-        graph, lambda queries: worth[queries.candidates], entities=range(dataset.entities)
-    )
-    ranks = []
+    from ogb.linkproppred import Evaluator, LinkPropPredDataset
+
+    test = write_ogb_set(tmp_path, name)["test"]
+    graph = linkwise.Graph(bridges.from_ogb(LinkPropPredDataset(name, root=tmp_path), tmp_path / "ogb"))
+    assert sorted(map(int, graph.entities)) == list(range(ENTITIES))
+    worth = numpy.random.default_rng(0).integers(0, 20, ENTITIES)
+    result = linkwise.evaluate_scores(graph, lambda queries: worth[queries.candidates], entities=range(ENTITIES))
+    theirs = []
     for side in ("head", "tail"):
-        first = numpy.array([dataset.firsts[kind] for kind in test.get(f"{side}_type", ["drug"])])
-        answers, rivals = worth[test[side] + first][:, None], worth[test[f"{side}_neg"] + first[:, None]]
-        ranks += list(((rivals > answers).sum(1) + (rivals >= answers).sum(1)) / 2 + 1)
-    assert (result["fixed_negatives"], result["queries"]) == (test["head_neg"].shape[1], len(ranks))
-    assert result["mrr"] == pytest.approx(numpy.mean(1 / numpy.array(ranks)))
+        first = numpy.array([FIRSTS[kind] for kind in test.get(f"{side}_type", ["drug"])])
+        answers, rivals = worth[test[side] + first], worth[test[f"{side}_neg"] + first[:, None]]
+        scores = {"y_pred_pos": torch.tensor(answers), "y_pred_neg": torch.tensor(rivals)}
+        theirs += Evaluator(name).eval(scores)["mrr_list"].tolist()
+    assert (result["fixed_negatives"], result["queries"]) == (test["head_neg"].shape[1], len(theirs))
+    assert result["mrr"] == pytest.approx(numpy.mean(theirs))
     assert "fixed_negatives" not in linkwise.load("degree").evaluate(graph, all_entities=True)
 
 
 def test_plain_ogb_graphs_keep_their_negatives(tmp_path):
     degree = linkwise.load("degree")
-    citations = bridges.from_ogb(LinkPropPredDataset("ogbl-citation2"), tmp_path / "citations")
+    for name in ("ogbl-citation2", "ogbl-ddi"):
+        write_ogb_set(tmp_path, name)
+    citations = bridges.from_ogb("ogbl-citation2", tmp_path / "citations", root=tmp_path)
     assert degree.evaluate(citations, side="tail")["fixed_negatives"] == 20
-    drugs = bridges.from_ogb(LinkPropPredDataset("ogbl-ddi"), tmp_path / "drugs")
-    assert degree.evaluate(drugs, false_triples=drugs / "test-negatives.tsv")["false_triples"] == 50
-    with pytest.raises(errors.FileError, match="in the way"):
-        bridges.from_ogb(LinkPropPredDataset("ogbl-ddi"), drugs)
+    # The second time, `ogb` loads the graph from a pickle of its own.
+    for folder in ("drugs", "again"):
+        drugs = bridges.from_ogb("ogbl-ddi", tmp_path / folder, root=tmp_path)
+        assert degree.evaluate(drugs, false_triples=drugs / "test-negatives.tsv")["false_triples"] == 50
+    with pytest.raises(errors.FileError, match="not empty"):
+        bridges.from_ogb("ogbl-ddi", drugs, root=tmp_path)
+
+
+def test_nothing_in_ogbs_pickles_is_run(tmp_path):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    write_ogb_set(tmp_path, "ogbl-ddi")
+    torch.save({"edge": MakesAFolder()}, tmp_path / "ogbl_ddi/split/target/test.pt")
+    usual = torch.load
+    with pytest.raises(errors.DataError, match="mkdir, which is not data"):
+        bridges.from_ogb("ogbl-ddi", tmp_path / "drugs", root=tmp_path)
+    assert os.listdir(tmp_path) == ["ogbl_ddi"] and torch.load is usual
+
+
+def test_a_failed_conversion_leaves_nothing(tmp_path):
+    write_ogb_set(tmp_path, "ogbl-ddi")
+    torch.save({"pairs": numpy.zeros(2)}, tmp_path / "ogbl_ddi/split/target/test.pt")
+    with pytest.raises(errors.DataError, match="none of head"):
+        bridges.from_ogb("ogbl-ddi", tmp_path / "drugs", root=tmp_path)
+    assert os.listdir(tmp_path) == ["ogbl_ddi"]

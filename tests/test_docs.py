@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from ogb_sets import write_ogb_set
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = re.compile(r"^```(?:python|py)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -27,7 +27,10 @@ def test_the_examples_run(page, tmp_path, request):
     # A script that uses Ray joins the tests' own, as it would join a cluster.
     environment = {"RAY_ADDRESS": request.getfixturevalue("ray_address")} if "import ray" in script else {}
     environment = os.environ | environment
-    shutil.copytree(ROOT / "tests" / "fakes", tmp_path, dirs_exist_ok=True)
+    if "from_ogb" in script:
+        # With these two, `ogb` neither downloads the data nor asks for a newer version of itself.
+        write_ogb_set(tmp_path / "dataset", "ogbl-biokg")
+        (tmp_path / "outdated.py").write_text("raise ImportError")
     result = subprocess.run(
         [sys.executable, "examples.py"], cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
     )

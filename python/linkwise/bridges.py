@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-import pathlib
-import tempfile
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._evaluation import Evaluation, Queries, evaluate_scores
 from ._graph import Graph
-from ._job import Job, logger
-from ._sources import Path
-from .errors import DataError, FileError, UnsuitableError
-
-if TYPE_CHECKING:
-    import numpy
-    from numpy.typing import NDArray
+from ._job import Job
+from ._ogb import from_ogb
+from .errors import UnsuitableError
 
 __all__ = ["evaluate_pykeen", "from_ogb", "from_pykeen", "to_pykeen"]
-
-WRITTEN_ROWS = 1 << 18
 
 
 def _labels(factory: Any, kind: str, count: int) -> dict[int, str]:
@@ -81,88 +72,3 @@ def evaluate_pykeen(model: Any, train: Any, graph: Graph, **options: Any) -> Eva
 
     entities, relations = ({label: at for at, label in labels.items()} for labels in _vocabularies(train))
     return evaluate_scores(graph, scores, entities=entities, relations=relations, **options)
-
-
-def _array(values: Any) -> NDArray[numpy.int64]:
-    import numpy
-
-    return numpy.asarray(values, numpy.int64)
-
-
-def _write_rows(path: pathlib.Path, columns: Mapping[str, Any]) -> None:
-    import numpy
-
-    rows, line = (
-        numpy.stack([_array(column).ravel() for column in columns.values()], 1),
-        "\t".join(["%d"] * len(columns)),
-    )
-    with path.open("w", encoding="utf-8") as file:
-        print(*columns, sep="\t", file=file)
-        for start in range(0, len(rows), WRITTEN_ROWS):
-            stretch = rows[start : start + WRITTEN_ROWS]
-            file.write(f"{line}\n" * len(stretch) % tuple(stretch.ravel().tolist()))
-
-
-def _write_types(path: pathlib.Path, counts: Mapping[str, int]) -> dict[str, int]:
-    """Numbers the entities of all types through, and returns the first number of each type."""
-    firsts, total = {}, 0
-    with path.open("w", encoding="utf-8") as file:
-        print("id", "name", "type", sep="\t", file=file)
-        for kind, count in counts.items():
-            file.writelines(f"{total + number}\t{kind} {number}\t{kind}\n" for number in range(count))
-            firsts[kind], total = total, total + count
-    return firsts
-
-
-def _write_split(folder: pathlib.Path, name: str, split: Mapping[str, Any], firsts: Mapping[str, int]) -> None:
-    import numpy
-
-    def write_negatives(side: str, negatives: Any, shift: Any = 0) -> None:
-        numpy.save(folder / f"{name}-{side}-negatives.npy", numpy.asarray(negatives).astype(numpy.int32) + shift)
-
-    if "head" in split:
-        columns = {part: _array(split[part]) for part in ("head", "relation", "tail")}
-        for side in ("head", "tail"):
-            shift = numpy.array([firsts[kind] for kind in split[f"{side}_type"]] if firsts else [0], numpy.int32)
-            columns[side] = columns[side] + shift
-            if f"{side}_neg" in split:
-                write_negatives(side, split[f"{side}_neg"], shift[:, None])
-    elif "source_node" in split:
-        columns = {"head": _array(split["source_node"]), "tail": _array(split["target_node"])}
-        if "target_node_neg" in split:
-            for side in ("head", "tail"):
-                write_negatives(side, split["target_node_neg"])
-            logger.warning("OGB ranks only the tails of the %s triples: evaluate with side='tail'", name)
-    elif "edge" in split:
-        columns = dict(zip(("head", "tail"), _array(split["edge"]).T, strict=True))
-        if "edge_neg" in split:
-            false_pairs = dict(zip(("head", "tail"), _array(split["edge_neg"]).T, strict=True))
-            _write_rows(folder / f"{name}-negatives.tsv", false_pairs)
-    else:
-        raise DataError(f"the {name} split has {list(split)}, and none of head, source_node and edge")
-    _write_rows(folder / f"{name}.tsv", columns)
-
-
-def from_ogb(dataset: Any, folder: Path) -> pathlib.Path:
-    """Writes an `ogb.linkproppred.LinkPropPredDataset` as a new folder with its fixed negatives, and returns its path.
-
-    Ids are OGB's numbers. If those start anew for each type, they are numbered through, and named by type and number.
-    """
-    folder, splits = pathlib.Path(folder), dataset.get_edge_split()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise FileError(f"{folder} is in the way: name a new or an empty folder")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".linkwise-", dir=folder.parent) as scratch:
-            stage = pathlib.Path(scratch) / "folder"
-            stage.mkdir()
-            is_typed = "head_type" in splits["train"]
-            firsts = _write_types(stage / "entities.tsv", dataset[0]["num_nodes_dict"]) if is_typed else {}
-            for name in ("train", "valid", "test"):
-                _write_split(stage, name, splits[name], firsts)
-            if folder.exists():
-                folder.rmdir()
-            stage.rename(folder)
-    except OSError as error:
-        raise FileError(f"cannot write {folder}: {error}") from error
-    return folder

@@ -26,6 +26,7 @@ mod labels;
 pub mod memory;
 mod negatives;
 mod npy;
+mod numbered;
 mod pack;
 mod quoting;
 mod read;

@@ -8,6 +8,7 @@ mod answers;
 mod classify;
 mod errors;
 mod evaluation;
+mod folder;
 mod graph;
 mod job;
 mod model;
@@ -50,6 +51,8 @@ mod native {
     use super::classify::{classes, evaluate_classes, predict_classes, train_classifier};
     #[pymodule_export]
     use super::evaluation::{evaluate, evaluate_outside, rank_share};
+    #[pymodule_export]
+    use super::folder::{check_new_folder, write_new_folder};
     #[pymodule_export]
     use super::graph::Graph;
     #[pymodule_export]

@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::lock::{Key, Lock};
+use super::lock::{Key, Lock, is_temporary};
 use super::temporary::{Removal, Temporary, uninterrupted};
 use super::{fill, folder_of};
 use crate::{Error, Result};
@@ -47,6 +47,30 @@ impl FolderClaim {
         Ok(Self { path: path.to_owned(), lock: lock.map_err(Error::writing(path))?, _made: made })
     }
 
+    /// Like [`take`](Self::take), and also fails if the folder holds anything.
+    pub fn take_new(path: impl AsRef<Path>) -> Result<Self> {
+        let claim = Self::take(path)?;
+        let mut entries = fs::read_dir(&claim.path).map_err(Error::writing(&claim.path))?;
+        if entries.any(|entry| !entry.is_ok_and(|entry| is_temporary(&entry.file_name()))) {
+            let cause = io::Error::new(io::ErrorKind::DirectoryNotEmpty, "the folder is not empty; choose a new one");
+            return Err(Error::Write { path: claim.path, cause });
+        }
+        Ok(claim)
+    }
+
+    /// Lets `write` make a data set's files in a hidden folder, whose path it is given, and moves them all into this one.
+    pub fn fill<E: From<Error>>(
+        &self,
+        write: impl FnOnce(&Path) -> std::result::Result<(), E>,
+    ) -> std::result::Result<(), E> {
+        let mut staged = self.stage()?;
+        let hidden = staged.stage.path().join(NEW);
+        write(&hidden)?;
+        staged.written = flushed_files(&hidden).map_err(Error::writing(&self.path))?;
+        staged.written.sort_by_key(|name| !name.starts_with("train."));
+        Ok(staged.commit(&[])?)
+    }
+
     /// The folder, as it was given.
     pub fn path(&self) -> &Path {
         &self.path
@@ -58,6 +82,17 @@ impl FolderClaim {
             Temporary::new(self.lock.part_path(), Removal::Tree, create).map_err(Error::writing(&self.path))?;
         Ok(StagedFolder { claim: self, stage, written: Vec::new() })
     }
+}
+
+/// Flushes a folder's files to disk, and returns their names.
+fn flushed_files(folder: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        File::options().write(true).open(entry.path())?.sync_all()?;
+        names.push(entry.file_name().to_string_lossy().into_owned());
+    }
+    Ok(names)
 }
 
 /// Makes a folder and its missing parents, and returns them, innermost first.

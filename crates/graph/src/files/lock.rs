@@ -52,7 +52,7 @@ impl Key {
 }
 
 /// Whether a file of this name is a lock or an unfinished part.
-pub(crate) fn is_temporary(name: &OsStr) -> bool {
+pub(super) fn is_temporary(name: &OsStr) -> bool {
     Key::of_temporary(name).is_some()
 }
 

@@ -16,7 +16,6 @@ use std::path::Path;
 pub use claim::OutputClaim;
 pub use folder::FolderClaim;
 pub(crate) use folder::{StagedFolder, recover_folder};
-pub(crate) use lock::is_temporary;
 pub use temporary::abandon_outputs;
 
 use crate::{Error, Result};

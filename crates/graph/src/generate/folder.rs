@@ -1,30 +1,22 @@
 //! A generated data set as a folder of text files, with its negatives as OGB's protocol has them.
 
-use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
 use super::Generated;
-use crate::files::is_temporary;
 use crate::read::negatives_name;
-use crate::{Error, FixedNegatives, FolderClaim, Location, Result, Side, Triple, npy};
+use crate::{FixedNegatives, FolderClaim, Result, Side, Triple, npy};
 
 impl Generated {
     /// Fails if [`write_folder`](Self::write_folder) would, because the folder holds something.
     pub fn check_folder(folder: impl AsRef<Path>) -> Result<()> {
-        let folder = folder.as_ref();
-        let is_content = |entry: io::Result<fs::DirEntry>| !entry.is_ok_and(|entry| is_temporary(&entry.file_name()));
-        if folder.exists() && fs::read_dir(folder).map_err(Error::writing(folder))?.any(is_content) {
-            return Err(Location::file(folder).error("the folder is not empty; choose a new one"));
-        }
-        Ok(())
+        FolderClaim::take_new(folder).map(drop)
     }
 
     /// Writes the splits and the types as TSV, and the negatives as `.npy`, into a folder that is new or empty.
     pub fn write_folder(&self, folder: impl AsRef<Path>) -> Result<()> {
         let data = &self.data;
-        let claim = FolderClaim::take(&folder)?;
-        Self::check_folder(folder)?;
+        let claim = FolderClaim::take_new(folder)?;
         let mut stage = claim.stage()?;
         stage.write("train.tsv", |out| self.write_triples(out, data.train.triples()))?;
         stage.write("entities.tsv", |out| self.write_types(out))?;

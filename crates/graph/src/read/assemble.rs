@@ -52,6 +52,7 @@ pub(crate) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Resu
     let (relations, mut reading) = (Arc::new(relations), Reading::default());
     reading.other_files.extend(files.ogb.clone().flatten());
     if path.is_dir() {
+        reading.other_files.extend(crate::numbered::add_entities(path, &mut entities)?);
         if has_own_valid {
             reading.negatives[0] = negatives::read(path, "valid", valid.as_ref(), &mut entities, &mut reading)?;
         }

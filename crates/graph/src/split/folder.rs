@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::manifest::{MANIFEST_FILE, Manifest};
 use crate::files::{StagedFolder, is_same_file};
+use crate::numbered::NUMBERED_FILE;
 use crate::read::split_files;
 use crate::text::listed;
 use crate::{Dataset, Error, FolderClaim, Location, Result};
@@ -102,7 +103,8 @@ impl SplitFolder {
             return Err(Location::file(&folder.join(input)).error(problem));
         }
         let replaced: Vec<PathBuf> = all_files().map(|name| folder.join(name)).collect();
-        let in_the_way = split_files(folder)?.into_iter().find(|file| !replaced.contains(file));
+        let numbered = Some(folder.join(NUMBERED_FILE)).filter(|file| file.exists());
+        let in_the_way = split_files(folder)?.into_iter().chain(numbered).find(|file| !replaced.contains(file));
         match in_the_way.or(replaced.into_iter().find(|path| path.is_dir())) {
             Some(other) => Err(Location::file(&other)
                 .error("this would be mixed with the new split; move it or choose another folder")),

@@ -13,6 +13,7 @@ mod inputs;
 mod inspect;
 mod labels;
 mod negatives;
+mod numbered;
 mod packing;
 mod records;
 mod split;
