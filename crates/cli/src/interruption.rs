@@ -24,6 +24,7 @@ impl Interruption {
         for signal in [SIGINT, SIGTERM] {
             signal_hook::flag::register(signal, own.has_come.clone())?;
         }
+        crate::signals::hand_over();
         let (has_come, is_over, checkpoint) = (own.has_come.clone(), own.is_over.clone(), checkpoint.to_owned());
         std::thread::Builder::new().spawn(move || {
             while !has_come.load(Ordering::Relaxed) && !is_over.load(Ordering::Relaxed) {
@@ -34,6 +35,7 @@ impl Interruption {
             if !is_over.load(Ordering::Relaxed) {
                 let checkpoint = checkpoint.is_file().then_some(checkpoint);
                 tell(format_args!("error: {}", linkwise::Error::Interrupted { checkpoint }));
+                linkwise::graph::abandon_outputs();
                 std::process::exit(1);
             }
         })?;

@@ -44,11 +44,6 @@ impl Cli {
         let Self { command, global } = self;
         linkwise::memory::set_limit(global.max_memory.map(|size| size.as_u64()));
         let pool = rayon::ThreadPoolBuilder::new().num_threads(global.threads.map_or(0, usize::from)).build()?;
-        // Training saves its work on a signal, and claims its own files.
-        let innermost = std::iter::successors(given.subcommand(), |(_, given)| given.subcommand()).last();
-        if innermost.is_some_and(|(name, _)| name == "train") {
-            return pool.install(|| command.run(&global));
-        }
         signals::clean_up_and_end_on_signal()?;
         pool.install(|| {
             // A claim belongs to its thread, so it is taken on the one that runs the command.

@@ -34,7 +34,11 @@ fn a_signal_leaves_the_old_file_and_no_other() {
     let desk = Desk::with_facts();
     desk.write("answers.tsv", "old");
     for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-        for (line, folder, ending) in [(PREDICT, ".", ".part"), ("split - -o new/parts", "new/parts", ".lock")] {
+        for (line, folder, ending) in [
+            (PREDICT, ".", ".part"),
+            ("split - -o new/parts", "new/parts", ".lock"),
+            ("train - -o facts.model", ".", ".lock"),
+        ] {
             let mut child = start(&desk, line, folder, ending);
             let _still_open = child.stdin.take();
             let kill = format!("kill -{signal} {}", child.id());
@@ -75,6 +79,8 @@ fn a_second_run_with_the_same_output_is_refused() {
         "generate -o",
         "eval m d --ranks",
         "explain m d a r b --svg",
+        "train d -o",
+        "classify train d -o",
         "classify predict m d -o",
     ] {
         desk.fails(&format!("{line} answers.tsv"), 1, "cannot write answers.tsv: another run is writing it");
