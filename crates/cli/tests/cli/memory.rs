@@ -45,7 +45,7 @@ fn the_first_advised_limit_is_accepted() {
 /// Runs a command in a shell, after the command that sets a limit.
 #[cfg(target_os = "linux")]
 fn run_under(desk: &Desk, ulimit: &str, line: &str) -> std::process::Output {
-    let script = format!("{ulimit} && exec \"$0\" {line} --threads 2");
+    let script = format!("{ulimit} && exec \"$0\" {line}");
     let mut shell = std::process::Command::new("sh");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_linkwise")]).current_dir(desk.path(".")).output().unwrap()
 }
@@ -54,7 +54,7 @@ fn run_under(desk: &Desk, ulimit: &str, line: &str) -> std::process::Output {
 #[test]
 fn a_ulimit_counts_and_the_advised_one_is_accepted() {
     let desk = with_chain();
-    let train = "train chain.tsv -o chain.model --model complex --dim 256 --max-steps 1 --valid none";
+    let train = "train chain.tsv -o chain.model --model complex --dim 256 --max-steps 1 --valid none --threads 2";
     for ulimit in ["ulimit -v", "ulimit -d"] {
         let refused = run_under(&desk, &format!("{ulimit} 450000"), train);
         let problem = String::from_utf8(refused.stderr).unwrap();
@@ -64,13 +64,28 @@ fn a_ulimit_counts_and_the_advised_one_is_accepted() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn the_threads_leave_a_low_ulimit_to_the_job() {
+    let desk = with_chain();
+    for kibibytes in [400_000, 1_000_000] {
+        let predict = "predict ppr chain.tsv --head e0 --relation r0 --threads 32";
+        let done = run_under(&desk, &format!("ulimit -v {kibibytes}"), predict);
+        assert!(done.status.success(), "{kibibytes}: {}", String::from_utf8_lossy(&done.stderr));
+    }
+}
+
 /// `ulimit -d` stands in for a measurement of the peak: beyond it, the process dies.
 #[cfg(target_os = "linux")]
 #[test]
 fn paths_stays_in_its_limit_on_a_long_chain() {
     let desk = Desk::new();
     desk.write("chain.tsv", &(0..2500).map(|at| format!("e{at}\tnext\te{}\n", at + 1)).collect::<String>());
-    let done = run_under(&desk, "ulimit -d 102400", "paths chain.tsv --from e0 --method distance --max-memory 100MiB");
+    let done = run_under(
+        &desk,
+        "ulimit -d 102400",
+        "paths chain.tsv --from e0 --method distance --max-memory 100MiB --threads 2",
+    );
     let table = String::from_utf8(done.stdout).unwrap();
     assert!(done.status.success() && table.lines().count() == 2502, "{}", String::from_utf8_lossy(&done.stderr));
     assert_eq!(table.lines().last().unwrap().matches("-[next]->").count(), 2500);
@@ -83,7 +98,7 @@ fn paths_forgets_the_walks_that_it_has_bettered() {
     let desk = Desk::new();
     let rows: String = (1..=5000).map(|at| format!("e{},e{at},1\ns,e{at},{}\n", at - 1, 2 * at)).collect();
     desk.write("detours.csv", &format!("source,target,weight\n{rows}"));
-    let line = "paths detours.csv --from s --to e5000 --method distance --json --max-memory 100MiB";
+    let line = "paths detours.csv --from s --to e5000 --method distance --json --max-memory 100MiB --threads 2";
     let found: serde_json::Value = serde_json::from_slice(&run_under(&desk, "ulimit -d 102400", line).stdout).unwrap();
     assert_eq!((found[0]["value"].as_f64(), found[0]["edges"].as_array().unwrap().len()), (Some(5001.0), 5000));
 
