@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import linkwise
 import numpy
@@ -21,16 +21,25 @@ def workers(ray_address):
 
 
 @pytest.fixture
-def kill_worker(workers, monkeypatch):
-    """Gives a function that has the running job's first worker killed as the job goes on, and returns its process."""
-    import ray
-
-    actors, timers, start = [], [], workers._start
+def actors(workers, monkeypatch):
+    """A list that holds the running job's actors."""
+    actors, start = [], workers._start
 
     def remember(*arguments):
         with start(*arguments) as started:
             actors[:] = started[0]
             yield started
+
+    monkeypatch.setattr(workers, "_start", contextmanager(remember))
+    return actors
+
+
+@pytest.fixture
+def kill_worker(actors):
+    """Gives a function that has the running job's first worker killed as the job goes on, and returns its process."""
+    import ray
+
+    timers = []
 
     def kill():
         for timer in timers:
@@ -40,7 +49,6 @@ def kill_worker(workers, monkeypatch):
         timers[-1].start()
         return process
 
-    monkeypatch.setattr(workers, "_start", contextmanager(remember))
     return kill
 
 
@@ -91,7 +99,7 @@ def test_a_run_whose_worker_stays_dead_resumes(tmp_path, graph, workers, kill_wo
     assert (tmp_path / "parts").read_bytes() == (tmp_path / "whole").read_bytes()
 
 
-def test_a_worker_that_has_no_place_to_restart_is_given_up(graph, workers, kill_worker, caplog):
+def test_a_worker_that_has_no_place_to_restart_is_given_up(graph, workers, actors, caplog):
     import ray
 
     @ray.remote(num_cpus=1)
@@ -102,14 +110,13 @@ def test_a_worker_that_has_no_place_to_restart_is_given_up(graph, workers, kill_
     squatters = []
 
     def take_its_place(at):
-        if not squatters:
-            squatters.append(Squatter.remote())
-            arrival = squatters[0].arrive.remote()
-            kill_worker()
-            # The restarted worker may win the free CPU instead.
-            while not ray.wait([arrival], timeout=10)[0]:
-                kill_worker()
-            workers.patience = 1
+        squatters.append(Squatter.remote())
+        arrival = squatters[0].arrive.remote()
+        # The restarted worker may win the free CPU instead, so it is killed until it does not.
+        while (first := ray.wait([arrival, actors[0].__ray_call__.remote(lambda _: os.getpid())])[0][0]) != arrival:
+            with suppress(ProcessLookupError):
+                os.kill(ray.get(first), signal.SIGKILL)
+        workers.patience = 1
 
     try:
         with pytest.raises(errors.WorkerError, match="could not start or restart worker 1 of 2"):

@@ -86,24 +86,24 @@ class _Call:
 class _RollCall:
     """Tells a worker that is busy from one that Ray has no place for. Ray itself would wait for ever for either."""
 
-    def __init__(self, job: Job, actors: list[Any], patience: float) -> None:
-        self.job, self.actors, self.patience = job, actors, patience
+    def __init__(self, job: Job, actors: list[Any]) -> None:
+        self.job, self.actors = job, actors
         self.calls: dict[int, _Call] = {}
 
-    def check(self) -> None:
-        """Raises `WorkerError` if a worker has been silent for too long."""
+    def check(self, patience: float) -> None:
+        """Raises `WorkerError` if a worker has been silent for more than this many seconds."""
         for index, actor in enumerate(self.actors):
             call = self.calls.get(index)
             if call is None or ray.wait([call.reply], timeout=0)[0]:
                 self.calls[index] = _Call(actor.answer.remote(), time.monotonic())
                 continue
             silence, worker = time.monotonic() - call.made_at, f"worker {index + 1} of {len(self.actors)}"
-            if silence > min(NOTE_AFTER, self.patience) and not call.is_noted:
-                self.job.note(f"waiting up to {self.patience:g} seconds for Ray to start or restart {worker}")
+            if silence > min(NOTE_AFTER, patience) and not call.is_noted:
+                self.job.note(f"waiting up to {patience:g} seconds for Ray to start or restart {worker}")
                 call.is_noted = True
-            if silence > self.patience:
+            if silence > patience:
                 raise WorkerError(
-                    f"Ray could not start or restart {worker} in {self.patience:g} seconds: see `ray status` for what "
+                    f"Ray could not start or restart {worker} in {patience:g} seconds: see `ray status` for what "
                     "the cluster lacks, ask for fewer workers, or give Workers more patience"
                 )
 
@@ -179,7 +179,7 @@ class Workers:
     ) -> Iterator[Callable[[bytes], list[bytes]]]:
         """Gives the function that has a step's gradient computed, a share by each worker."""
         with self._start(job, graphs, model, {"settings": settings}) as (actors, shared):
-            roll_call = _RollCall(job, actors, self.patience)
+            roll_call = _RollCall(job, actors)
 
             def dispatch(message: bytes) -> list[bytes]:
                 step = ray.put(message)
@@ -189,7 +189,7 @@ class Workers:
                         try:
                             return ray.get(shares, timeout=LOOK_EVERY)
                         except ray.exceptions.GetTimeoutError:
-                            roll_call.check()
+                            roll_call.check(self.patience)
 
             yield dispatch
 
@@ -198,14 +198,14 @@ class Workers:
     ) -> Generator[str]:
         """The result of each task, once and in order."""
         with self._start(job, [graph], model, options, listed) as (actors, shared), _own_errors():
-            pool, roll_call = ActorPool(actors), _RollCall(job, actors, self.patience)
+            pool, roll_call = ActorPool(actors), _RollCall(job, actors)
             for task in tasks:
                 pool.submit(lambda actor, task: actor.run.remote(shared, *task), task)
             while pool.has_next():
                 try:
                     result = pool.get_next(timeout=LOOK_EVERY)
                 except TimeoutError:
-                    roll_call.check()
+                    roll_call.check(self.patience)
                 else:
                     yield result
 
