@@ -40,8 +40,10 @@ struct Header {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     anchors: Vec<String>,
     history: History,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    sketch: Option<Sketch>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sketches: Vec<Sketch>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    first_hold_out: bool,
     /// CRC-32 of the tensors' bytes, in the order of their names.
     checksum: u32,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -89,7 +91,8 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
         relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
         anchors: model.anchors.clone(),
         history: model.history.clone(),
-        sketch: model.sketch.clone(),
+        sketches: model.sketches.clone(),
+        first_hold_out: model.has_first_hold_out,
         checksum: checksum(tensors.iter()),
         checkpoint,
     };
@@ -185,7 +188,10 @@ impl<'a> Opened<'a> {
         model.parameters = Parameters::new(layout, values);
         model.read_as = Some(self.header.format_version);
         model.history = self.header.history.clone();
-        model.sketch = self.header.sketch.clone();
+        model.sketches = self.header.sketches.clone();
+        // The releases that wrote no sketch are those that held triples out in the first way.
+        let has_validated = model.history.validation.is_some() || !self.checkpoint().is_null();
+        model.has_first_hold_out = self.header.first_hold_out || model.sketches.is_empty() && has_validated;
         Ok(model)
     }
 }

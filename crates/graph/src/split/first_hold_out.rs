@@ -15,7 +15,7 @@ use crate::{Graph, Triple};
 /// A pair of entities with more triples than this is one group, and is not counted.
 const MOST_COMPARED: usize = 256;
 
-/// What [`hold_out`](super::hold_out) gave for the runs whose checkpoints do not say which choice they made.
+/// What [`hold_out`](super::hold_out) gave in those releases.
 pub fn first_hold_out(graph: &Graph, options: &HoldOut) -> HeldOut {
     let is_target = |triple: &&Triple| options.targets.is_empty() || options.targets.contains(&triple.relation);
     let targets_in = |triples: &[Triple]| triples.iter().filter(is_target).count();

@@ -77,7 +77,10 @@ pub struct Model {
     pub(crate) parameters: Parameters,
     pub(crate) history: History,
     /// What it remembers of its training triples. Older files and imported checkpoints have none.
-    pub(crate) sketch: Option<Sketch>,
+    pub(crate) sketches: Vec<Sketch>,
+    /// Whether its training began in a release that held out validation triples by
+    /// [`first_hold_out`](linkwise_graph::split::first_hold_out). Any other choice would be of triples that it has learned.
+    pub(crate) has_first_hold_out: bool,
     pub(crate) device: Device,
 }
 
@@ -126,7 +129,8 @@ impl Model {
             anchors: Vec::new(),
             parameters: Parameters::default(),
             history: History::default(),
-            sketch: None,
+            sketches: Vec::new(),
+            has_first_hold_out: false,
             device: Device::default(),
         }
     }

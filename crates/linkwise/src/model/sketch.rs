@@ -5,7 +5,8 @@
 //! won. The votes of any other triple agree with the kept bits half of the time, and those of a training triple somewhat
 //! more often. So one triple never gets a sure answer, either way, while dozens of them together do.
 //!
-//! A model that goes on learning keeps one sketch, since several would add up to a sure answer.
+//! A model that goes on learning gets further sketches. Many would add up to a sure answer, so past a limit each new one
+//! is blended into the last.
 
 use std::collections::BTreeSet;
 
@@ -22,13 +23,15 @@ use crate::Model;
 struct Size {
     per_triple: usize,
     most: usize,
+    /// The most sketches of one model.
+    sketches: usize,
 }
 
 /// For a model with weights for each entity. It can learn single facts by heart, so a few of them must be noticed, and
 /// its own scores give away more than its sketch.
-const FINE: Size = Size { per_triple: 8, most: 1 << 20 };
+const FINE: Size = Size { per_triple: 8, most: 1 << 20, sketches: 32 };
 /// For a model whose file names no entity.
-const COARSE: Size = Size { per_triple: 2, most: 1 << 14 };
+const COARSE: Size = Size { per_triple: 2, most: 1 << 14, sketches: 2 };
 /// Agreement counts from this many standard deviations above chance, which chance reaches once in 30,000 times.
 const BEYOND_CHANCE: f64 = 4.0;
 /// A tie keeps the earlier sketch's bit, but for one in this many. Without those, two files that are a few facts apart
@@ -174,12 +177,19 @@ impl Model {
         let hasher = Hasher::new(given, self.is_undirected());
         let size = if self.entities.is_some() { FINE } else { COARSE };
         let graph = digest(hasher.sum(given.triples()));
-        self.sketch = Some(Sketch::new(&hasher, graph, learned, &size, self.sketch.as_ref()));
+        let sketch = Sketch::new(&hasher, graph, learned, &size, None);
+        if self.sketches.contains(&sketch) {
+            return;
+        }
+        let is_full = self.sketches.len() >= size.sketches;
+        let last = self.sketches.pop_if(|_| is_full);
+        self.sketches.push(last.map_or(sketch, |last| Sketch::new(&hasher, graph, learned, &size, Some(&last))));
     }
 
-    /// About what share of these distinct triples it was trained on, if its sketch shows that it was on any.
+    /// About what share of these distinct triples it was trained on, if its sketches show that it was on any.
     pub(crate) fn share_trained_on(&self, graph: &Graph, triples: &[Triple]) -> Option<f64> {
-        self.sketch.as_ref()?.share_learned(&Hasher::new(graph, self.is_undirected()), triples)
+        let hasher = Hasher::new(graph, self.is_undirected());
+        self.sketches.iter().filter_map(|sketch| sketch.share_learned(&hasher, triples)).reduce(f64::max)
     }
 
     /// Like [`share_trained_on`](Self::share_trained_on), and certain in the two usual cases, however few triples there
@@ -190,13 +200,15 @@ impl Model {
         held_out: &[Triple],
         tested: &[Triple],
     ) -> Option<f64> {
-        let sketch = self.sketch.as_ref()?;
-        let hasher = Hasher::new(graph, self.is_undirected());
-        let of_graph = hasher.sum(graph.triples());
-        if sketch.graphs == BTreeSet::from([digest(of_graph)]) {
+        if self.sketches.is_empty() {
             return None;
         }
-        let was_given_all = sketch.graphs.contains(&digest(of_graph.wrapping_add(hasher.sum(held_out))));
-        sketch.share_learned(&hasher, tested).or(was_given_all.then_some(1.0))
+        let hasher = Hasher::new(graph, self.is_undirected());
+        let of_graph = hasher.sum(graph.triples());
+        let only_this_graph = BTreeSet::from([digest(of_graph)]);
+        let of_all = digest(of_graph.wrapping_add(hasher.sum(held_out)));
+        let share =
+            |sketch: &Sketch| sketch.share_learned(&hasher, tested).or(sketch.graphs.contains(&of_all).then_some(1.0));
+        self.sketches.iter().filter(|sketch| sketch.graphs != only_this_graph).filter_map(share).reduce(f64::max)
     }
 }

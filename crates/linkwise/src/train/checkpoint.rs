@@ -22,9 +22,6 @@ pub(super) struct State {
     data: u32,
     /// Whether the run went on to write its model.
     finished: bool,
-    /// Whether its settings say how validation triples are held out. Earlier releases had only one way.
-    #[serde(default)]
-    names_hold_out: bool,
 }
 
 pub(super) struct Checkpoint {
@@ -47,11 +44,8 @@ impl Checkpoint {
             return Err(Error::ModelFile { path: path.to_owned(), problem });
         }
         store::read(path, |file| {
-            let mut state = State::deserialize(file.checkpoint())
+            let state = State::deserialize(file.checkpoint())
                 .map_err(|error| format!("not a checkpoint that this linkwise can resume ({error})"))?;
-            if !state.names_hold_out {
-                state.settings.first_hold_out = Some(true);
-            }
             let model = file.model()?;
             let [a, b, c, d] = TENSORS.map(|name| file.floats(name, &[model.parameters.values().len()]));
             let rows = model.parameters.row_count();
@@ -114,7 +108,6 @@ impl Trainer {
             position: self.position.clone(),
             data: self.fingerprint(),
             finished,
-            names_hold_out: true,
         };
         let mut state = serde_json::to_value(state).expect("the state is plain data");
         // Settings that are not given are left out, so that the file does not change when a release adds one.

@@ -14,8 +14,7 @@ use crate::model::{Architecture, ModelKind, Shaping};
 use crate::{Error, Model, Result};
 
 /// Settings that every model takes, though they have no default of their own.
-const OPTIONAL: [&str; 7] =
-    ["preset", "epochs", "max-steps", "max-time", "validate-every", "undirected", "first-hold-out"];
+const OPTIONAL: [&str; 6] = ["preset", "epochs", "max-steps", "max-time", "validate-every", "undirected"];
 /// Settings that a resumed run may change, because they only say when it ends.
 const ENDINGS: [&str; 4] = ["epochs", "max-steps", "max-time", "patience"];
 
@@ -61,7 +60,8 @@ pub(super) struct Recipe {
     pub limits: Limits,
     pub validate_every: Option<u64>,
     pub validation_triples: usize,
-    #[serde(default)]
+    /// Follows the model that the run goes on from, and is no setting.
+    #[serde(skip)]
     pub first_hold_out: bool,
 }
 

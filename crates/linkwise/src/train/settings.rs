@@ -227,10 +227,6 @@ pub struct Settings {
     /// The most triples that a validation ranks; 0 trains without validation
     #[cfg_attr(feature = "clap", arg(long, value_name = "N", help_heading = "When to stop"))]
     pub validation_triples: Option<usize>,
-    /// Set for a resumed run whose validation triples were held out as earlier releases did it.
-    #[doc(hidden)]
-    #[cfg_attr(feature = "clap", arg(skip))]
-    pub first_hold_out: Option<bool>,
 }
 
 /// Each has a table of settings per model.

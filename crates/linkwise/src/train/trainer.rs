@@ -112,6 +112,8 @@ impl Trainer {
             None => recipe::complete(&for_start(given, first, origin.as_ref())?, &first.train, origin.as_ref())?,
         };
         let mut recipe = Recipe::new(&settings)?;
+        let earlier_model = checkpoint.as_ref().map(|saved| &saved.model).or(origin.as_ref());
+        recipe.first_hold_out = earlier_model.is_some_and(|model| model.has_first_hold_out);
         fitting::check(data, &settings, device, checkpoint.is_none() && origin.is_none())?;
         let undirected = settings.undirected == Some(true);
         let earlier = match (&checkpoint, &origin) {
@@ -146,7 +148,7 @@ impl Trainer {
         }
         (model.device, model.read_as) = (device, None);
         model.check_storable()?;
-        if !is_worker && (checkpoint.is_none() || model.sketch.is_none()) {
+        if !is_worker && (checkpoint.is_none() || model.sketches.is_empty()) {
             data.iter().zip(&tasks).for_each(|(data, task)| model.remember(&data.train, &task.examples));
         }
         if checkpoint.is_none() {

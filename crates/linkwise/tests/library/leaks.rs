@@ -104,13 +104,25 @@ fn go_on(origin: Model, data: &Dataset, settings: &Settings) -> (Trained, Vec<St
 }
 
 #[test]
-fn going_on_again_and_again_keeps_one_sketch() {
+fn going_on_again_and_again_adds_only_one_sketch_to_a_model_without_entities() {
     let graph = random_graph(150, 3, 900, 0);
     let first = |count: usize| Dataset::from_graph(graph.with_triples(graph.triples()[..count].to_vec()));
     let settings = Settings { validation_triples: Some(0), ..brief(ModelKind::Nbfnet) };
     let origin = train(&first(800), &settings).unwrap();
     let last = (801..810).fold(origin.clone(), |model, count| go_on(model, &first(count), &settings).0.model);
-    assert!(last.to_bytes().len() < origin.to_bytes().len() + 128 && is_refused(&last, &split_with(&graph, 0)));
+    assert!(last.to_bytes().len() < origin.to_bytes().len() + 700 && is_refused(&last, &split_with(&graph, 0)));
+}
+
+#[test]
+fn short_runs_on_other_data_do_not_hide_what_was_learned_first() {
+    let graph = random_graph(150, 3, 900, 0);
+    for kind in [ModelKind::Complex, ModelKind::Nbfnet] {
+        let settings = Settings { validation_triples: Some(0), ..brief(kind) };
+        let origin = train(&Dataset::from_graph(graph.with_triples(graph.triples()[1..].to_vec())), &settings).unwrap();
+        let other = |seed| Dataset::from_graph(random_graph(150, 3, 900, seed));
+        let last = (1..6).fold(origin, |model, seed| go_on(model, &other(seed), &settings).0.model);
+        assert!(is_refused(&last, &split_with(&graph, 0)), "{kind}");
+    }
 }
 
 #[test]

@@ -100,3 +100,17 @@ fn a_stored_checkpoint_finds_the_validation_triples_that_it_had() {
     let expected: Vec<f64> = whole.parameters().values().iter().map(|&value| f64::from(value)).collect();
     assert!(relative_error(resumed.parameters().values(), &expected) < 1e-4);
 }
+
+#[test]
+fn going_on_from_a_stored_model_validates_on_the_triples_that_it_did() {
+    let data = [Dataset::read(stored("sparse.tsv"), &ReadOptions::default()).unwrap()];
+    let mut model = Model::load(stored("sparse-8-steps.model")).unwrap();
+    let (_, expected) = model.history().validation.clone().unwrap();
+    for _ in 0..2 {
+        let settings = Settings { max_steps: Some(0), ..Settings::default() };
+        let trainer = Trainer::new(&data, &settings, Start::From(Box::new(model))).unwrap();
+        let trained = trainer.run(None, &mut |_| Control::Continue).unwrap();
+        assert!((trained.progress.best.unwrap() - expected).abs() < 0.01);
+        model = Model::from_bytes(&trained.model.to_bytes()).unwrap();
+    }
+}
