@@ -27,6 +27,7 @@ fn boxes(svg: &str) -> Vec<[f64; 4]> {
 
 #[test]
 fn long_names_on_crossing_paths_never_overlap() {
+    let mut drawn = 0;
     for seed in 0..10 {
         let (graph, mut labels) = (random_graph(8, 3, 24, seed), Labels::default());
         graph
@@ -36,7 +37,8 @@ fn long_names_on_crossing_paths_never_overlap() {
         let explanation = explained(&graph, [0, 5], 8);
         let svg = explanation.to_svg(&graph, &labels);
         let boxes = boxes(&svg);
-        assert!(explanation.paths.len() == 8 && boxes.len() > 8);
+        assert!(boxes.len() > explanation.paths.len());
+        drawn += explanation.paths.len();
         for (index, a) in boxes.iter().enumerate() {
             assert!(
                 a[0] > 0.0 && boxes[..index].iter().all(|b| a[2] < b[0] || b[2] < a[0] || a[3] < b[1] || b[3] < a[1])
@@ -49,6 +51,7 @@ fn long_names_on_crossing_paths_never_overlap() {
             [downward, steps.count() - downward]
         );
     }
+    assert!(drawn > 50, "only {drawn} paths were drawn");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::slice::from_ref;
 
 use linkwise::rank::Rank;
 use linkwise::train::{Control, Start, Trainer};
-use linkwise::{Dataset, EntityId, EvalOptions, PredictOptions, Side, evaluate, train};
+use linkwise::{Dataset, EntityId, EvalOptions, PredictOptions, Side, Triple, evaluate, train};
 use serde_json::json;
 
 use crate::support::*;
@@ -51,10 +51,12 @@ fn ranks_and_best_answers_are_those_of_whole_rows_of_scores() {
         }
     }
 
+    let is_new =
+        |fact: Triple| fact.head != fact.tail && !data.train.contains(fact) && !data.train.contains(fact.mirror());
     let lists = predictor.predict(&queries, &PredictOptions { k: 50, ..PredictOptions::default() }).unwrap();
     for ((query, row), list) in queries.iter().zip(&rows).zip(lists) {
         let facts = (0..32_999).map(|entity| (query.triple(EntityId(entity)), row[entity as usize]));
-        let mut facts: Vec<_> = facts.filter(|fact| !data.train.contains(fact.0)).collect();
+        let mut facts: Vec<_> = facts.filter(|fact| is_new(fact.0)).collect();
         facts.sort_by(|a, b| b.1.total_cmp(&a.1));
         assert_eq!(list.iter().map(|answer| (answer.triple, answer.score)).collect::<Vec<_>>(), facts[..50]);
     }

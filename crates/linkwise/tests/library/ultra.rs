@@ -100,7 +100,7 @@ fn hiding_a_path_also_takes_it_out_of_the_relation_graph() {
     let (mut predictor, mut tested) = (model.prepare(&graph).unwrap(), 0);
     for &asked in graph.triples() {
         let explanation = predictor.explain(asked, Side::Tail, 2).unwrap();
-        for path in &explanation.paths {
+        for path in explanation.paths.iter().chain(&explanation.against) {
             let is_left = |triple: &Triple| *triple != asked && path.steps.iter().all(|step| step.triple != *triple);
             let without = graph.with_triples(graph.triples().iter().copied().filter(is_left).collect());
             assert!(
