@@ -57,6 +57,15 @@ pub struct Reading {
     pub(crate) notes: Vec<String>,
     /// Those of the validation triples, and those of the test triples.
     pub(crate) negatives: [Option<FixedNegatives>; 2],
+    /// Every row of the training graph's file, if it was read with a column of times.
+    pub(crate) times: Vec<TimedRow>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TimedRow {
+    pub triple: Triple,
+    /// A finite number. For a date, the seconds since 1970.
+    pub time: f64,
 }
 
 /// How one file of triples was read.
@@ -75,7 +84,9 @@ pub struct FileReport {
     pub rows: usize,
     /// The rows that repeat an earlier triple.
     pub duplicates: usize,
-    /// The RDF statements that were left out because their object is a literal other than a name.
+    /// The rows that were left out because they are marked as false.
+    pub false_rows: usize,
+    /// The statements that were left out because their object is a literal other than a name.
     pub literals: usize,
     /// The first triples, as head, relation and tail.
     pub first_triples: Vec<[String; 3]>,
@@ -97,7 +108,7 @@ pub struct WeightedRow {
 }
 
 impl Dataset {
-    /// Reads a file of triples, `-` for standard input, a folder of splits, or a [packed](Self::pack) data set.
+    /// Reads a file of triples, `-` for standard input, a folder or an archive of splits, or a [packed](Self::pack) data set.
     pub fn read(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         Self::read_parts(path, &Parts::default(), options)
     }

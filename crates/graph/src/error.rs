@@ -83,7 +83,7 @@ impl Error {
 pub struct Location {
     /// The file, or `-` for standard input.
     pub path: PathBuf,
-    /// The line, counted from 1, unless the whole file is meant. In Parquet and in a frame it is the row.
+    /// The line, counted from 1, unless the whole file is meant. In Parquet, a workbook and a frame it is the row.
     pub line: Option<u64>,
 }
 
@@ -112,7 +112,8 @@ impl fmt::Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let path = self.path.to_string_lossy();
         out.write_str(&if path == "-" { "standard input".into() } else { printable(&path) })?;
-        let unit = if path.ends_with(".parquet") || path.starts_with('<') { "row" } else { "line" };
+        let unit =
+            if path.ends_with(".parquet") || path.ends_with(".xlsx") || path.starts_with('<') { "row" } else { "line" };
         self.line.map_or(Ok(()), |line| write!(out, ", {unit} {line}"))
     }
 }

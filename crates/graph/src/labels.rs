@@ -1,5 +1,6 @@
 //! Names and types, and finding things by them.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
@@ -7,9 +8,12 @@ use hashbrown::HashMap;
 
 use crate::pack::Tags;
 use crate::text::{appearance, quoted};
-use crate::{EntityId, Error, Graph, Id, RelationId, Result, Vocabulary};
+use crate::{EntityId, Error, Graph, Id, IdSets, Prefixes, RelationId, Result, Side, Vocabulary};
 
 /// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
+///
+/// Where the data has [separate sets of ids](Self::has_id_sets), an entity's key stands in for its id: here, in the
+/// graph's vocabulary and in models. The key is the set, a colon and the id, as in `user:1`.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
     entity_names: Names,
@@ -17,6 +21,10 @@ pub struct Labels {
     entity_types: HashMap<String, Vec<Box<str>>>,
     /// Further types, for each graph of a packed data set.
     packed_types: Vec<Tags>,
+    pub(crate) id_sets: IdSets,
+    pub(crate) prefixes: Prefixes,
+    /// The relations whose edges the files call undirected.
+    pub(crate) undirected: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -100,10 +108,103 @@ impl Labels {
         }
     }
 
+    /// Gives one key's name, unless there is one already, and its types to another.
+    pub(crate) fn move_entity(&mut self, from: &str, to: &str) {
+        if let Some(name) = self.entity_names.by_id.remove(from).filter(|_| self.entity_name(to).is_none()) {
+            self.set_entity_name(to, &name);
+        }
+        for entity_type in self.entity_types.remove(from).unwrap_or_default() {
+            self.add_entity_type(to, &entity_type);
+        }
+    }
+
+    /// Whether equal ids can be different entities, as user 1 and film 1 are.
+    pub fn has_id_sets(&self) -> bool {
+        self.id_sets.are_separate
+    }
+
+    /// The set of the entity with this key, if the data has separate sets of ids. It is also one of its types.
+    pub fn entity_set<'a>(&self, key: &'a str) -> Option<&'a str> {
+        self.id_sets.set_of(key)
+    }
+
+    /// The id, as the files have it, of the entity with this key.
+    pub fn entity_id<'a>(&self, key: &'a str) -> &'a str {
+        self.entity_set(key).map_or(key, |set| &key[set.len() + 1..])
+    }
+
+    /// The keys that an id could stand for: itself, itself in each set, and its whole IRI.
+    pub fn keys_for<'a>(&'a self, id: &'a str) -> impl Iterator<Item = Cow<'a, str>> {
+        let in_sets = self.id_sets.names().take_while(|_| self.has_id_sets()).map(|set| self.id_sets.key(set, id));
+        [Cow::Borrowed(id)].into_iter().chain(in_sets).chain(self.prefixes.expand(id).map(Cow::Owned))
+    }
+
+    /// The RDF prefixes that the files declare.
+    pub fn prefixes(&self) -> &Prefixes {
+        &self.prefixes
+    }
+
+    /// Lets `prefix:` stand for the start of an IRI, unless it already stands for another.
+    pub fn add_prefix(&mut self, prefix: &str, start: &str) {
+        self.prefixes.add(prefix, start);
+    }
+
+    /// Whether the files say that the edges of this relation have no direction. Each is stored once, as it was written.
+    pub fn is_undirected(&self, relation: &str) -> bool {
+        self.undirected.contains(relation)
+    }
+
+    /// Records that the edges of this relation have no direction.
+    pub fn set_undirected(&mut self, relation: &str) {
+        self.undirected.insert(relation.to_owned());
+    }
+
+    /// What people read for an entity: its name, or else its key, with a prefix if one fits.
+    pub fn entity_caption<'a>(&'a self, key: &'a str) -> Cow<'a, str> {
+        self.entity_name(key).map_or_else(|| self.prefixes.shorten(key), Cow::Borrowed)
+    }
+
+    /// What people read for a relation: its name, or else its id, with a prefix if one fits.
+    pub fn relation_caption<'a>(&'a self, id: &'a str) -> Cow<'a, str> {
+        self.relation_name(id).map_or_else(|| self.prefixes.shorten(id), Cow::Borrowed)
+    }
+
     /// The entity with this id or, failing that, the only one with this name.
     pub fn find_entity(&self, graph: &Graph, text: &str) -> Result<EntityId> {
         let describe = |id: &str| describe(id, self.entity_name(id).into_iter().chain(self.entity_types(id).take(3)));
-        find("entity", graph.entities(), text, &self.entity_names, describe)
+        if let Some(found) = graph.entities().get(text) {
+            return Ok(found);
+        }
+        let keys: Vec<_> = self.keys_for(text).filter(|key| graph.entities().get(key).is_some()).collect();
+        if keys.len() > 1 {
+            let candidates = keys.iter().map(|key| describe(key)).collect();
+            return Err(Error::Ambiguous { what: "entity", text: text.to_owned(), candidates });
+        }
+        find("entity", graph.entities(), keys.first().map_or(text, |key| key), &self.entity_names, describe)
+    }
+
+    /// Like [`find_entity`](Self::find_entity), for one end of a relation, which tells apart the sets that have an id.
+    pub fn find_end(&self, graph: &Graph, text: &str, relation: RelationId, side: Side) -> Result<EntityId> {
+        let sets = self.id_sets.at_end(graph.relations().text(relation), side).take_while(|_| self.has_id_sets());
+        let mut found = sets.filter_map(|set| graph.entities().get(&self.id_sets.key(set, text)));
+        let first = found.next();
+        if let Some(only) = first.filter(|_| found.next().is_none()) {
+            return Ok(only);
+        }
+        let entity = self.find_entity(graph, text)?;
+        // If there is no user 9000, the film with that id is not what was meant.
+        let key = graph.entities().text(entity);
+        let has_sets_there = self.id_sets.at_end(graph.relations().text(relation), side).next().is_some();
+        if has_sets_there && key != text && self.entity_id(key) == text {
+            return Err(Error::Unknown { what: "entity", text: text.to_owned(), near: vec![quoted(key)] });
+        }
+        Ok(entity)
+    }
+
+    /// The entity with this id in the set of this name, or nothing if the data has no such separate set.
+    pub fn find_in_set(&self, graph: &Graph, id: &str, set: &str) -> Option<Result<EntityId>> {
+        let set = self.has_id_sets().then(|| self.id_sets.find(set))??;
+        Some(self.find_entity(graph, &self.id_sets.key(set, id)))
     }
 
     /// The relation with this id or, failing that, the only one with this name.
@@ -114,7 +215,9 @@ impl Labels {
     /// Like [`find_relation`](Self::find_relation), among relations that need not be a graph's.
     pub fn find_relation_among(&self, relations: &Vocabulary<RelationId>, text: &str) -> Result<RelationId> {
         let describe = |id: &str| describe(id, self.relation_name(id).into_iter());
-        find("relation", relations, text, &self.relation_names, describe)
+        let whole =
+            self.prefixes.expand(text).filter(|iri| relations.get(text).is_none() && relations.get(iri).is_some());
+        find("relation", relations, whole.as_deref().unwrap_or(text), &self.relation_names, describe)
     }
 
     /// The graph's entities of a type. Its prefix and case may be left out: `gene` finds `biolink:Gene`.
@@ -127,7 +230,7 @@ impl Labels {
         }
         let lower = entity_type.to_lowercase();
         let loosely = |known: &&str| known.to_lowercase() == lower || local_name(known).to_lowercase() == lower;
-        let matches: Vec<_> = match types.get(entity_type) {
+        let matches: Vec<_> = match self.keys_for(entity_type).find_map(|name| types.get(&*name)) {
             Some(exact) => vec![*exact],
             None => types.iter().copied().filter(loosely).collect(),
         };

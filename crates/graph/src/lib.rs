@@ -20,6 +20,7 @@ mod error;
 mod files;
 mod generate;
 mod graph;
+mod id_sets;
 mod ids;
 mod inspect;
 mod labels;
@@ -28,6 +29,7 @@ mod negatives;
 mod npy;
 mod numbered;
 mod pack;
+mod prefixes;
 mod quoting;
 mod read;
 pub mod split;
@@ -42,17 +44,20 @@ pub use error::{Error, Location, Result};
 pub use files::{FolderClaim, OutputClaim, abandon_outputs, check_output, check_writable, write_atomically};
 pub use generate::{GenerateOptions, Generated, generate};
 pub use graph::{Edge, Graph};
+use id_sets::IdSets;
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
 pub use inspect::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount, inspect};
 pub use labels::Labels;
 pub use negatives::FixedNegatives;
 pub use pack::PACK_VERSION;
-pub use read::{ClassRow, class_file, read_classes};
+pub use prefixes::Prefixes;
+pub use read::{ClassRow, NodeTable, class_file, read_classes, read_false_triples};
 pub use read::{
     ColumnRow, DEFAULT_RELATION, EntityRow, Frame, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
     MAX_TRIPLES, QueryRow, ReadOptions, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
 };
-pub use split::{HeldOut, HoldOut, Split, SplitFolder, SplitOptions};
+pub use read::{MAX_ARCHIVE_FILES, MAX_DEPTH, MAX_HELD_BYTES, MAX_ID_SETS, MAX_WORKBOOK_BYTES};
+pub use split::{HeldOut, HoldOut, Latest, Split, SplitFolder, SplitOptions};
 pub use table_writer::{Cell, TableFormat, TableWriter};
 pub use text::printable;
 pub use vector_writer::VectorFile;

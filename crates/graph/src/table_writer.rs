@@ -149,6 +149,8 @@ impl<W: Write> TableWriter<W> {
         // In many countries a spreadsheet divides CSV at semicolons.
         let needs_quotes = text.contains(['\t', '\n', '\r'])
             || text.starts_with('"')
+            || text.starts_with("# ")
+            || text.starts_with("% ")
             || text.trim_matches(is_padding) != text
             || self.format == TableFormat::Csv && text.contains([',', ';', '"']);
         if !(must_quote || needs_guard || needs_quotes) {

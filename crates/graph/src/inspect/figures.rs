@@ -51,6 +51,9 @@ pub struct Inspection {
     pub files: Vec<FileReport>,
     /// The data set's [notes](crate::Dataset::notes).
     pub notes: Vec<String>,
+    /// They shorten the IRIs of the report for people.
+    #[serde(skip)]
+    pub prefixes: crate::Prefixes,
 }
 
 /// The spread of the entities' degrees.

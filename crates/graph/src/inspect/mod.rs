@@ -58,6 +58,7 @@ pub fn inspect(data: &Dataset) -> Inspection {
         }),
         leakage: leakage(data, &pairs, &twins),
         files: data.reading.files.clone(),
+        prefixes: data.labels.prefixes().clone(),
         notes: data.notes().to_vec(),
     }
 }

@@ -4,13 +4,14 @@ use std::fmt::{self, Display, Formatter};
 
 use super::{Inspection, Leakage, RelationPair};
 use crate::text::{counted, printable, quoted};
-use crate::{FileReport, Location};
+use crate::{FileReport, Location, Prefixes};
 
 /// The most lines in a list. JSON has them all.
 const SHOWN: usize = 25;
 
 impl Display for Inspection {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let prefixes = &self.prefixes;
         let mut sections = Vec::new();
         let mut section = |title: &str, lines: Vec<String>| {
             let more = (lines.len() > SHOWN).then(|| format!("and {} more", lines.len() - SHOWN));
@@ -19,16 +20,16 @@ impl Display for Inspection {
             sections.extend((!body.is_empty()).then(|| format!("{title}{body}")));
         };
         for (index, file) in self.files.iter().enumerate() {
-            section(&format!("{}: {}", file.split, Location::file(&file.path)), file_lines(file, index == 0));
+            section(&format!("{}: {}", file.split, Location::file(&file.path)), file_lines(file, index == 0, prefixes));
         }
         section("Training graph", self.graph_lines());
         section("Triples by relation", self.relation_lines());
         section(
             "Entities by type",
-            self.types.iter().map(|kind| format!("{:>9}  {}", kind.entities, kind.name)).collect(),
+            self.types.iter().map(|kind| format!("{:>9}  {}", kind.entities, prefixes.shorten(&kind.name))).collect(),
         );
-        section("Inverse relations", self.inverse_relations.iter().map(pair_line).collect());
-        section("Duplicate relations", self.duplicate_relations.iter().map(pair_line).collect());
+        section("Inverse relations", self.inverse_relations.iter().map(|pair| pair_line(pair, prefixes)).collect());
+        section("Duplicate relations", self.duplicate_relations.iter().map(|pair| pair_line(pair, prefixes)).collect());
         if let Some(graph) = &self.inference {
             let entities = format!("{}, of which {} are in the training graph", graph.entities, graph.shared_entities);
             section("Inference graph", vec![field("triples", graph.triples), field("entities", entities)]);
@@ -56,16 +57,19 @@ fn with_share(part: usize, whole: usize) -> String {
     if part == 0 { "0".into() } else { format!("{part} ({})", percent(part as f64 / whole as f64)) }
 }
 
-fn file_lines(file: &FileReport, with_triples: bool) -> Vec<String> {
+fn file_lines(file: &FileReport, with_triples: bool, prefixes: &Prefixes) -> Vec<String> {
     let mut lines = vec![field("format", &file.format), field("columns", &file.columns), field("rows", file.rows)];
     for (index, triple) in file.first_triples.iter().enumerate().filter(|_| with_triples) {
-        lines
-            .push(field(if index == 0 { "first rows" } else { "" }, triple.each_ref().map(|id| quoted(id)).join("  ")));
+        lines.push(field(
+            if index == 0 { "first rows" } else { "" },
+            triple.each_ref().map(|id| quoted(&prefixes.shorten(id))).join("  "),
+        ));
     }
     lines
 }
 
-fn pair_line(RelationPair { relations: [a, b], shares }: &RelationPair) -> String {
+fn pair_line(RelationPair { relations, shares }: &RelationPair, prefixes: &Prefixes) -> String {
+    let [a, b] = relations.each_ref().map(|id| prefixes.shorten(id));
     format!("{a} ({} repeated) and {b} ({})", percent(shares[0]), percent(shares[1]))
 }
 
@@ -87,7 +91,8 @@ fn leakage_lines(leakage: &Leakage) -> Vec<String> {
 impl Inspection {
     fn graph_lines(&self) -> Vec<String> {
         let degrees = &self.degrees;
-        let hub = degrees.hub.as_ref().map(|hub| format!(" at {}", quoted(hub))).unwrap_or_default();
+        let hub =
+            degrees.hub.as_ref().map(|hub| format!(" at {}", quoted(&self.prefixes.shorten(hub)))).unwrap_or_default();
         let mirrored = if self.fully_mirrored {
             "fully mirrored: every triple is stored in both directions".into()
         } else {
@@ -122,7 +127,12 @@ impl Inspection {
             let name = relation.name.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
             let symmetry =
                 relation.is_symmetric().then(|| format!(", symmetric ({} mirrored)", percent(relation.mirrored_share)));
-            format!("{:>9}  {}{name}{}", relation.triples, relation.relation, symmetry.unwrap_or_default())
+            format!(
+                "{:>9}  {}{name}{}",
+                relation.triples,
+                self.prefixes.shorten(&relation.relation),
+                symmetry.unwrap_or_default()
+            )
         });
         lines.collect()
     }

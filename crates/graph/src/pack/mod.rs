@@ -2,12 +2,14 @@
 //!
 //! After the magic and the version come `sections` in a fixed order, which `write` and `open` both follow: a header in
 //! JSON, the relations, the training graph and its splits, the inference graph if there is one, and the negatives.
+//! Version 2 added the header's last four fields and, at the end, the times of the rows.
 
 mod graphs;
 mod sections;
 mod tags;
 mod texts;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -22,14 +24,15 @@ pub(crate) use tags::Tags;
 pub(crate) use texts::PackedTexts;
 
 use crate::column::{aligned_copy, map_file};
+use crate::dataset::TimedRow;
 use crate::negatives::{Source, checksum};
 use crate::{
-    Dataset, Error, FileReport, FixedNegatives, Graph, Inference, Labels, Reading, Result, Side, Triple,
-    write_atomically,
+    Dataset, Error, FileReport, FixedNegatives, Graph, IdSets, Inference, Labels, Prefixes, Reading, Result, Side,
+    Triple, write_atomically,
 };
 
 /// The version of the packed data sets that this release writes.
-pub const PACK_VERSION: u64 = 1;
+pub const PACK_VERSION: u64 = 2;
 /// What messages call a packed data set that is in no file.
 const BYTES: &str = "<bytes>";
 
@@ -39,6 +42,14 @@ struct Header {
     /// For the validation and the test triples: how many negatives each side has.
     negatives: [Option<usize>; 2],
     relation_names: Vec<(String, String)>,
+    #[serde(default)]
+    id_sets: IdSets,
+    #[serde(default)]
+    prefixes: Prefixes,
+    #[serde(default)]
+    undirected: BTreeSet<String>,
+    #[serde(default)]
+    has_times: bool,
 }
 
 impl Dataset {
@@ -70,6 +81,10 @@ impl Dataset {
             has_inference: self.inference.is_some(),
             negatives: self.reading.negatives.each_ref().map(|split| split.as_ref().map(FixedNegatives::per_side)),
             relation_names: self.train.relations().iter().filter_map(named).collect(),
+            id_sets: self.labels.id_sets.clone(),
+            prefixes: self.labels.prefixes.clone(),
+            undirected: self.labels.undirected.clone(),
+            has_times: !self.reading.times.is_empty(),
         })?)?;
         texts::write(out, self.train.relations())?;
         let inference = self.inference.as_ref().map(|inference| (&inference.graph, &inference.valid));
@@ -79,8 +94,20 @@ impl Dataset {
             out.column(valid)?;
         }
         out.column(&self.test)?;
-        self.reading.negatives.iter().flatten().try_for_each(|negatives| write_negatives(out, negatives))
+        self.reading.negatives.iter().flatten().try_for_each(|negatives| write_negatives(out, negatives))?;
+        if !self.reading.times.is_empty() {
+            out.column(&self.reading.times.iter().map(|row| row.triple).collect::<Vec<_>>())?;
+            out.column(&self.reading.times.iter().map(|row| row.time).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
+}
+
+fn read_times(file: &mut Reader, graph: &Graph) -> Result<Vec<TimedRow>> {
+    let triples = graphs::read_triples(file, graph)?;
+    let times = file.column::<f64>()?;
+    file.require(times.len() == triples.len() && times.iter().all(|time| time.is_finite()), "the times do not fit")?;
+    Ok(triples.into_iter().zip(times.iter()).map(|(triple, &time)| TimedRow { triple, time }).collect())
 }
 
 fn write_negatives(out: &mut Writer, negatives: &FixedNegatives) -> io::Result<()> {
@@ -117,6 +144,9 @@ fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
         serde_json::from_slice(&file.column::<u8>()?).map_err(|_| damaged(path, "its header cannot be read"))?;
     let (relations, mut labels) = (Arc::new(texts::read(file)?), Labels::default());
     header.relation_names.iter().for_each(|(id, name)| labels.set_relation_name(id, name));
+    labels.id_sets = header.id_sets;
+    labels.prefixes = header.prefixes;
+    labels.undirected = header.undirected;
     let mut read_graph = || -> Result<_> {
         let graph = graphs::read(file, &relations)?;
         labels.add_packed(Tags::read(file, &graph)?, Tags::read(file, &graph)?);
@@ -130,6 +160,9 @@ fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
     for (split, graph) in [&train, answering].into_iter().enumerate() {
         reading.negatives[split] =
             header.negatives[split].map(|count| read_negatives(file, count, graph)).transpose()?;
+    }
+    if header.has_times {
+        reading.times = read_times(file, &train)?;
     }
     file.finish()?;
     Ok(Dataset { train, valid, test, inference, labels, reading })

@@ -80,9 +80,9 @@ impl<'a> Reader<'a> {
         let mut file = Self { path, rest: bytes };
         file.take(MAGIC.len())?;
         match file.take(8)?.get_u64_le() {
-            PACK_VERSION => Ok(file),
+            1..=PACK_VERSION => Ok(file),
             version => Err(Location::file(path).error(format!(
-                "its format is version {version}, and this linkwise reads {PACK_VERSION}; upgrade linkwise, or pack the data again"
+                "its format is version {version}, and this linkwise reads up to {PACK_VERSION}; upgrade linkwise, or pack the data again"
             ))),
         }
     }

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::folder::named_file;
+use super::formats::Wanted;
 use super::layouts::{Keys, NODE_IDS, NODE_TYPES};
-use super::names::{divided, type_divider};
+use super::node_columns::{divided, type_divider};
 use super::records::Records;
 use super::row::Cells;
 use super::table::{Table, position_of};
@@ -52,7 +53,7 @@ fn unclear(table: &Table, header: &Cells, entity: usize, candidates: &[usize]) -
 /// Entities with their classes: two columns, or those that a header calls `entity` and `class`. An entity has several
 /// classes if it has several rows, or if its cell lists them as a node table lists types.
 pub fn read_classes(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Records<ClassRow>> {
-    let mut table = Table::open(path.as_ref(), options)?;
+    let mut table = Table::open(path.as_ref(), options, Wanted::NODES)?;
     let chosen = options.label_column.as_deref();
     table.find_header(options.header, |cells| {
         let keys = Keys::of(cells);
@@ -61,7 +62,7 @@ pub fn read_classes(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Rec
     });
     // Most entities may have no class yet, so the first rows need not show the second column.
     let has_two = table.width == 2 || table.width == 1 && table.ahead.iter().any(|row| row.cells.len() > 1);
-    let keys = table.keys().unwrap_or(Keys(Vec::new()));
+    let keys = table.keys().unwrap_or_default();
     let candidates = match chosen {
         Some(name) => vec![table.column(name)?],
         None => class_columns(&keys),

@@ -1,26 +1,42 @@
 //! Numbering the triples of a file. One thread parses while another looks up ids.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{SyncSender, sync_channel};
 
+use super::columns::{Doubt, doubt_first_row, doubt_order};
+use super::folder::is_named_as_split;
+use super::id_sets::draft_key;
 use super::row::Cells;
+use super::time::Clock;
 use super::triples::TripleFile;
 use super::{MAX_RELATIONS, MAX_TRIPLES};
 use crate::memory::Room;
-use crate::text::{listed, quoted};
-use crate::{
-    Edge, EntityId, FileReport, Id, Labels, Location, ReadOptions, RelationId, Result, Triple, Vocabulary, WeightedRow,
-};
+use crate::{Edge, EntityId, FileReport, Id, Labels, Location, ReadOptions, RelationId, Result, Triple, Vocabulary};
 
 const ROWS_PER_MEMORY_CHECK: usize = 1 << 18;
 /// A triple, and two ids that have not been seen before.
 const BYTES_PER_NEW_ROW: usize = 128;
 
-/// The rows of one file, in order and with repeats.
+#[derive(Clone, Copy)]
+pub(super) struct Weight {
+    pub value: f64,
+    pub line: u64,
+}
+
+/// The rows of one table, in order and with repeats.
 #[derive(Default)]
 pub(super) struct Loaded {
     pub triples: Vec<Triple>,
-    pub weighted: Vec<WeightedRow>,
+    /// One for each triple, or none.
+    pub weights: Vec<Weight>,
+    /// One for each triple, or none.
+    pub times: Vec<f64>,
+    /// Whether its entities have [draft keys](draft_key).
+    pub has_sets: bool,
+    /// Whether those sets are known to be sets of ids, and not only types.
+    pub has_stated_sets: bool,
+    /// Whether it names relations in the way that it names entities, as RDF does.
+    pub names_relations: bool,
     pub report: FileReport,
     pub notes: Vec<String>,
 }
@@ -30,53 +46,119 @@ struct Batch {
     /// Heads and tails in turn.
     ends: Cells,
     relations: Vec<RelationId>,
-    weights: Vec<(f64, u64)>,
 }
 
-pub(super) fn load(
-    path: &Path,
-    options: &ReadOptions,
-    entities: &mut Vocabulary<EntityId>,
-    relations: &mut Vocabulary<RelationId>,
-    labels: &mut Labels,
-) -> Result<Loaded> {
-    let mut file = TripleFile::open(path, options)?;
-    let is_unconfirmed =
-        file.table.header.is_none() && options.header.is_none() && file.columns.promised_rows.is_none();
-    let first_line = file.table.ahead.front().map(|row| row.line).filter(|_| is_unconfirmed);
-    let (mut loaded, known_entities) = (Loaded::default(), entities.len());
-    if is_unconfirmed && options.columns.is_none() {
-        loaded.notes.extend(doubt_columns(&file));
+/// What the files of a data set add to.
+pub(super) struct Known<'a> {
+    pub entities: &'a mut Vocabulary<EntityId>,
+    pub relations: &'a mut Vocabulary<RelationId>,
+    pub labels: &'a mut Labels,
+}
+
+/// Reads a table, which is one file or several parts.
+pub(super) fn load(parts: &[PathBuf], options: &ReadOptions, mut known: Known) -> Result<Loaded> {
+    let mut whole = Loaded::default();
+    for path in parts {
+        let part = load_file(path, options, &mut known)?;
+        whole.append(part)?;
     }
+    if let [first, _, ..] = parts {
+        whole.report.path = first.parent().unwrap_or(first).to_owned();
+        whole.report.format += &format!(", in {} parts", parts.len());
+    }
+    Ok(whole)
+}
+
+impl Loaded {
+    fn append(&mut self, mut part: Self) -> Result<()> {
+        part.report.literals += self.report.literals;
+        part.report.false_rows += self.report.false_rows;
+        part.names_relations |= self.names_relations;
+        self.notes.append(&mut part.notes);
+        if self.triples.is_empty() {
+            *self = Self { notes: std::mem::take(&mut self.notes), ..part };
+            return Ok(());
+        }
+        let location = Location::file(&part.report.path);
+        if !part.triples.is_empty() && part.report.columns != self.report.columns {
+            let (own, earlier) = (&part.report.columns, &self.report.columns);
+            let remedy = "give every part the same header, or join them";
+            return Err(location.error(format!("this part has {own}, but an earlier one has {earlier}; {remedy}")));
+        }
+        if self.triples.len() + part.triples.len() > MAX_TRIPLES {
+            return Err(location.error(format!("the parts have more than the limit of {MAX_TRIPLES} triples")));
+        }
+        self.triples.append(&mut part.triples);
+        self.weights.append(&mut part.weights);
+        self.times.append(&mut part.times);
+        self.names_relations = part.names_relations;
+        self.report.rows += part.report.rows;
+        self.report.literals = part.report.literals;
+        self.report.false_rows = part.report.false_rows;
+        Ok(())
+    }
+}
+
+fn load_file(path: &Path, options: &ReadOptions, known: &mut Known) -> Result<Loaded> {
+    let Known { entities, relations, labels } = known;
+    let mut file = TripleFile::open(path, options)?;
+    let earlier_entities = entities.len();
+    let mut loaded = Loaded::default();
+    let mut triples = Vec::new();
     let (sender, receiver) = sync_channel::<Batch>(16);
     std::thread::scope(|scope| {
-        scope.spawn(|| receiver.into_iter().for_each(|batch| number(&batch, entities, &mut loaded)));
-        parse(&mut file, relations, labels, sender)
+        scope.spawn(|| receiver.into_iter().for_each(|batch| number(&batch, entities, &mut triples)));
+        parse(&mut file, relations, labels, &mut loaded, sender)
     })?;
-    // A row that earlier files have given a meaning to is no header.
-    let is_new =
-        loaded.triples.first().is_some_and(|first| first.head.index().min(first.tail.index()) >= known_entities);
-    loaded.notes.extend(first_line.filter(|_| is_new).and_then(|line| doubt_first_row(&file, &loaded.triples, line)));
+    file.finish(labels)?;
+
+    let TripleFile { table, columns, .. } = &file;
+    // Earlier files have shown what the columns of this one mean.
+    match (earlier_entities == 0).then(|| doubt_order(table, columns, &triples, entities, relations)).flatten() {
+        // Files with such names hold triples in their usual order nearly always.
+        Some(Doubt::Serious(error)) if is_named_as_split(path) => loaded.notes.push(format!("{error}, as was done")),
+        Some(Doubt::Serious(error)) => return Err(error),
+        Some(Doubt::Slight(note)) => loaded.notes.push(note),
+        None => {}
+    }
+    let is_new = triples.first().is_some_and(|first| first.head.index().min(first.tail.index()) >= earlier_entities);
+    if is_new && table.header.is_none() && options.header.is_none() && columns.promised_rows.is_none() {
+        loaded.notes.extend(doubt_first_row(table, columns, &triples));
+    }
     loaded.notes.extend(file.notes());
-    loaded.report = file.report;
-    Ok(loaded)
+    loaded.has_sets = columns.sets.is_some();
+    loaded.has_stated_sets = columns.sets.as_ref().is_some_and(|sets| sets.are_stated);
+    loaded.names_relations = file.literal_names.has_any;
+    Ok(Loaded { triples, report: file.report, ..loaded })
 }
 
 fn parse(
     file: &mut TripleFile,
     relations: &mut Vocabulary<RelationId>,
     labels: &mut Labels,
+    loaded: &mut Loaded,
     batches: SyncSender<Batch>,
 ) -> Result<()> {
     let mut batch = Batch::default();
+    let mut clock = Clock::default();
     loop {
         let more = file.advance(labels)?;
         if more {
             let [head, relation, tail] = file.triple()?;
-            batch.ends.push(head);
-            batch.ends.push(tail);
+            if file.columns.sets.is_none() {
+                batch.ends.push(head);
+                batch.ends.push(tail);
+            } else {
+                batch.ends.push(&draft_key(file.set(0), head));
+                batch.ends.push(&draft_key(file.set(1), tail));
+            }
             batch.relations.push(relations.insert(relation));
-            batch.weights.extend(file.weight()?.map(|weight| (weight, file.table.row.line)));
+            if let Some(value) = file.weight()? {
+                loaded.weights.push(Weight { value, line: file.table.row.line });
+            }
+            if let Some(column) = file.columns.time {
+                loaded.times.push(clock.read(&file.table, column)?);
+            }
         }
         if relations.len() > MAX_RELATIONS {
             let problem =
@@ -108,54 +190,8 @@ fn check_memory(file: &TripleFile) -> Result<()> {
     })
 }
 
-fn number(batch: &Batch, entities: &mut Vocabulary<EntityId>, loaded: &mut Loaded) {
+fn number(batch: &Batch, entities: &mut Vocabulary<EntityId>, triples: &mut Vec<Triple>) {
     let ids = entities.insert_all(&batch.ends.iter().collect::<Vec<_>>());
-    let triples = ids.chunks_exact(2).zip(&batch.relations).map(|(ends, &relation)| Triple {
-        head: ends[0],
-        relation,
-        tail: ends[1],
-    });
-    loaded.weighted.extend(triples.clone().zip(&batch.weights).map(|(triple, &(weight, line))| WeightedRow {
-        triple,
-        weight,
-        line,
-    }));
-    loaded.triples.extend(triples);
-}
-
-/// A warning if three columns without a header do not look like head, relation and tail.
-fn doubt_columns(file: &TripleFile) -> Option<String> {
-    let rows = &file.table.ahead;
-    let column = |column| rows.iter().map(move |row| row.cells.get(column));
-    let distinct = |at| column(at).collect::<hashbrown::HashSet<_>>();
-    let are_numbers = |at| column(at).all(|cell| cell.parse::<f64>().is_ok());
-    let heads = distinct(0);
-    let links_heads = |at| distinct(at).intersection(&heads).count();
-    let remark = if file.table.width != 3 {
-        return None;
-    } else if are_numbers(2) && (column(2).any(|cell| cell.contains('.')) || !are_numbers(0) && links_heads(1) > 0) {
-        "the third column was read as the tail; if it is a weight, pass --columns 1,-,2,3"
-    } else if links_heads(1) > 2 && links_heads(2) == 0 && 2 * distinct(2).len() < distinct(1).len() {
-        "the second column was read as the relation; if the third is, pass --columns 1,3,2"
-    } else {
-        return None;
-    };
-    Some(Location::file(&file.table.path).note(remark))
-}
-
-/// A warning if the first row reads like a header: words that occur in no other row.
-fn doubt_first_row(file: &TripleFile, triples: &[Triple], line: u64) -> Option<String> {
-    let (first, others) = triples.split_first().filter(|(_, others)| !others.is_empty())?;
-    let [head, relation, tail] = file.report.first_triples.first()?;
-    let has_relation = file.columns.relation.is_some();
-    let words = if has_relation { vec![head, relation, tail] } else { vec![head, tail] };
-    let is_end = |entity| entity == first.head || entity == first.tail;
-    let shares = |row: &Triple| is_end(row.head) || is_end(row.tail) || has_relation && row.relation == first.relation;
-    (words.iter().all(|word| word.contains(char::is_alphabetic)) && !others.iter().any(shares)).then(|| {
-        Location::line(&file.table.path, line).note(format!(
-            "{} was read as a triple, but these words occur in no other row; \
-             pass --header if they are a header, or --no-header if not",
-            listed(words.into_iter().map(|word| quoted(word)))
-        ))
-    })
+    let rows = ids.chunks_exact(2).zip(&batch.relations);
+    triples.extend(rows.map(|(ends, &relation)| Triple { head: ends[0], relation, tail: ends[1] }));
 }

@@ -1,42 +1,47 @@
 //! The one path from files to triples.
 //!
-//! `source` decompresses and decodes. Each format turns that into rows of text cells, which `table` divides into
-//! title, header and data. `columns` says which cells make a triple, and `load` numbers them.
+//! `source` decompresses and decodes. Each of the `formats` turns that into rows of text cells, which `table` divides
+//! into title, header and data. `columns` says which cells make a triple, `triples` leaves out the rows that are no
+//! facts, and `load` numbers the others. `assemble` makes a data set of the files that `folder` finds.
 
+mod archive;
 mod assemble;
 mod classes;
 mod columns;
-mod delimited;
 mod folder;
-mod format;
-mod frame;
-mod json;
+mod formats;
+mod id_sets;
 mod layouts;
+mod listing;
+mod literals;
 mod load;
+mod look_alikes;
 mod names;
 mod negatives;
+mod node_columns;
 mod ogb;
+mod options;
 mod packed;
-mod parquet;
-mod rdf;
 mod records;
+mod room;
 mod row;
 mod source;
 mod table;
+mod time;
 mod triples;
-
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
+mod truth;
 
 pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::split_files;
-pub use frame::Frame;
+pub use formats::Frame;
 pub(crate) use negatives::negatives_name;
+pub use options::{NodeTable, ReadOptions};
 pub use records::{
-    ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
+    ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_false_triples, read_queries,
+    read_triples,
 };
+use room::Room;
 pub use triples::DEFAULT_RELATION;
 
 /// The longest row of a text table, in bytes.
@@ -49,21 +54,13 @@ pub const MAX_COLUMNS: usize = 4096;
 pub const MAX_TRIPLES: usize = 2_000_000_000;
 /// The most relations in a data set. More than this means that the wrong column was taken for the relation.
 pub const MAX_RELATIONS: usize = 1_000_000;
-
-/// What a file cannot say for itself. The defaults read every file whose layout is known.
-#[derive(Clone, Debug, Default)]
-pub struct ReadOptions {
-    /// Columns by name or by number from 1: head and tail; head, relation and tail; or those and a weight.
-    /// An empty text or `-` stands for no relation or no weight.
-    pub columns: Option<Vec<String>>,
-    /// Whether the first row is a header. By default it is one if its words are known column names.
-    pub header: Option<bool>,
-    /// The encoding of text without a byte-order mark, such as `windows-1252`. By default UTF-8.
-    pub encoding: Option<String>,
-    /// A table of entity ids with names, types or both.
-    pub nodes: Option<PathBuf>,
-    /// In a table of classes, the column that holds them, by name or by number from 1.
-    pub label_column: Option<String>,
-    /// Tables in memory, each read in place of the file of its name.
-    pub frames: BTreeMap<PathBuf, Arc<Frame>>,
-}
+/// The most separate sets of ids. More than this means that a column of types holds something else.
+pub const MAX_ID_SETS: usize = 1000;
+/// The deepest nesting of GraphML, and of JSON that is read whole.
+pub const MAX_DEPTH: usize = 128;
+/// The most bytes in an archive, or in a file that is read whole and not a row at a time, after decompression.
+pub const MAX_HELD_BYTES: u64 = 2 << 30;
+/// The most bytes that a workbook unpacks to.
+pub const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
+/// The most files in an archive or a workbook.
+pub const MAX_ARCHIVE_FILES: usize = 10_000;

@@ -5,11 +5,14 @@ use std::path::Path;
 use hashbrown::HashMap;
 
 use super::columns::{is_integer, take_count_line};
-use super::layouts::{Keys, NODE_IDS, NODE_NAMES, NODE_TYPES};
-use super::row::Tally;
+use super::formats::Wanted;
+use super::layouts::{Keys, id_group, key, stem};
+use super::node_columns::{NodeColumns, key_column};
+use super::row::{Shape, Tally};
 use super::source::stem_and_extension;
-use super::table::Table;
-use crate::{Labels, Location, ReadOptions, Result};
+use super::table::{Table, position_of};
+use crate::text::{listed, quoted};
+use crate::{Error, Labels, Location, ReadOptions, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Named {
@@ -17,76 +20,194 @@ pub(super) enum Named {
     Relations,
 }
 
-/// KGX divides several types with pipes, and Neo4j with semicolons.
-pub(super) fn type_divider(table: &Table) -> char {
-    if table.keys().is_some_and(|keys| keys.find(&[":label"]).is_some()) { ';' } else { '|' }
+/// A file, and what the user says about it.
+#[derive(Clone, Copy)]
+pub(super) struct NameFile<'a> {
+    pub path: &'a Path,
+    pub named: Named,
+    /// The column of the ids.
+    pub key: Option<&'a str>,
+    /// The set that those ids belong to.
+    pub set: Option<&'a str>,
 }
 
-/// The types in a cell, which is a JSON list or has a divider between them.
-pub(super) fn divided(cell: &str, divider: char) -> Vec<String> {
-    let parts = || cell.split(divider).map(|part| part.trim().to_owned()).collect();
-    let list = cell.trim_start().starts_with('[').then(|| serde_json::from_str::<Vec<String>>(cell).ok());
-    let mut types = list.flatten().unwrap_or_else(parts);
-    types.retain(|part| !part.is_empty());
-    types
+impl<'a> NameFile<'a> {
+    pub fn new(path: &'a Path, named: Named) -> Self {
+        Self { path, named, key: None, set: None }
+    }
 }
 
-/// Adds the names and types of the ids that `is_used` accepts, and returns notes. Names replace those of other files.
+/// Takes the names and types of the nodes that a file has beside its edges, and returns notes.
+pub(super) fn read_own_nodes(mut table: Table, labels: &mut Labels) -> Result<Vec<String>> {
+    table.find_header(None, |cells| Keys::of(cells).is_node_header());
+    let keys = table.keys().unwrap_or_default();
+    let id = if table.shape == Shape::Graph { 0 } else { key_column(&mut table, &keys, |_| false)? };
+    let columns = NodeColumns::under_header(&table, &keys, id);
+    while table.advance()? {
+        columns.label(columns.id(&table.row), &table.row, labels);
+    }
+    Ok(table.all_notes())
+}
+
+/// Adds the names and types of the keys that `is_used` accepts, and returns notes. Names replace those of other files.
 pub(super) fn read_names(
-    path: &Path,
-    named: Named,
+    file: NameFile,
     options: &ReadOptions,
     is_used: impl Fn(&str) -> bool,
     labels: &mut Labels,
 ) -> Result<Vec<String>> {
-    let mut table = Table::open(path, options)?;
-    let is_openke = stem_and_extension(path).0.ends_with("2id");
-    if is_openke {
-        take_count_line(&mut table, |cells| is_integer(cells.get(1)));
-    }
-    table.find_header(None, |cells| Keys::of(cells).is_node_header());
-    let (id, name, types) = match table.keys() {
-        Some(keys) if keys.is_node_header() => {
-            (keys.find(NODE_IDS).unwrap_or(0), keys.find(NODE_NAMES), keys.find(NODE_TYPES))
-        }
-        None if is_openke => (1, Some(0), None),
-        None if table.width <= 3 => (0, Some(1), Some(2)),
-        _ => {
-            return Err(
-                table.error_at_top("names and types need a header with id, and name or type; rename the columns")
-            );
-        }
-    };
-    let divider = type_divider(&table);
-    let (mut names, mut renamed) = (HashMap::<String, String>::new(), Tally::default());
-    let (mut rows, mut used_rows) = (0, 0);
+    let mut table = Table::open(file.path, options, Wanted::NODES)?;
+    let Some(columns) = find_columns(&mut table, file, &is_used, labels)? else { return Ok(Vec::new()) };
+    let keys = table.keys().unwrap_or_default();
+    let set_of_file = set_of_file(&table, file, columns.id, labels)?;
+    let set_column = keys.find(&["set"]);
+    let direction_column = keys.find(&["direction"]);
+    let mut names = HashMap::<String, String>::new();
+    let mut renamed = Tally::default();
+    let mut has_rows = false;
+    let mut has_used_rows = false;
     while table.advance()? {
-        let (id, row) = (table.required(id, "id")?, &table.row);
-        rows += 1;
-        if !is_used(id) {
-            continue;
-        }
-        used_rows += 1;
-        let cell = |column: Option<usize>| column.map_or("", |column| row.cells.get(column));
-        if !cell(name).is_empty() && names.entry_ref(id).or_insert_with(|| cell(name).to_owned()) != cell(name) {
+        table.required(columns.id, "id")?;
+        has_rows = true;
+        let row = &table.row;
+        let types = columns.types(row);
+        let set = match file.named {
+            Named::Relations => None,
+            Named::Entities => set_of_file.as_deref().or_else(|| {
+                let said = set_column.map(|column| row.cells.get(column));
+                said.into_iter().chain(types.iter().map(String::as_str)).find_map(|name| labels.id_sets.find(name))
+            }),
+        };
+        let Some(key) = key_of(&table, columns.id(row), set, file.named, &is_used, labels)? else { continue };
+        has_used_rows = true;
+        if let Some(name) = columns.name(row)
+            && *names.entry_ref(key.as_str()).or_insert_with(|| name.to_string()) != name
+        {
             renamed.add(row.line);
         }
-        if named == Named::Entities {
-            divided(cell(types), divider).iter().for_each(|part| labels.add_entity_type(id, part));
+        match file.named {
+            Named::Entities => types.iter().for_each(|entity_type| labels.add_entity_type(&key, entity_type)),
+            Named::Relations if direction_column.is_some_and(|column| row.cells.get(column) == "undirected") => {
+                labels.set_undirected(&key);
+            }
+            Named::Relations => {}
         }
     }
-    for (id, name) in &names {
-        match named {
-            Named::Entities => labels.set_entity_name(id, name),
-            Named::Relations => labels.set_relation_name(id, name),
+    for (key, name) in &names {
+        match file.named {
+            Named::Entities => labels.set_entity_name(key, name),
+            Named::Relations => labels.set_relation_name(key, name),
         }
     }
     let mut notes = table.all_notes();
-    notes.extend(renamed.note(path, "an id has a second name; the first is kept"));
-    if rows > 0 && used_rows == 0 {
-        notes.push(
-            Location::file(path).note("none of its ids is in the graph; give it a header with id, name and type"),
-        );
+    notes.extend(renamed.note(file.path, "an id has a second name; the first is kept"));
+    if has_rows && !has_used_rows {
+        let remedy = match file.named {
+            Named::Entities => {
+                "give it a header with id, name and type, or pass --nodes-key with the column of the ids"
+            }
+            Named::Relations => "give it a header with id and name",
+        };
+        notes.push(Location::file(file.path).note(format!("none of its ids is in the graph; {remedy}")));
     }
     Ok(notes)
+}
+
+/// The columns, or nothing if the file has no names to give.
+fn find_columns(
+    table: &mut Table,
+    file: NameFile,
+    is_used: impl Fn(&str) -> bool,
+    labels: &Labels,
+) -> Result<Option<NodeColumns>> {
+    let (file_stem, extension) = stem_and_extension(file.path);
+    if file_stem.ends_with("2id") {
+        take_count_line(table, |cells| is_integer(cells.get(1)));
+    }
+    let set_column = |keys: &Keys| keys.0.iter().position(|key| labels.id_sets.find(stem(key)).is_some());
+    let chosen_name = file.key.filter(|name| !is_integer(name));
+    table.find_header(None, |cells| match chosen_name {
+        Some(name) => position_of(cells, name).is_some(),
+        None => Keys::of(cells).is_node_header(),
+    });
+    let is_id = |id: &str| labels.keys_for(id).any(|key| is_used(&key));
+    let chosen = file.key.map(|name| table.column(name)).transpose()?;
+    let columns = match table.keys() {
+        Some(keys) => {
+            let known = chosen.or(if table.shape == Shape::Graph { Some(0) } else { set_column(&keys) });
+            let id = known.map_or_else(|| key_column(table, &keys, is_id), Ok)?;
+            let mut columns = NodeColumns::under_header(table, &keys, id);
+            if columns.is_useless() && chosen.is_some() && table.width == 2 {
+                columns = NodeColumns::by_order(table, id);
+            }
+            Some(columns).filter(|columns| !columns.is_useless() || keys.is_node_header())
+        }
+        None if file_stem.ends_with("2id") => Some(NodeColumns::new(table, 1, vec![0], None)),
+        // Such a file numbers the names. The triples may have either, and its two columns come in either order.
+        None if extension == "dict" => {
+            let numbers = usize::from(!table.all(0, is_integer) || table.all(1, is_integer) && !counts(table, 0));
+            if table.all(1 - numbers, is_id) {
+                return Ok(None);
+            }
+            Some(NodeColumns::new(table, numbers, vec![1 - numbers], None))
+        }
+        None => (table.width <= 3).then(|| NodeColumns::by_order(table, chosen.unwrap_or(0))),
+    };
+    let problem = "names and types need a header with id, and name or type; rename the columns";
+    columns.map(Some).ok_or_else(|| table.error_at_top(problem))
+}
+
+/// Whether a column numbers the rows from 0.
+fn counts(table: &Table, column: usize) -> bool {
+    table.cells(column).zip(0..).all(|(cell, number)| cell.parse() == Ok(number))
+}
+
+/// The set that the user gives, or that the column of the ids is named after, as `movieId` and `:ID(Movie)` are.
+fn set_of_file(table: &Table, file: NameFile, id_column: usize, labels: &Labels) -> Result<Option<String>> {
+    let sets = &labels.id_sets;
+    let Some(given) = file.set else {
+        let name = table.header_cells().get(id_column);
+        let by_name = sets.find(id_group(name).unwrap_or(stem(&key(name))));
+        return Ok(by_name.filter(|_| file.named == Named::Entities).map(str::to_owned));
+    };
+    let found = sets.find(given).ok_or_else(|| {
+        let remedy = match sets.names().next() {
+            Some(_) => format!("the sets are {}", listed(sets.names().map(quoted))),
+            None => "pass --id-sets to name the sets of the heads and of the tails".into(),
+        };
+        Error::Invalid(format!("there is no set of ids called {}; {remedy}", quoted(given)))
+    })?;
+    Ok(Some(found.to_owned()))
+}
+
+/// The key of what the table's current row is about, if the graph has that.
+fn key_of(
+    table: &Table,
+    id: &str,
+    set: Option<&str>,
+    named: Named,
+    is_used: impl Fn(&str) -> bool,
+    labels: &Labels,
+) -> Result<Option<String>> {
+    if let Some(set) = set {
+        let key = labels.id_sets.key(set, id);
+        // Where no two sets share an id the keys are bare, and this id may be another set's.
+        let sets_of_key = || labels.entity_types(&key).filter_map(|name| labels.id_sets.find(name));
+        let is_of_set = sets_of_key().next().is_none() || sets_of_key().any(|own| own == set);
+        return Ok((is_used(&key) && is_of_set).then(|| key.into_owned()));
+    }
+    let mut found = labels.keys_for(id).filter(|key| is_used(key));
+    match [found.next(), found.next()] {
+        [Some(first), Some(second)] if named == Named::Entities && first != id => {
+            let example = labels.id_sets.set_of(&second).unwrap_or_default();
+            Err(table.location().error(format!(
+                "{} could be {} or {}; say which set the file names, as in --nodes {example}=FILE, \
+                 or call its id column after that set",
+                quoted(id),
+                quoted(&first),
+                quoted(&second)
+            )))
+        }
+        [first, _] => Ok(first.map(|key| key.into_owned())),
+    }
 }

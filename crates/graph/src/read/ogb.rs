@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::formats::Wanted;
 use super::load::Loaded;
 use super::row::Cells;
 use super::source::stem_and_extension;
@@ -45,7 +46,7 @@ impl Ogb {
 }
 
 fn open(path: &Path, width: usize, options: &ReadOptions) -> Result<Table> {
-    let mut table = Table::open_delimited_by(path, options, b",")?;
+    let mut table = Table::open(path, options, Wanted { delimiters: b",", ..Wanted::EDGES })?;
     table.find_header(Some(false), |_| false);
     if table.width != width {
         return Err(table.error_at_top(&format!("OGB's files have {width} to a row here, and no header")));
@@ -113,5 +114,5 @@ pub(super) fn load(
         ..FileReport::default()
     };
     let notes = [ends].iter().chain(&kinds).flat_map(Table::all_notes).collect();
-    Ok(Loaded { triples, weighted: Vec::new(), report, notes })
+    Ok(Loaded { triples, report, notes, ..Loaded::default() })
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::columns::{has_chosen_names, is_left_out};
+use super::formats::Wanted;
 use super::layouts::{Keys, NODE_IDS, NODE_NAMES};
 use super::row::Cells;
 use super::source::stem_and_extension;
@@ -62,6 +63,8 @@ pub struct TripleRow {
     pub relation: String,
     /// The tail's id or name.
     pub tail: String,
+    /// The types of the head and of the tail, which tell equal ids apart. They are empty if the file does not give them.
+    pub types: [String; 2],
 }
 
 /// A triple with exactly one part left open.
@@ -95,21 +98,44 @@ pub struct ColumnRow {
     pub cells: Vec<String>,
 }
 
-impl Reader<TripleRow> for TripleFile {
-    fn next(&mut self) -> Result<Option<TripleRow>> {
-        if !self.advance(&mut Labels::default())? {
-            return Ok(None);
+/// Triples that are listed to be asked about, and not stated as facts.
+struct Listed {
+    file: TripleFile,
+    /// Whether to pass over the rows that are marked as true.
+    wants_false: bool,
+}
+
+impl Listed {
+    fn open(path: &Path, options: &ReadOptions, wants_false: bool) -> Result<Records<TripleRow>> {
+        let mut file = TripleFile::open(path, options)?;
+        file.keeps_false_rows = true;
+        let wants_false = wants_false && file.columns.truth.is_some();
+        if wants_false {
+            file.table.notes.push(Location::file(path).note("took only the rows that are marked as false"));
         }
-        let [head, relation, tail] = self.triple()?.map(str::to_owned);
-        Ok(Some(TripleRow { line: self.table.row.line, head, relation, tail }))
+        Ok(Records::new(Self { file, wants_false }))
+    }
+}
+
+impl Reader<TripleRow> for Listed {
+    fn next(&mut self) -> Result<Option<TripleRow>> {
+        let file = &mut self.file;
+        while file.advance(&mut Labels::default())? {
+            if !(self.wants_false && file.is_true) {
+                let [head, relation, tail] = file.triple()?.map(str::to_owned);
+                let types = [0, 1].map(|end| file.set(end).to_owned());
+                return Ok(Some(TripleRow { line: file.table.row.line, head, relation, tail, types }));
+            }
+        }
+        Ok(None)
     }
 
     fn table(&self) -> &Table {
-        &self.table
+        &self.file.table
     }
 
     fn notes(&self) -> Vec<String> {
-        TripleFile::notes(self)
+        self.file.notes()
     }
 }
 
@@ -123,14 +149,19 @@ impl<T, Convert: Fn(&Table) -> Result<T> + Send> Reader<T> for (Table, Convert) 
     }
 }
 
-/// The triples of a file in any format, repeats included.
+/// The triples of a file in any format, with repeats and with the rows that are marked as false.
 pub fn read_triples(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Records<TripleRow>> {
-    TripleFile::open(path.as_ref(), options).map(Records::new)
+    Listed::open(path.as_ref(), options, false)
+}
+
+/// The rows that a file marks as false, or all of its triples if it has no column for that.
+pub fn read_false_triples(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Records<TripleRow>> {
+    Listed::open(path.as_ref(), options, true)
 }
 
 /// Triples of which one part is empty, `?` or without a column. Two columns without a header are head and relation.
 pub fn read_queries(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Records<QueryRow>> {
-    let mut table = Table::open(path.as_ref(), options)?;
+    let mut table = Table::open(path.as_ref(), options, Wanted::EDGES)?;
     let layout = |keys: &Keys| keys.layout().or_else(|| keys.half_layout());
     let is_open = |cells: &Cells| cells.iter().any(|cell| cell == "?");
     let chosen = options.columns.as_deref();
@@ -185,7 +216,8 @@ pub fn read_queries(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Rec
 pub fn read_entities(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Records<EntityRow>> {
     // In a plain list, commas and spaces belong to the names.
     let is_csv = stem_and_extension(path.as_ref()).1 == "csv";
-    let mut table = Table::open_delimited_by(path.as_ref(), options, if is_csv { b",;\t" } else { b"\t" })?;
+    let delimiters: &[u8] = if is_csv { b",;\t" } else { b"\t" };
+    let mut table = Table::open(path.as_ref(), options, Wanted { delimiters, ..Wanted::NODES })?;
     let column = |keys: &Keys| keys.find(NODE_IDS).or_else(|| keys.find(&["candidate", "candidates"]));
     let first = table.ahead.front().map(|row| row.cells.clone());
     table.find_header(options.header, |cells| {
@@ -211,7 +243,7 @@ pub fn read_entities(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Re
 /// The columns with these names, or those that `options` chooses instead.
 /// A table without such a header must have exactly that many columns, in that order.
 pub fn read_columns(path: impl AsRef<Path>, names: &[&str], options: &ReadOptions) -> Result<Records<ColumnRow>> {
-    let mut table = Table::open(path.as_ref(), options)?;
+    let mut table = Table::open(path.as_ref(), options, Wanted::EDGES)?;
     let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
     let chosen = options.columns.as_ref().unwrap_or(&names);
     if chosen.len() != names.len() {

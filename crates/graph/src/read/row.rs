@@ -13,6 +13,10 @@ pub(super) struct Cells {
 }
 
 impl Cells {
+    pub const fn new() -> Self {
+        Self { text: String::new(), ends: Vec::new() }
+    }
+
     pub fn len(&self) -> usize {
         self.ends.len()
     }
@@ -22,6 +26,13 @@ impl Cells {
     pub fn get(&self, index: usize) -> &str {
         let Some(&end) = self.ends.get(index) else { return "" };
         &self.text[index.checked_sub(1).map_or(0, |before| self.ends[before])..end]
+    }
+
+    /// Like [`get`](Self::get), and faster.
+    #[inline]
+    pub fn bytes_of(&self, index: usize) -> &[u8] {
+        let Some(&end) = self.ends.get(index) else { return &[] };
+        &self.text.as_bytes()[index.checked_sub(1).map_or(0, |before| self.ends[before])..end]
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
@@ -70,8 +81,8 @@ impl<'a> FromIterator<&'a str> for Cells {
 pub(super) struct Row {
     pub cells: Cells,
     pub line: u64,
-    /// Whether any cell was in quotes.
-    pub quoted: bool,
+    /// A bit for each cell that was in quotes. The last one stands for all further cells.
+    quoted: u64,
     /// The cells that hold a list or a record, which cannot be an id.
     pub nested: Vec<usize>,
     /// For an RDF statement about a literal, its language tag, which may be empty.
@@ -82,15 +93,60 @@ impl Row {
     pub fn clear(&mut self) {
         self.cells.text.clear();
         self.cells.ends.clear();
-        self.quoted = false;
+        self.quoted = 0;
         self.nested.clear();
         self.literal = None;
     }
 
-    /// Whether this looks like a remark at the top of an edge list.
-    pub fn is_comment(&self) -> bool {
-        !self.quoted && self.cells.get(0).starts_with(['#', '%'])
+    /// A row that has only these cells.
+    pub fn of(cells: Cells) -> Self {
+        Self { cells, ..Self::default() }
     }
+
+    pub fn push_quoted(&mut self, cell: &str) {
+        self.quoted |= 1 << self.cells.len().min(63);
+        self.cells.push(cell);
+    }
+
+    pub fn push_nested(&mut self, cell: &str) {
+        self.nested.push(self.cells.len());
+        self.cells.push(cell);
+    }
+
+    #[inline]
+    pub fn has_quotes(&self) -> bool {
+        self.quoted != 0
+    }
+
+    pub fn is_quoted(&self, column: usize) -> bool {
+        self.quoted >> column.min(63) & 1 == 1
+    }
+
+    /// Whether this starts as a comment does.
+    #[inline]
+    pub fn is_comment(&self) -> bool {
+        matches!(self.cells.bytes_of(0), [b'#' | b'%', ..]) && !self.is_quoted(0)
+    }
+}
+
+/// What kind of thing the rows of a format are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Shape {
+    /// Lines of text with this delimiter, some of which may be comments.
+    Text(u8),
+    Table,
+    /// Nodes or edges, whose other columns are attributes that any of them may lack.
+    Graph,
+}
+
+/// What a file says apart from its rows.
+#[derive(Default)]
+pub(super) struct Extras {
+    pub nodes: Option<Box<dyn Rows>>,
+    /// The name of each relation, after its id.
+    pub relation_names: Vec<[String; 2]>,
+    /// Each RDF prefix, before the start of the IRIs that it stands for.
+    pub prefixes: Vec<[String; 2]>,
 }
 
 /// A reader of one format.
@@ -104,6 +160,15 @@ pub(super) trait Rows: Send {
     /// The column names, in formats that store them apart from the rows.
     fn keys(&self) -> Option<Cells> {
         None
+    }
+
+    fn shape(&self) -> Shape {
+        Shape::Table
+    }
+
+    /// Gives them away. Prefixes are known only after the last row.
+    fn take_extras(&mut self) -> Extras {
+        Extras::default()
     }
 
     /// What was changed or skipped so far.

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use quick_xml::events::Event;
 
-use super::MAX_ROW_BYTES;
+use super::{MAX_ROW_BYTES, Room};
 use crate::text::quoted;
-use crate::{Error, Location, Result};
+use crate::{Error, Location, ReadOptions, Result};
 
 const COMPRESSED: [&str; 6] = ["gz", "bgz", "bz2", "xz", "zst", "zstd"];
 
@@ -33,22 +35,44 @@ type Stream = Box<dyn Read + Send>;
 
 fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut magic = Vec::new();
-    stream.by_ref().take(8).read_to_end(&mut magic)?;
+    stream.by_ref().take(512).read_to_end(&mut magic)?;
     Ok((magic.clone(), Box::new(Cursor::new(magic).chain(stream))))
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self> {
-        Self::try_open(path).map_err(Error::reading(path))
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
+        Self::try_open(path, options).map_err(Error::reading(path))
     }
 
-    fn try_open(path: &Path) -> io::Result<Self> {
-        let stream: Stream = if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    /// All of the bytes, for a format that cannot be read from start to end.
+    pub fn whole(mut self) -> Result<Bytes> {
+        let mut bytes = Vec::new();
+        let mut room = Room::default();
+        while self.bytes.by_ref().take(1 << 20).read_to_end(&mut bytes).map_err(Error::reading(&self.path))? > 0 {
+            room.grow_to(&self.path, bytes.len())?;
+        }
+        Ok(bytes.into())
+    }
+
+    /// The encoding that an XML file names in its first line.
+    fn declared_encoding(&self) -> Option<&'static Encoding> {
+        let mut reader = quick_xml::Reader::from_reader(&self.magic[..]);
+        let Ok(Event::Decl(declaration)) = reader.read_event() else { return None };
+        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        Some(Encoding::for_label_no_replacement(declaration.encoding()?.ok()?.as_bytes())?.output_encoding())
+    }
+
+    fn try_open(path: &Path, options: &ReadOptions) -> io::Result<Self> {
+        let stream: Stream = match options.files.get(path) {
+            Some(bytes) => Box::new(Cursor::new(bytes.clone())),
+            None if path == Path::new("-") => Box::new(io::stdin()),
+            None => Box::new(File::open(path)?),
+        };
         let (magic, stream) = peek(stream)?;
         // Parallel compressors write several streams into one file, so every decoder must go on after the first.
         let (compression, stream): (_, Stream) = match magic[..] {
             [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(flate2::read::MultiGzDecoder::new(stream))),
-            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&'] | [b'B', b'Z', b'h', _, 0x17, ..] => {
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', ..] | [b'B', b'Z', b'h', _, 0x17, ..] => {
                 (Some("bzip2"), Box::new(bzip2::read::MultiBzDecoder::new(stream)))
             }
             [0xfd, b'7', b'z', ..] => (Some("xz"), Box::new(liblzma::read::XzDecoder::new_multi_decoder(stream))),
@@ -82,7 +106,7 @@ impl Text {
     pub fn new(source: Source, encoding: Option<&str>) -> Result<Self> {
         let unknown =
             |label| Error::Invalid(format!("unknown encoding {}; try windows-1252 or utf-16le", quoted(label)));
-        let encoding = encoding.map_or(Ok(UTF_8), |label| {
+        let encoding = encoding.map_or(Ok(source.declared_encoding().unwrap_or(UTF_8)), |label| {
             let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
             known(label).or_else(|| known(&label.replace('-', ""))).ok_or_else(|| unknown(label))
         })?;
@@ -110,6 +134,18 @@ impl Text {
     #[inline]
     pub fn rest(&self) -> &str {
         &self.window[self.start..]
+    }
+
+    /// All of the unread text, for a format that is not read a row at a time.
+    pub fn whole(mut self) -> Result<String> {
+        let mut whole = String::new();
+        let mut room = Room::default();
+        while !self.rest().is_empty() {
+            room.grow_by(self.path(), self.rest().len())?;
+            whole.push_str(self.rest());
+            self.advance(self.rest().len(), line_breaks(self.rest()))?;
+        }
+        Ok(whole)
     }
 
     /// Moves past one row, which must be within the limit.

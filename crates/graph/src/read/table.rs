@@ -3,10 +3,12 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::delimited::{DELIMITERS, commonest};
+use hashbrown::HashSet;
+
+use super::formats::{Wanted, commonest};
 use super::layouts::{Keys, key};
-use super::row::{Cells, Row, Rows, Tally};
-use super::{MAX_COLUMNS, format};
+use super::row::{Cells, Extras, Row, Rows, Shape, Tally};
+use super::{MAX_COLUMNS, formats};
 use crate::text::{counted, quoted};
 use crate::{Error, Location, ReadOptions, Result};
 
@@ -16,53 +18,75 @@ const LOOKAHEAD: usize = 100;
 pub(super) struct Table {
     pub path: PathBuf,
     rows: Box<dyn Rows>,
+    pub shape: Shape,
     /// Rows that were looked at and not yet handed out.
     pub ahead: VecDeque<Row>,
     pub header: Option<Row>,
+    /// The first row of data, for messages.
+    pub first_row: Row,
     pub width: usize,
     /// The row that [`advance`](Self::advance) stopped at.
     pub row: Row,
     pub notes: Vec<String>,
     repeated_headers: Tally,
+    comments: Tally,
 }
 
 impl Table {
-    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
-        Self::open_delimited_by(path, options, DELIMITERS)
+    pub fn open(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result<Self> {
+        Self::of_rows(path, formats::open(path, options, wanted)?)
     }
 
-    pub fn open_delimited_by(path: &Path, options: &ReadOptions, delimiters: &[u8]) -> Result<Self> {
-        let rows = format::open(path, options, delimiters)?;
+    pub fn of_rows(path: &Path, rows: Box<dyn Rows>) -> Result<Self> {
         let mut table = Self {
             path: path.to_owned(),
-            header: rows.keys().map(|cells| Row { cells, ..Row::default() }),
+            shape: rows.shape(),
+            header: rows.keys().map(Row::of),
             rows,
             ahead: VecDeque::new(),
+            first_row: Row::default(),
             width: 0,
             row: Row::default(),
             notes: Vec::new(),
             repeated_headers: Tally::default(),
+            comments: Tally::default(),
         };
-        while table.ahead.len() < LOOKAHEAD && table.read()? {
+        // Comments say nothing about the columns, and some files start with hundreds.
+        let mut rows_of_data = 0;
+        while rows_of_data < LOOKAHEAD && table.ahead.len() < 10 * LOOKAHEAD && table.read()? {
+            rows_of_data += usize::from(!table.row.is_comment() || table.row.cells.bytes() > 1000);
             table.ahead.push_back(std::mem::take(&mut table.row));
         }
         Ok(table)
     }
 
+    /// The commonest number of cells in the rows ahead, not counting comments unless there is nothing else.
+    fn usual_width(&self) -> usize {
+        let has_data = self.ahead.iter().any(|row| !row.is_comment());
+        let rows = self.ahead.iter().filter(|row| !has_data || !row.is_comment());
+        commonest(&rows.map(|row| row.cells.len()).collect::<Vec<_>>()).map_or(0, |(_, width)| width)
+    }
+
     /// Sets aside the header, if there is one, and the titles and comments above it.
     pub fn find_header(&mut self, has_header: Option<bool>, is_header: impl Fn(&Cells) -> bool) {
-        let widths = |rows: &VecDeque<Row>| rows.iter().map(|row| row.cells.len()).collect::<Vec<_>>();
-        let usual_width = |rows: &VecDeque<Row>| commonest(&widths(rows)).map_or(0, |(_, width)| width);
         if self.header.is_none() {
-            let usual = usual_width(&self.ahead);
+            let usual = self.usual_width();
             let is_remark = |row: &Row| {
                 let first = row.cells.get(0);
                 let is_marked = first.len() == 1 || first.get(1..2) == Some(" ") || row.cells.len() != usual;
                 row.is_comment() && is_marked || row.line == 1 && first.starts_with("sep=") && row.cells.filled() == 1
             };
+            // In `# source target` the mark is a cell, though no column.
+            let names = |row: &Row| match row.cells.get(0) {
+                "#" | "%" if self.shape == Shape::Text(b' ') => row.cells.iter().skip(1).collect(),
+                _ => row.cells.clone(),
+            };
+            // A comment is a header only if it has a word for each column: `# from here to there` is none.
+            let has_data = self.ahead.iter().any(|row| !row.is_comment());
+            let fits = |row: &Row| !row.is_comment() || names(row).len() == usual || !has_data;
             let is_title = |row: &Row, below: &Row| is_remark(row) || row.cells.filled() < below.cells.filled();
             let under_titles = |&at: &usize| self.ahead.range(..at).all(|row| is_title(row, &self.ahead[at]));
-            let known = self.ahead.iter().position(|row| is_header(&row.cells)).filter(under_titles);
+            let known = self.ahead.iter().position(|row| fits(row) && is_header(&names(row))).filter(under_titles);
             let first = self.ahead.iter().take_while(|row| is_remark(row)).count();
             let widest = self.ahead.iter().map(|row| row.cells.filled()).max().unwrap_or(0);
             let header = match has_header {
@@ -72,21 +96,101 @@ impl Table {
                 }
                 None => known,
             };
+            let header_names = header.map(|at| names(&self.ahead[at]));
             // Nothing but remarks means that the ids start with their mark.
-            let skipped = header.unwrap_or(if first == self.ahead.len() { 0 } else { first });
-            if let Some(top) = self.ahead.front().filter(|_| skipped > 0) {
-                let remark =
-                    format!("skipped {} above the table, starting {}", counted(skipped, "line"), top.cells.shown());
-                self.notes.push(Location::line(&self.path, top.line).note(remark));
+            let are_marks_ids = first == self.ahead.len();
+            self.skip(header.unwrap_or(if are_marks_ids { 0 } else { first }));
+            if let Some(cells) = header_names {
+                self.header = self.ahead.pop_front();
+                self.header.iter_mut().for_each(|header| header.cells = cells.clone());
             }
-            self.ahead.drain(..skipped);
-            self.header = header.and_then(|_| self.ahead.pop_front());
+            if are_marks_ids && header.is_none() {
+                self.shape = Shape::Table;
+            }
+        }
+        self.measure();
+    }
+
+    /// Sets aside the rows with one value at the top of a table that has no header.
+    pub fn skip_titles(&mut self) {
+        let titles = self.ahead.iter().take_while(|row| row.cells.filled() == 1).count();
+        if 2 * titles <= self.ahead.len() {
+            self.skip(titles);
+            self.measure();
+        }
+    }
+
+    pub fn take_first_row_as_header(&mut self) {
+        self.header = self.ahead.pop_front();
+        self.measure();
+    }
+
+    pub fn take_header_as_data(&mut self) {
+        self.header.take().into_iter().for_each(|row| self.ahead.push_front(row));
+        self.measure();
+    }
+
+    fn skip(&mut self, rows: usize) {
+        if let Some(top) = self.ahead.front().filter(|_| rows > 0) {
+            let remark = format!("skipped {} above the table, starting {}", counted(rows, "line"), top.cells.shown());
+            self.notes.push(Location::line(&self.path, top.line).note(remark));
+        }
+        self.ahead.drain(..rows);
+    }
+
+    /// Finds the width, and clears the rows ahead of those that are no data.
+    fn measure(&mut self) {
+        self.width = self.header.as_ref().map_or_else(|| self.usual_width(), |header| header.cells.len());
+        for row in std::mem::take(&mut self.ahead) {
+            self.row = row;
+            if self.is_data() {
+                self.ahead.push_back(std::mem::take(&mut self.row));
+            }
         }
         let extent = self.ahead.iter().map(|row| row.cells.extent()).max().unwrap_or(0);
-        self.width = match &self.header {
-            Some(header) => header.cells.len().min(extent.max(header.cells.extent())),
-            None => usual_width(&self.ahead).min(extent),
-        };
+        self.width = self.width.min(extent.max(self.header_cells().extent()));
+        self.first_row = self.ahead.front().cloned().unwrap_or_default();
+    }
+
+    /// Whether the current row is data, and not a comment or the header again, which are counted.
+    #[inline]
+    fn is_data(&mut self) -> bool {
+        let row = &self.row;
+        let is_repeat = |top: &Row| top.line > 0 && top.cells == row.cells && top.has_quotes() == row.has_quotes();
+        if self.header.as_ref().is_some_and(is_repeat) {
+            self.repeated_headers.add(row.line);
+            return false;
+        }
+        let (true, Shape::Text(delimiter)) = (row.is_comment(), self.shape) else { return true };
+        // An id may start with the mark, as a hashtag does.
+        let after_mark = &row.cells.get(0)[1..];
+        let is_set_off = after_mark.starts_with(' ') || after_mark.is_empty() && delimiter == b' ';
+        let is_misfit = row.cells.len() == 1 && self.width > 1 || row.cells.extent() > self.width;
+        if is_set_off || is_misfit {
+            self.comments.add(row.line);
+        }
+        !(is_set_off || is_misfit)
+    }
+
+    /// The names of the columns, which are none without a header.
+    pub fn header_cells(&self) -> &Cells {
+        static NONE: Cells = Cells::new();
+        self.header.as_ref().map_or(&NONE, |header| &header.cells)
+    }
+
+    /// A column's cells in the rows ahead, without the empty ones.
+    pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.ahead.iter().map(move |row| row.cells.get(column)).filter(|cell| !cell.is_empty())
+    }
+
+    /// Whether there are such cells, and all of them pass a test.
+    pub fn all(&self, column: usize, test: impl Fn(&str) -> bool) -> bool {
+        self.cells(column).next().is_some() && self.cells(column).all(test)
+    }
+
+    /// How many of those cells differ.
+    pub fn distinct(&self, column: usize) -> usize {
+        self.cells(column).collect::<HashSet<_>>().len()
     }
 
     pub fn keys(&self) -> Option<Keys> {
@@ -108,7 +212,7 @@ impl Table {
 
     /// An error about the table's shape, which shows its header or first row.
     pub fn error_at_top(&self, problem: &str) -> Error {
-        match self.header.as_ref().or(self.ahead.front()) {
+        match self.header.as_ref().or(Some(&self.first_row).filter(|row| row.line > 0)) {
             Some(top) => {
                 let location = Location { path: self.path.clone(), line: Some(top.line).filter(|&line| line > 0) };
                 location.error(format!("found {}, but {problem}", top.cells.shown()))
@@ -129,19 +233,13 @@ impl Table {
                 self.row = row;
             } else if !self.read()? {
                 return Ok(false);
+            } else if !self.is_data() {
+                continue;
             }
-            let row = &self.row;
-            if self
-                .header
-                .as_ref()
-                .is_some_and(|top| top.line > 0 && top.cells == row.cells && top.quoted == row.quoted)
-            {
-                self.repeated_headers.add(row.line);
-            } else if row.cells.len() > self.width && row.cells.extent() > self.width {
+            if self.row.cells.len() > self.width && self.row.cells.extent() > self.width {
                 return Err(self.wrong_width("put quotes around a cell that holds the delimiter"));
-            } else {
-                return Ok(true);
             }
+            return Ok(true);
         }
     }
 
@@ -180,10 +278,15 @@ impl Table {
         self.rows.format()
     }
 
+    pub fn take_extras(&mut self) -> Extras {
+        self.rows.take_extras()
+    }
+
     /// Everything that was skipped or changed so far.
     pub fn all_notes(&self) -> Vec<String> {
         let repeated = self.repeated_headers.note(&self.path, "skipped a repeat of the header");
-        self.notes.iter().cloned().chain(self.rows.notes()).chain(repeated).collect()
+        let comments = self.comments.note(&self.path, "skipped a comment");
+        self.notes.iter().cloned().chain(self.rows.notes()).chain(repeated).chain(comments).collect()
     }
 
     /// Reads the next row that is not blank.

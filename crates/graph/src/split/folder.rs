@@ -13,7 +13,7 @@ const UNUSED_FILE: &str = "unused.tsv";
 /// A folder without its training file cannot be read, so that one is written first.
 pub(super) const TRIPLE_FILES: [&str; 6] =
     ["train.tsv", "valid.tsv", "test.tsv", "inference.tsv", "inference-valid.tsv", UNUSED_FILE];
-pub(super) const NAME_FILES: [&str; 2] = ["entities.tsv", "relations.tsv"];
+pub(super) const NAME_FILES: [&str; 3] = ["entities.tsv", "relations.tsv", "prefixes.tsv"];
 
 /// The folder that a split will be [written into](super::Split::write_into). No other run can write a split there
 /// meanwhile.

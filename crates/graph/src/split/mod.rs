@@ -3,6 +3,7 @@
 //! [`hold_out`] takes out one set of triples. [`split`] uses it to make a whole data set, which can be written as a
 //! folder or used in memory.
 
+mod by_time;
 mod first_hold_out;
 mod folder;
 mod forest;
@@ -14,6 +15,8 @@ mod write;
 
 use std::sync::Arc;
 
+pub use by_time::Latest;
+use by_time::Periods;
 #[doc(hidden)]
 pub use first_hold_out::first_hold_out;
 pub use folder::SplitFolder;
@@ -38,6 +41,9 @@ pub struct SplitOptions {
     pub new_entities: f64,
     /// Whether all triples between two entities are one edge.
     pub undirected: bool,
+    /// Whether to hold out the latest facts in place of random ones. The data must have been read
+    /// [with their times](crate::ReadOptions::time).
+    pub time: Option<Latest>,
     /// The same seed gives the same split.
     pub seed: u64,
 }
@@ -51,6 +57,7 @@ impl Default for SplitOptions {
             inductive: false,
             new_entities: 0.0,
             undirected: false,
+            time: None,
             seed: 0,
         }
     }
@@ -70,6 +77,9 @@ impl SplitOptions {
             return Err(Error::Invalid(
                 "the share of new entities must be below 1, and not go with --inductive".into(),
             ));
+        }
+        if self.time.is_some() && (self.inductive || self.new_entities > 0.0) {
+            return Err(Error::Invalid("--time does not go with --inductive or --new-entities".into()));
         }
         Ok(())
     }
@@ -91,6 +101,7 @@ pub struct Split<'a> {
     /// Held out of `inference`.
     pub inference_valid: Vec<Triple>,
     /// What an inductive split cannot use: triples between the two graphs, or of relations that `train` lacks.
+    /// In a split by time, the late triples that are not held out.
     pub unused: Vec<Triple>,
     /// What a user should be told, such as why fewer triples were held out than asked.
     pub notes: Vec<String>,
@@ -106,6 +117,10 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
     // The triples are sorted into parts, and the largest part is indexed again.
     crate::memory::check("splitting", 2.0 * Graph::footprint(graph.entities().len(), graph.triples().len()))?;
     let (mut notes, mut unused) = (Vec::new(), Vec::new());
+    if let Some(latest) = options.time {
+        let Periods { train, valid, test, unused } = by_time::divide(source, latest, options, &mut notes)?;
+        return Ok(Split { source, train, valid, test, inference: vec![], inference_valid: vec![], unused, notes });
+    }
     let mut hold = |graph: &Graph, test| hold_out_two(graph, test, options, &mut notes);
     let [train, valid, inference, inference_valid, test] = if options.inductive {
         let parts = inductive::divide(graph, options.seed)?;

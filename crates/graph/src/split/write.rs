@@ -55,8 +55,9 @@ impl Split<'_> {
             let mut write =
                 |with_header| stage.write(name, |out| self.write_triples(out, triples, &weights, with_header));
             // Other programs expect no header, so there is one only where the first rows would be misread without it.
-            write(!weights.is_empty())?;
-            if !self.starts_alike(&path, triples) && weights.is_empty() {
+            let has_more_columns = !weights.is_empty() || self.source.labels.has_id_sets();
+            write(has_more_columns)?;
+            if !has_more_columns && !self.starts_alike(&path, triples) {
                 write(true)?;
             }
         }
@@ -80,45 +81,92 @@ impl Split<'_> {
         weights: &HashMap<Triple, Vec<f64>>,
         with_header: bool,
     ) -> io::Result<()> {
-        let columns = &["head", "relation", "tail", "weight"][..if weights.is_empty() { 3 } else { 4 }];
-        let mut table = TableWriter::for_data(out, columns);
+        let labels = &self.source.labels;
+        let mut columns = vec!["head", "relation", "tail"];
+        if labels.has_id_sets() {
+            columns.extend(["head_set", "tail_set"]);
+        }
+        if !weights.is_empty() {
+            columns.push("weight");
+        }
+        let mut table = TableWriter::for_data(out, &columns);
         if with_header {
             table.write_header()?;
         }
+        let mut row = Vec::new();
         for triple in triples {
-            let [head, relation, tail] = self.texts(triple).map(Cell::Text);
+            let [head, relation, tail] = self.texts(triple);
+            row.clear();
+            row.extend([labels.entity_id(head), relation, labels.entity_id(tail)].map(Cell::Text));
+            if labels.has_id_sets() {
+                row.extend([head, tail].map(|key| Cell::from(labels.entity_set(key))));
+            }
             match weights.get(triple) {
-                Some(weights) => weights
-                    .iter()
-                    .try_for_each(|&weight| table.write_row(&[head, relation, tail, Cell::Number(weight)]))?,
-                None => table.write_row(&[head, relation, tail])?,
+                Some(weights) => {
+                    weights
+                        .iter()
+                        .try_for_each(|&weight| table.write_row(&[&row[..], &[Cell::Number(weight)]].concat()))?;
+                }
+                None => table.write_row(&row)?,
             }
         }
         table.finish().map(drop)
     }
 
     fn write_name_files(&self, stage: &mut StagedFolder, folder: &SplitFolder) -> Result<()> {
-        let (graph, labels) = (&self.source.train, &self.source.labels);
-        let mut entities = Vec::new();
-        for (_, id) in graph.entities().iter() {
-            let (name, rows_before) = (labels.entity_name(id), entities.len());
-            entities.extend(labels.entity_types(id).map(|kind| vec![Cell::Text(id), name.into(), Cell::Text(kind)]));
-            if name.is_some() && entities.len() == rows_before {
-                entities.push(vec![Cell::Text(id), name.into(), Cell::Empty]);
-            }
-        }
-        let named = |(_, id)| Some(vec![Cell::Text(id), Cell::Text(labels.relation_name(id)?)]);
-        let relations = graph.relations().iter().filter_map(named).collect();
-        for (name, rows) in NAME_FILES.into_iter().zip([entities, relations]) {
+        let prefixes: Vec<_> =
+            self.source.labels.prefixes().iter().map(|(prefix, start)| (format!("{prefix}:"), start)).collect();
+        let prefixes = NameTable {
+            columns: &["prefix", "iri"],
+            rows: prefixes.iter().map(|(prefix, start)| vec![Cell::Text(prefix), Cell::Text(start)]).collect(),
+        };
+        for (name, table) in NAME_FILES.into_iter().zip([self.entity_table(), self.relation_table(), prefixes]) {
             // A file that the names came from already says the same, and more.
-            let Some(first) = rows.first().filter(|_| !folder.is_input(name, self.source)) else { continue };
+            if table.rows.is_empty() || folder.is_input(name, self.source) {
+                continue;
+            }
             stage.write(name, |out| {
-                let mut table = TableWriter::for_data(out, &["id", "name", "type"][..first.len()]);
-                table.write_header()?;
-                rows.iter().try_for_each(|row| table.write_row(row))?;
-                table.finish().map(drop)
+                let mut writer = TableWriter::for_data(out, table.columns);
+                writer.write_header()?;
+                table.rows.iter().try_for_each(|row| writer.write_row(&row[..table.columns.len()]))?;
+                writer.finish().map(drop)
             })?;
         }
         Ok(())
     }
+
+    fn entity_table(&self) -> NameTable<'_> {
+        let labels = &self.source.labels;
+        let mut rows = Vec::new();
+        for (_, key) in self.source.train.entities().iter() {
+            let name = labels.entity_name(key);
+            let row = |kind| vec![Cell::Text(labels.entity_id(key)), name.into(), kind, labels.entity_set(key).into()];
+            let rows_before = rows.len();
+            rows.extend(labels.entity_types(key).map(|kind| row(Cell::Text(kind))));
+            if name.is_some() && rows.len() == rows_before {
+                rows.push(row(Cell::Empty));
+            }
+        }
+        let columns = if labels.has_id_sets() { &["id", "name", "type", "set"][..] } else { &["id", "name", "type"] };
+        NameTable { columns, rows }
+    }
+
+    fn relation_table(&self) -> NameTable<'_> {
+        let labels = &self.source.labels;
+        let ids = || self.source.train.relations().iter().map(|(_, id)| id);
+        let row = |id| {
+            let direction = labels.is_undirected(id).then_some("undirected");
+            let name = labels.relation_name(id);
+            name.or(direction).map(|_| vec![Cell::Text(id), name.into(), direction.into()])
+        };
+        let has_undirected = ids().any(|id| labels.is_undirected(id));
+        let columns = if has_undirected { &["id", "name", "direction"][..] } else { &["id", "name"] };
+        NameTable { columns, rows: ids().filter_map(row).collect() }
+    }
+}
+
+/// A row may have more cells than there are columns, and those are not written.
+struct NameTable<'a> {
+    columns: &'static [&'static str],
+    rows: Vec<Vec<Cell<'a>>>,
 }

@@ -9,6 +9,10 @@ pub fn case(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)
 }
 
+pub fn export(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/exports").join(name)
+}
+
 /// A file of the reference material, which is not part of the repository.
 pub fn reference(name: &str) -> Option<PathBuf> {
     let root = std::env::var_os("LINKWISE_REFERENCE");

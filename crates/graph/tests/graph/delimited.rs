@@ -43,8 +43,9 @@ fn whatever_is_skipped_or_changed_is_noted() {
         ("drug,effect,protein\na,r,b\nb,r,c\n", "\"drug\", \"effect\", \"protein\" was read as a triple"),
         ("Köln,r,b\nKo\u{308}ln,r,b\n", "1 pair, such as \"Ko\\u{308}ln\" and \"K\\u{f6}ln\""),
         ("a,lies on,b\nb,lies\u{a0}on,c\n", "ids that look the same are read as different"),
-        ("a b 0.5\nb c 1.5\n", "--columns 1,-,2,3"),
-        (":START_ID(Person),:END_ID(Movie),:TYPE\n1,1,SAW\n", "different id groups"),
+        ("a,owns,b\nb,ｏｗｎｓ,c\n", "ids that look the same are read as different"),
+        ("a,owns,b\nb,owns.,c\n", "differ only in a full stop"),
+        ("a has 0.5\nb has 1.5\n", "--columns 1,-,2,3"),
     ] {
         assert_mentions(read_bytes("graph", text).notes().join("\n"), &[note]);
     }
@@ -63,7 +64,7 @@ fn ids_that_look_like_something_else_are_kept() {
 fn bad_tables_are_refused_with_the_line_and_a_remedy() {
     for (text, parts) in [
         ("a,r,b,x\nb,r,c,y\n", &["line 1", "\"a\", \"r\", \"b\", \"x\"", "--columns"][..]),
-        ("source,target,year\na,b,1999\n", &["unclear which is the relation", "--columns"]),
+        ("source,target,colour\na,b,red\n", &["unclear which is the relation", "--columns"]),
         ("head,head,relation,tail\na,b,r,c\n", &["two columns are called \"head\""]),
         ("a,r,b\n\"b,r,c\nc,r,d\n", &["line 2", "quote"]),
         ("a,r,\"b\nb\"\nb,r,c\nc,r,d,e\n", &["line 4", "expected 3 columns but found 4"]),

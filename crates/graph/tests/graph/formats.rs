@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use parquet::data_type::{ByteArray, ByteArrayType, Int64Type};
+use parquet::data_type::{ByteArray, ByteArrayType, FixedLenByteArrayType, Int64Type};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 
@@ -128,8 +128,10 @@ fn bad_rdf_is_refused() {
     assert_mentions(refusal("g.ttl", &TURTLE[..TURTLE.len() - 3]), &["line 4", "not valid RDF"]);
     assert_mentions(refusal("g.rdf", XML.replace("</size>", "</other>")), &["line 4", "not valid RDF"]);
     assert_mentions(refusal("g.rdf", XML.replace("</rdf:RDF>", "")), &["line 4", "cut off"]);
-    assert_mentions(refusal("g.xml", "<graphml><node/></graphml>"), &["no rdf:RDF element"]);
+    assert_mentions(refusal("g.xml", "<library><book/></library>"), &["no rdf:RDF element"]);
     let doubling: String = (1..40).map(|i| format!("<!ENTITY x{i} \"&x{0};&x{0};\">", i - 1)).collect();
+    let remote = r#"{"@context":"https://example.org/context","@id":"a","knows":{"@id":"b"}}"#;
+    assert_mentions(refusal("g.jsonld", remote), &["fetches none", "@context"]);
     assert_mentions(refusal("g.rdf", XML.replace("]>", &format!("<!ENTITY x0 \"x\">{doubling}]>"))), &["1 KiB"]);
 }
 
@@ -141,4 +143,26 @@ fn parquet_values_become_text() {
     }
     assert_mentions(refusal("g.parquet", parquet([Some("r"), None])), &["row 2", "the relation is missing"]);
     assert_mentions(refusal("g.parquet", &bytes[..bytes.len() - 9]), &["cannot read this as Parquet"]);
+}
+
+#[test]
+fn parquet_ids_may_be_uuids_beside_columns_of_odd_types() {
+    let schema = "message graph {
+        required fixed_len_byte_array(16) source (UUID);
+        required fixed_len_byte_array(12) lasted (INTERVAL);
+        required group place { required fixed_len_byte_array(2) code; }
+        required fixed_len_byte_array(16) target;
+    }";
+    let schema = Arc::new(parquet::schema::parser::parse_message_type(schema).unwrap());
+    let mut file = SerializedFileWriter::new(Vec::new(), schema, Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    for bytes in [(0..16).collect(), vec![1; 12], vec![1; 2], vec![0xff; 16]] {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<FixedLenByteArrayType>().write_batch(&[bytes.into()], None, None).unwrap();
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    let data = read_bytes("g.parquet", file.into_inner().unwrap());
+    let expected = ["00010203-0405-0607-0809-0a0b0c0d0e0f", "edge", "ffffffff-ffff-ffff-ffff-ffffffffffff"];
+    assert_eq!(train_texts(&data), [expected]);
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use linkwise_graph::{Dataset, Graph, ReadOptions, Result, Side, Triple, inspect};
+use linkwise_graph::split::split;
+use linkwise_graph::{Dataset, Graph, Latest, ReadOptions, Result, Side, SplitOptions, Triple, inspect};
 use proptest::prelude::*;
 
 use crate::common::*;
@@ -55,6 +56,27 @@ fn the_stored_sample_holds_all_of_its_source() {
     assert_eq!(sample.paths().collect::<Vec<_>>(), [stored("version-1.pack")]);
 }
 
+/// `version-2.pack` was packed from these rows, and is never made again.
+fn source_of_version_2() -> Dataset {
+    let text = "Source,Target,Type,source_type,target_type,when\n\
+        1,1,Undirected,user,film,5\n2,1,Undirected,user,film,3\n";
+    let mut data =
+        read_bytes_with("g.csv", text, &ReadOptions { time: Some("when".into()), ..Default::default() }).unwrap();
+    data.labels.add_prefix("e", "http://x/");
+    data
+}
+
+#[test]
+fn the_second_version_holds_sets_prefixes_directions_and_times() {
+    let sample = read(stored("version-2.pack"));
+    assert_eq!(contents(&sample).unwrap(), contents(&source_of_version_2()).unwrap());
+    assert_eq!(sample.labels.entity_set("film:1"), Some("film"));
+    assert_eq!(sample.labels.entity_caption("http://x/a"), "e:a");
+    assert!(sample.labels.is_undirected("edge"));
+    let options = SplitOptions { time: Some(Latest::Overall), valid: 0.0, test: 0.5, ..Default::default() };
+    assert_eq!(texts(&sample.train, &split(&sample, &options).unwrap().test), [["user:1", "edge", "film:1"]]);
+}
+
 #[test]
 fn any_changed_byte_and_any_cut_is_an_error() {
     let (bytes, folder) = (fs::read(stored("version-1.pack")).unwrap(), folder::<&str>(&[]));
@@ -68,7 +90,7 @@ fn any_changed_byte_and_any_cut_is_an_error() {
         let outcome = Dataset::read(&path, &ReadOptions::default()).and_then(|data| contents(&data));
         assert_mentions(outcome.unwrap_err(), &["data.pack"]);
     }
-    assert_mentions(refusal("data.pack", [&bytes[..8], &[2], &bytes[9..]].concat()), &["version 2", "upgrade"]);
+    assert_mentions(refusal("data.pack", [&bytes[..8], &[3], &bytes[9..]].concat()), &["version 3", "upgrade"]);
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::row::{Cells, Row, Rows};
 use crate::Result;
+use crate::read::row::{Cells, Row, Rows};
 
-/// A table in memory. Under a name in [`ReadOptions::frames`](super::ReadOptions::frames), it is read in place of a
+/// A table in memory. Under a name in [`ReadOptions::frames`](crate::ReadOptions::frames), it is read in place of a
 /// file of that name. A name in angle brackets makes messages speak of rows, not lines.
 ///
 /// ```

@@ -1,29 +1,19 @@
 //! JSON Lines: objects whose keys are the columns, or arrays of cells. One array of such objects is read too.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::MAX_COLUMNS;
-use super::row::{Cells, Row, Rows, Tally};
-use super::source::{Text, line_breaks};
+use super::document::Column;
+use crate::read::layouts::Keys;
+use crate::read::row::{Cells, Row, Rows, Tally};
+use crate::read::source::{Text, line_breaks};
+use crate::read::{MAX_COLUMNS, MAX_DEPTH};
 use crate::text::quoted;
-use crate::{Id, Result, Vocabulary};
-
-/// The column of a key.
-#[derive(Clone, Copy, Default)]
-struct Column(usize);
-
-impl Id for Column {
-    fn from_index(index: usize) -> Self {
-        Self(index)
-    }
-
-    fn index(self) -> usize {
-        self.0
-    }
-}
+use crate::{Id, Location, Result, Vocabulary};
 
 pub(super) struct Json {
     text: Text,
@@ -109,15 +99,9 @@ impl Rows for Json {
             }
         }
         for (column, value) in values.iter().enumerate() {
-            // Numbers are kept as typed, because they may be ids.
-            match value.map_or("null", RawValue::get) {
-                "null" => row.cells.push(""),
-                raw if raw.starts_with('"') => row.cells.push(&serde_json::from_str::<String>(raw).map_err(invalid)?),
-                raw => {
-                    row.nested.extend(raw.starts_with(['[', '{']).then_some(column));
-                    row.cells.push(raw);
-                }
-            }
+            let value = value.unwrap_or(RawValue::NULL);
+            row.nested.extend(value.get().starts_with(['[', '{']).then_some(column));
+            row.cells.push(&cell_of(value).map_err(invalid)?);
         }
         row.line = text.line;
         if has_late_key {
@@ -140,12 +124,60 @@ impl Rows for Json {
     }
 }
 
+/// A value as text. Numbers are kept as typed, because they may be ids.
+pub(super) fn cell_of(value: &RawValue) -> serde_json::Result<Cow<'_, str>> {
+    match value.get() {
+        "null" => Ok(Cow::Borrowed("")),
+        string if string.starts_with('"') => serde_json::from_str::<String>(string).map(Cow::Owned),
+        other => Ok(Cow::Borrowed(other)),
+    }
+}
+
+/// Whether the first record has the keys of a head and a tail, with a single value under each.
+pub(super) fn starts_with_triple(text: &str) -> bool {
+    let text = text.trim_start();
+    let Ok((record, _)) = Record::first_of(text.strip_prefix('[').unwrap_or(text)) else { return false };
+    let single = record.0.iter().filter(|(_, value)| !value.get().starts_with(['[', '{']));
+    Keys::of(&single.filter_map(|(key, _)| key.as_deref()).collect()).layout().is_some()
+}
+
+/// Fails if a whole text nests too deeply. Parsers take more time or more stack for each level.
+pub(super) fn check_depth(path: &Path, text: &str) -> Result<()> {
+    let mut depth = 0_usize;
+    let mut is_in_string = false;
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => _ = bytes.next(),
+            b'[' | b'{' if !is_in_string => depth += 1,
+            b']' | b'}' if !is_in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > MAX_DEPTH {
+            let problem = format!("the JSON is nested deeper than the limit of {MAX_DEPTH}; flatten it");
+            return Err(Location::line(path, 1 + line_breaks(&text[..at])).error(problem));
+        }
+    }
+    Ok(())
+}
+
 /// The entries of an object or an array, in order and with repeated keys, which a map would hide.
-struct Record<'a>(Vec<(Option<String>, &'a RawValue)>);
+pub(super) struct Record<'a>(pub Vec<(Option<String>, &'a RawValue)>);
 
 impl<'a> Record<'a> {
+    /// The entries of a value, if it is an object or an array.
+    pub fn of(value: &'a RawValue) -> Option<Self> {
+        serde_json::from_str(value.get()).ok()
+    }
+
+    /// The first value under a key.
+    pub fn get(&self, key: &str) -> Option<&'a RawValue> {
+        self.0.iter().find(|(other, _)| other.as_deref() == Some(key)).map(|(_, value)| *value)
+    }
+
     /// The record at the start of a text, and its length.
-    fn first_of(text: &'a str) -> serde_json::Result<(Self, usize)> {
+    pub fn first_of(text: &'a str) -> serde_json::Result<(Self, usize)> {
         let mut values = serde_json::Deserializer::from_str(text).into_iter();
         let record = values.next().unwrap_or_else(|| Err(serde::de::Error::custom("the text ends")))?;
         Ok((record, values.byte_offset()))

@@ -5,11 +5,11 @@
 
 use std::cmp::Reverse;
 
-use super::row::{Row, Rows, Tally};
-use super::source::{Text, line_breaks, line_length};
-use super::{MAX_COLUMNS, layouts};
 use crate::Result;
 use crate::quoting::{spans_rows, unguarded};
+use crate::read::row::{Row, Rows, Shape, Tally};
+use crate::read::source::{Text, line_breaks, line_length};
+use crate::read::{MAX_COLUMNS, layouts};
 
 /// Every delimiter, in order of preference. A space stands for any run of spaces and tabs.
 pub(super) const DELIMITERS: &[u8] = b"\t,;| ";
@@ -42,11 +42,13 @@ impl Rows for Delimited {
         if rest.is_empty() {
             return Ok(false);
         }
-        let Some(mut scanned) = scan(rest, self.delimiter, true, row) else {
+        // A quote in a comment opens nothing.
+        let honours_quotes = !matches!(rest.as_bytes(), [b'#' | b'%', b' ', ..]);
+        let Some(mut scanned) = scan(rest, self.delimiter, honours_quotes, row) else {
             let problem = "a quoted cell does not end with a quote; close it, and double any quote inside it";
             return Err(self.text.location().error(problem));
         };
-        if row.quoted && self.delimiter == b'\t' && row.cells.len() != self.usual_width {
+        if row.has_quotes() && self.delimiter == b'\t' && row.cells.len() != self.usual_width {
             let mut literal = Row::default();
             let fits = scan(rest, b'\t', false, &mut literal).filter(|_| literal.cells.len() == self.usual_width);
             if let Some(fits) = fits.filter(|_| !scanned.unguarded) {
@@ -59,10 +61,10 @@ impl Rows for Delimited {
         }
         if scanned.unguarded {
             self.unguarded.add(line);
-        } else if row.quoted && self.delimiter == b'\t' {
+        } else if row.has_quotes() && self.delimiter == b'\t' {
             self.unquoted.add(line);
         }
-        let lines = if row.quoted { line_breaks(&rest[..scanned.length]) } else { 1 };
+        let lines = if row.has_quotes() { line_breaks(&rest[..scanned.length]) } else { 1 };
         self.text.pass_row(scanned.length, lines)?;
         Ok(true)
     }
@@ -75,6 +77,10 @@ impl Rows for Delimited {
             b'|' => "pipe-separated text",
             _ => "space-separated text",
         })
+    }
+
+    fn shape(&self) -> Shape {
+        Shape::Text(self.delimiter)
     }
 
     fn notes(&self) -> Vec<String> {
@@ -129,9 +135,9 @@ fn scan(text: &str, delimiter: u8, honour_quotes: bool, row: &mut Row) -> Option
             if let Some((inside, end)) = closed {
                 let cell = inside.replace("\"\"", "\"");
                 let bare = unguarded(&cell);
-                row.cells.push(bare.unwrap_or(&cell));
+                row.push_quoted(bare.unwrap_or(&cell));
                 scanned.unguarded |= bare.is_some();
-                (row.quoted, at) = (true, end);
+                at = end;
             } else if opens && !matches!(delimiter, b'\t' | b' ') {
                 return None;
             } else {
@@ -166,14 +172,18 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
 fn choose_delimiter(text: &str, delimiters: &[u8]) -> (u8, usize) {
     let judge = |(order, &delimiter): (usize, &u8)| {
         let mut rows = sample(text, delimiter);
-        if let Some(header) = rows.iter().find(|row| row.cells.len() > 1 && layouts::is_known_header(&row.cells)) {
+        let has_data = !rows.iter().all(Row::is_comment);
+        let fits_data = |row: &Row| rows.iter().any(|data| !data.is_comment() && data.cells.len() == row.cells.len());
+        let is_header =
+            |row: &&Row| row.cells.len() > 1 && layouts::is_known_header(&row.cells) && (!has_data || fits_data(row));
+        if let Some(header) = rows.iter().find(is_header) {
             let alike = rows.iter().filter(|row| row.cells.len() > 1).count();
             // A title or a comment can read as a header when it is split at spaces.
             if delimiter != b' ' || alike == rows.len() && !text.contains(['\t', ',', ';']) {
                 return Some(((3, alike, true, Reverse(order)), (delimiter, header.cells.len())));
             }
         }
-        if !rows.iter().all(Row::is_comment) {
+        if has_data {
             rows.retain(|row| !row.is_comment());
         }
         let widths: Vec<_> = rows.iter().map(|row| row.cells.len()).filter(|&width| width > 1).collect();
@@ -191,21 +201,23 @@ fn choose_delimiter(text: &str, delimiters: &[u8]) -> (u8, usize) {
 }
 
 /// How often the commonest width occurs, and that width. A tie goes to the wider.
-pub(super) fn commonest(widths: &[usize]) -> Option<(usize, usize)> {
+pub(in crate::read) fn commonest(widths: &[usize]) -> Option<(usize, usize)> {
     widths.iter().map(|&width| (widths.iter().filter(|&&other| other == width).count(), width)).max()
 }
 
 fn sample(mut text: &str, delimiter: u8) -> Vec<Row> {
     let mut rows = Vec::new();
-    while rows.len() < 100 && !text.is_empty() {
+    let mut comments = 0;
+    while rows.len() - comments < 100 && rows.len() < 1000 && !text.is_empty() {
         let (mut row, mut literal) = (Row::default(), Row::default());
         let mut scanned = scan(text, delimiter, true, &mut row);
-        if scanned.is_none() || delimiter == b'\t' && row.quoted && row.cells.len() == 1 {
+        if scanned.is_none() || delimiter == b'\t' && row.has_quotes() && row.cells.len() == 1 {
             scanned = scan(text, delimiter, false, &mut literal);
             row = literal;
         }
         text = &text[scanned.map_or(text.len(), |scanned| scanned.length)..];
         if !row.cells.is_blank() {
+            comments += usize::from(row.is_comment());
             rows.push(row);
         }
     }

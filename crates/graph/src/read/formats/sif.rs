@@ -1,0 +1,82 @@
+//! Cytoscape's SIF, in which a line has a node, a relation and any number of targets, or a node alone.
+
+use std::path::PathBuf;
+
+use super::delimited::Delimited;
+use crate::read::layouts::Keys;
+use crate::read::row::{Row, Rows, Shape, Tally};
+use crate::text::quoted;
+use crate::{Location, Result};
+
+pub(super) struct Sif {
+    path: PathBuf,
+    lines: Delimited,
+    /// The line that is being handed out, and the position of its next target.
+    line: Row,
+    next_target: usize,
+    /// Whether a header showed that this is an ordinary table, whose further columns are no targets.
+    is_table: bool,
+    has_triples: bool,
+    lone_nodes: Tally,
+}
+
+impl Sif {
+    pub fn new(path: PathBuf, lines: Delimited) -> Self {
+        let (line, lone_nodes) = (Row::default(), Tally::default());
+        Self { path, lines, line, next_target: 0, is_table: false, has_triples: false, lone_nodes }
+    }
+
+    fn copy_next_target(&mut self, row: &mut Row) -> Result<()> {
+        let target = self.line.cells.get(self.next_target);
+        if self.next_target > 2 && target.contains('.') && target.parse::<f64>().is_ok() {
+            let problem = format!(
+                "in SIF {} is one more target, but it looks like a weight; pass --columns 1,2,3,4 if it is one, \
+                 or put each target on a line of its own",
+                quoted(target)
+            );
+            return Err(Location::line(&self.path, self.line.line).error(problem));
+        }
+        [self.line.cells.get(0), self.line.cells.get(1), target].into_iter().for_each(|cell| row.cells.push(cell));
+        row.line = self.line.line;
+        self.next_target += 1;
+        Ok(())
+    }
+}
+
+impl Rows for Sif {
+    fn read(&mut self, row: &mut Row) -> Result<bool> {
+        while self.next_target >= self.line.cells.extent() {
+            if !self.lines.read(row)? {
+                return Ok(false);
+            }
+            let extent = row.cells.extent();
+            if extent > 1 && !self.has_triples && !row.is_comment() {
+                self.is_table = extent > 3 && Keys::of(&row.cells).layout().is_some();
+                self.has_triples = true;
+            }
+            if self.is_table || row.is_comment() || matches!(extent, 0 | 2 | 3) {
+                return Ok(true);
+            }
+            if extent == 1 {
+                self.lone_nodes.add(row.line);
+            }
+            std::mem::swap(&mut self.line, row);
+            self.next_target = 2;
+            row.clear();
+        }
+        self.copy_next_target(row).map(|()| true)
+    }
+
+    fn format(&self) -> String {
+        format!("SIF, {}", self.lines.format())
+    }
+
+    fn shape(&self) -> Shape {
+        self.lines.shape()
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let lone_nodes = self.lone_nodes.note(&self.path, "left out a node that stands alone");
+        self.lines.notes().into_iter().chain(lone_nodes).collect()
+    }
+}

@@ -1,0 +1,152 @@
+//! Tails that are values and not entities, in tables that write them as RDF or KGTK does.
+
+use std::borrow::Cow;
+
+use hashbrown::HashSet;
+
+use super::columns::Columns;
+use super::layouts::Keys;
+use super::row::Row;
+use super::table::Table;
+use crate::Labels;
+
+const LABEL_RELATIONS: &[&str] = &[
+    "http://www.w3.org/2000/01/rdf-schema#label",
+    "<http://www.w3.org/2000/01/rdf-schema#label>",
+    "rdfs:label",
+    "label",
+];
+
+/// How a table writes its ids and its values.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Terms {
+    /// Cells are ids, unless they are unmistakably RDF's literals.
+    #[default]
+    Plain,
+    /// SPARQL's results in TSV, where an IRI stands in angle brackets.
+    Sparql,
+    /// SPARQL's results in CSV, where nothing marks a literal but that it is no IRI.
+    Iris,
+    Kgtk,
+}
+
+pub(super) struct Literal<'a> {
+    pub text: Cow<'a, str>,
+    /// Its language tag, which may be empty.
+    pub language: &'a str,
+}
+
+fn is_bracketed(cell: &str) -> bool {
+    cell.starts_with('<') && cell.ends_with('>')
+}
+
+fn is_number(cell: &str) -> bool {
+    cell.parse().is_ok_and(f64::is_finite)
+}
+
+/// Whether a cell has a scheme or a prefix, and no spaces.
+fn is_iri(cell: &str) -> bool {
+    let is_scheme = |scheme: &str| !scheme.starts_with(|c: char| c.is_ascii_digit());
+    cell.split_once(':').is_some_and(|(scheme, _)| is_scheme(scheme)) && !cell.contains(char::is_whitespace)
+}
+
+/// A text in quotes, with the language or the datatype that follows it.
+fn quoted_literal(cell: &str, quote: char) -> Option<Literal<'_>> {
+    let (inside, suffix) = cell.strip_prefix(quote)?.rsplit_once(quote)?;
+    let is_tag = |tag: &&str| !tag.is_empty() && tag.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    let language = suffix.strip_prefix('@').filter(is_tag);
+    if language.is_none() && !suffix.is_empty() && !suffix.starts_with("^^") {
+        return None;
+    }
+    // Apart from the apostrophe, the escapes that occur in practice are JSON's.
+    let unescaped = || serde_json::from_str(&format!("\"{}\"", inside.replace("\\'", "'"))).ok().map(Cow::Owned);
+    let text = inside.contains('\\').then(unescaped).flatten().unwrap_or(Cow::Borrowed(inside));
+    Some(Literal { text, language: language.unwrap_or_default() })
+}
+
+impl Terms {
+    /// For any table that is not one of triples.
+    pub fn of_header(table: &Table) -> Self {
+        if table.header_cells().get(0).starts_with('?') { Self::Sparql } else { Self::Plain }
+    }
+
+    pub fn of(table: &Table, keys: &Keys, columns: &Columns) -> Self {
+        let key = |column: usize| keys.0.get(column).map_or("", String::as_str);
+        let Some(relation) = columns.relation else { return Self::of_header(table) };
+        let is_address = |cell: &str| cell.contains("://") && !is_bracketed(cell);
+        let has_iris = table.all(relation, is_address) && table.all(columns.head, is_iri);
+        match key(columns.tail) {
+            "node2" if key(relation) == "label" => Self::Kgtk,
+            "o" | "object" if has_iris && table.header.as_ref().is_some_and(|top| top.line > 0) => Self::Iris,
+            _ => Self::of_header(table),
+        }
+    }
+
+    /// The id in a cell.
+    #[inline]
+    pub fn id(self, cell: &str) -> &str {
+        if self == Self::Sparql && cell.len() > 2 && is_bracketed(cell) { &cell[1..cell.len() - 1] } else { cell }
+    }
+
+    /// The name or the type in a cell.
+    pub fn text(self, cell: &str) -> Cow<'_, str> {
+        let literal = quoted_literal(cell, '"').filter(|_| self == Self::Sparql);
+        literal.map_or(Cow::Borrowed(self.id(cell)), |literal| literal.text)
+    }
+
+    /// The tail of a row, if it is a literal.
+    pub fn literal<'a>(self, row: &'a Row, columns: &Columns) -> Option<Literal<'a>> {
+        let head = row.cells.get(columns.head);
+        let tail = row.cells.get(columns.tail);
+        if let Some(language) = &row.literal {
+            return Some(Literal { text: Cow::Borrowed(tail), language });
+        }
+        let is_rdf = is_bracketed(head) || self == Self::Sparql && head.starts_with("_:");
+        // In a plain table, quotes alone may belong to an id.
+        let is_marked = is_rdf || self != Self::Plain || !tail.ends_with('"');
+        if let Some(literal) = quoted_literal(tail, '"').filter(|_| is_marked) {
+            return Some(literal);
+        }
+        // A program that quotes every cell means nothing by it.
+        let was_quoted = row.is_quoted(columns.tail) && !row.is_quoted(columns.head);
+        let is_value = match self {
+            Self::Kgtk if let Some(literal) = quoted_literal(tail, '\'') => return Some(literal),
+            Self::Kgtk => {
+                let is_quantity = tail.ends_with(']') || tail.contains("]Q") || is_number(tail);
+                let is_quantity = is_quantity && tail.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
+                let is_other = tail.starts_with(['^', '@']) || matches!(tail, "True" | "False");
+                was_quoted || is_other || is_quantity && !is_number(head) || tail.starts_with('+')
+            }
+            Self::Iris => !tail.is_empty() && !is_iri(tail),
+            Self::Plain | Self::Sparql => {
+                let is_bare_value = is_number(tail) || matches!(tail, "true" | "false");
+                is_rdf && !is_bracketed(tail) && (was_quoted || is_bare_value)
+            }
+        };
+        is_value.then_some(Literal { text: Cow::Borrowed(tail), language: "" })
+    }
+}
+
+/// Takes names from literals. One that is English, or has no language, replaces one that is not.
+#[derive(Default)]
+pub(super) struct LiteralNames {
+    /// The ids whose name is in another language.
+    foreign: HashSet<String>,
+    pub has_any: bool,
+}
+
+impl LiteralNames {
+    /// Returns whether the statement gives a name.
+    pub fn take(&mut self, id: &str, relation: &str, literal: &Literal, labels: &mut Labels) -> bool {
+        if !LABEL_RELATIONS.contains(&relation) {
+            return false;
+        }
+        let is_foreign = !matches!(literal.language.split('-').next(), Some("" | "en"));
+        if labels.entity_name(id).is_none() || !is_foreign && self.foreign.remove(id) {
+            labels.set_entity_name(id, &literal.text);
+            self.foreign.extend(is_foreign.then(|| id.to_owned()));
+        }
+        self.has_any = true;
+        true
+    }
+}

@@ -1,0 +1,76 @@
+//! Columns that say whether a row is a fact.
+
+use super::columns::is_left_out;
+use super::layouts::Keys;
+use super::table::Table;
+use crate::text::quoted;
+use crate::{ReadOptions, Result};
+
+/// Columns in which `true` means that the row is false, as in KGX.
+const NEGATIONS: &[&str] = &["negated", "isnegated", "negation", "negative", "isnegative"];
+/// Columns in which `true` means what it says. They count only if their values are true and false.
+const AFFIRMATIONS: &[&str] = &["label", "truth", "truthvalue", "istrue", "positive", "ispositive", "exists"];
+/// The column in which annotations of genes and diseases say `NOT`.
+const QUALIFIER: &str = "qualifier";
+
+#[derive(Clone, Copy, Debug)]
+enum Meaning {
+    Affirms,
+    Negates,
+    Qualifies,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Truth {
+    pub column: usize,
+    meaning: Meaning,
+}
+
+pub(super) fn truth_of(cell: &str) -> Option<bool> {
+    let is_any = |words: &[&str]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    if is_any(&["1", "+1", "1.0", "true", "yes", "positive"]) {
+        Some(true)
+    } else {
+        is_any(&["0", "-1", "0.0", "-1.0", "false", "no", "negative"]).then_some(false)
+    }
+}
+
+impl Truth {
+    /// The column that `--truth` names.
+    pub fn chosen(table: &Table, keys: &Keys, options: &ReadOptions) -> Result<Option<Self>> {
+        let Some(name) = options.truth.as_deref().filter(|name| !is_left_out(name)) else { return Ok(None) };
+        let column = table.column(name)?;
+        let negates = keys.all(NEGATIONS).any(|other| other == column);
+        Ok(Some(Self { column, meaning: if negates { Meaning::Negates } else { Meaning::Affirms } }))
+    }
+
+    /// The column that shows by its name and its values that it is one.
+    pub fn find(table: &Table, keys: &Keys, is_free: impl Fn(usize) -> bool) -> Option<Self> {
+        let holds_truths = |column| table.all(column, |cell| truth_of(cell).is_some());
+        let first = |words: &[&str], meaning, fits: &dyn Fn(usize) -> bool| {
+            keys.all(words).find(|&column| is_free(column) && fits(column)).map(|column| Self { column, meaning })
+        };
+        first(NEGATIONS, Meaning::Negates, &|column| table.distinct(column) == 0 || holds_truths(column))
+            .or_else(|| first(AFFIRMATIONS, Meaning::Affirms, &holds_truths))
+            .or_else(|| first(&[QUALIFIER], Meaning::Qualifies, &|_| true))
+    }
+
+    /// Whether the table's current row is a fact.
+    pub fn holds(self, table: &Table) -> Result<bool> {
+        let cell = table.row.cells.get(self.column);
+        let said = match self.meaning {
+            Meaning::Qualifies => Some(!cell.split('|').any(|part| part.eq_ignore_ascii_case("not"))),
+            Meaning::Negates if cell.is_empty() => Some(true),
+            Meaning::Negates => truth_of(cell).map(|is_negated| !is_negated),
+            Meaning::Affirms => truth_of(cell),
+        };
+        said.ok_or_else(|| {
+            table.location().error(format!(
+                "column {} says which rows are facts, but {} is neither true nor false; \
+                 write 1 or 0, or pass --truth - to take every row for a fact",
+                self.column + 1,
+                quoted(cell)
+            ))
+        })
+    }
+}

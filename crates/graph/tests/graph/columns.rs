@@ -1,0 +1,126 @@
+//! The rule for columns: a table is read as its header, its name or its values say, and otherwise it is refused.
+
+use linkwise_graph::{ReadOptions, read_triples};
+
+use crate::common::*;
+
+/// The rows that `row` makes of the numbers below `count`.
+fn lines(count: usize, row: impl Fn(usize) -> String) -> String {
+    (0..count).map(|at| row(at) + "\n").collect()
+}
+
+#[test]
+fn two_plausible_readings_stop_with_the_option_for_each() {
+    let relation_last =
+        lines(40, |at| format!("n{}\tn{}\t{}", at % 20, (at * 7 + at / 20) % 20, ["likes", "knows"][at % 2]));
+    let ratings = lines(300, |at| format!("{},{},{}", at / 30, 100 + at * 7 % 90, 1 + at % 5));
+    let indexed = lines(78, |at| format!("{at},{},{}", at / 3, at * 7 % 34));
+    let stamped = lines(60, |at| format!("{} {} {}", at % 9, at * 5 % 7, 1_600_000_000 + at));
+    for (text, options) in [
+        ("a b 0.5\nb c 1.5\n", &["--columns 1,-,2,3", "--columns 1,2,3"][..]),
+        ("ann,bo,2\nbo,cy,7\n", &["--columns 1,-,2,3", "--columns 1,2,3"]),
+        (&indexed, &["--columns 2,3", "--columns 1,2,3"]),
+        (&relation_last, &["--columns 1,3,2", "--columns 1,2,3"]),
+        (&ratings, &["--columns 1,-,2,3", "--columns 1,2,3"]),
+        (&stamped, &["--columns 1,2 to", "--columns 1,2,3"]),
+        ("p1 p2 score\na b 900\nb c 150\n", &["--columns p1,-,p2,score", "--columns p1,p2,score"]),
+        ("source,target,value\na,b,3\n", &["--columns source,target to", "--columns source,-,target,value"]),
+        ("source,score,target\na,0.5,b\n", &["--columns source,target to", "--columns source,-,target,score"]),
+        ("source,target,type,label\na,b,x,y\n", &["--columns source,type,target", "--columns source,label,target"]),
+        ("source,target,label\na,b,1\nb,c,0\n", &["--columns source,label,target", "--truth label"]),
+        ("a\tr\tb\t1\na\tr\tc\t-1\n", &["--truth 4", "--columns 1,2,3"]),
+        ("start end\nend rest\nrest start\n", &["--header", "--no-header"]),
+    ] {
+        assert_mentions(refusal("graph.txt", text), options);
+    }
+    let sets = ReadOptions { id_sets: Some(vec!["user".into(), "film".into()]), ..Default::default() };
+    assert_mentions(read_bytes_with("graph.txt", ratings, &sets).unwrap_err(), &["--columns 1,-,2,3"]);
+}
+
+#[test]
+fn numbered_triples_stay_triples() {
+    let few_relations = lines(600, |at| format!("{}\t{}\t{}", at % 100, at % 7, at * 13 % 97));
+    let more_relations_than_entities = lines(900, |at| format!("{}\t{}\t{}", at % 14, at % 55, at / 5 % 14));
+    let two_kinds = lines(600, |at| format!("{}\t{}\t{}", at % 50, at % 3, 50 + at * 7 % 41));
+    let chain = lines(30, |at| format!("{at}\t{}\t{}", at % 2, at + 1));
+    let first_rows = lines(30, |at| format!("{}\t{}\t{}", 2 * at, at % 17, 2 * at + 1));
+    for (text, relations) in
+        [(first_rows, 17), (few_relations, 7), (more_relations_than_entities, 55), (two_kinds, 3), (chain, 2)]
+    {
+        let data = read_bytes("graph.txt", text);
+        assert_eq!(counts(&data).2, relations);
+        assert!(!data.notes().iter().any(|note| note.contains("--")), "{:?}", data.notes());
+    }
+}
+
+#[test]
+fn a_header_or_the_values_settle_the_reading() {
+    for (text, first) in [
+        ("source,target,year\na,b,1999\n", ["a", "edge", "b"]),
+        ("source,date,target\na,2020-01-01,b\n", ["a", "edge", "b"]),
+        ("source,target,type,label\na,b,r,\n", ["a", "r", "b"]),
+        ("Source,Target,Type,Kind,Id,Label,timeset,Weight\na,b,Directed,r,0,,,1\n", ["a", "r", "b"]),
+        (",0,1\n0,a,b\n1,b,c\n", ["a", "edge", "b"]),
+        (",drug,effect,protein\n0,a,r,b\n1,b,r,c\n", ["a", "r", "b"]),
+        ("0,1,2\na,r,b\nb,r,c\n", ["a", "r", "b"]),
+        ("paper,cited\n1,2\n2,3\n", ["1", "edge", "2"]),
+        ("# edges from here to there\n1 2\n2 3\n", ["1", "edge", "2"]),
+        ("# it has, \"three\n1,2\n# and, \"more\n2,3\n", ["1", "edge", "2"]),
+        ("source,target\nsource,a\na,sink\n", ["a", "edge", "sink"]),
+        ("head,relation,tail\nhead,on,body\ntail,on,body\n", ["head", "on", "body"]),
+        ("a\tr\t#b\n#b\tr\ta\n", ["#b", "r", "a"]),
+    ] {
+        assert_eq!(train_texts(&read_bytes("graph.txt", text))[0], first, "{text:?}");
+    }
+    let comments = "# a line of the licence\n".repeat(300);
+    assert_eq!(counts(&read_bytes("graph.txt", comments + "a\tr\tb\n")), (1, 2, 1));
+}
+
+#[test]
+fn rows_that_say_false_are_no_facts_in_any_format() {
+    for (name, text) in [
+        ("g.csv", "source,target,label\na,b,True\na,c,False\n"),
+        ("g.tsv", "subject\tpredicate\tobject\tqualifier\na\tr\tb\t\na\tr\tc\tNOT|enables\n"),
+        ("g.jsonl", r#"{"subject":"a","object":"b"} {"subject":"a","object":"c","negated":true}"#),
+        ("g.json", r#"{"edges":[{"subject":"a","object":"b"},{"subject":"a","object":"c","negated":true}]}"#),
+        ("g.edgelist", "a b {}\na c {'negated': True}\n"),
+    ] {
+        let data = read_bytes(name, text);
+        assert_eq!(counts(&data), (1, 2, 1), "{text}");
+        assert_mentions(data.notes().join("\n"), &["1 row marked as false"]);
+    }
+    let truth = |column: &str| ReadOptions { truth: Some(column.into()), ..Default::default() };
+    assert_eq!(counts(&read_bytes_with("g", "a r b 1\na r c -1\n", &truth("4")).unwrap()), (1, 2, 1));
+    let labelled = format!("head,relation,tail,label\n{}a,r,c,2\n", "a,r,b,1\n".repeat(200));
+    assert_mentions(refusal("g.csv", &labelled), &["line 202", "neither true nor false", "--truth -"]);
+    assert_eq!(counts(&read_bytes_with("g.csv", labelled, &truth("-")).unwrap()), (2, 3, 1));
+    assert_mentions(refusal("g.csv", "head,tail,negated\na,b,1\n"), &["every row is marked as false"]);
+    assert_eq!(read_triples(export("negated.tsv"), &ReadOptions::default()).unwrap().count(), 3);
+}
+
+#[test]
+fn literals_are_no_entities_in_any_table() {
+    for (text, literals) in [
+        ("node1\tlabel\tnode2\nQ1\tP1\tQ2\nQ1\tP2\t\"a text\"\nQ1\tP3\t+5.5\nQ1\tP4\t@1.5/2.5\nQ1\tP5\t12\n", 4),
+        (
+            "?s\t?p\t?o\n<a:a>\t<a:r>\t<a:b>\n<a:a>\t<a:n>\t5\n<a:a>\t<a:t>\t\"say \\\"it\\\"\"\n<a:a>\t<a:t>\t\"x\"\n",
+            3,
+        ),
+        ("s,p,o\nhttp://x/a,http://x/r,http://x/b\nhttp://x/a,http://x/n,5\nhttp://x/a,http://x/t,A text\n", 2),
+        ("<a>\t<r>\t<b>\n<a>\t<born>\t\"1850\"^^xsd:gYear\n", 1),
+        ("a\tr\tb\na\tmotto\t\"Onward\"@en\n", 1),
+    ] {
+        let data = read_bytes("graph", text);
+        assert_eq!(counts(&data), (1, 2, 1), "{text}");
+        assert_eq!(linkwise_graph::inspect(&data).literals, literals, "{text}");
+    }
+    assert_eq!(counts(&read_bytes("graph", "node1,label,node2\n1,r,2\n\"3\",\"r\",\"4\"\n")), (2, 4, 1));
+}
+
+#[test]
+fn columns_beside_the_ends_give_their_names() {
+    let text = "?item\t?itemLabel\t?up\t?upLabel\n<a:a>\t\"Ash\"@en\t<a:b>\t\"Tree\"@en\n";
+    let data = read_bytes_with("query.tsv", text, &columns("item,up")).unwrap();
+    assert_eq!(train_texts(&data), [["a:a", "edge", "a:b"]]);
+    assert_eq!(data.labels.entity_name("a:b"), Some("Tree"));
+}
