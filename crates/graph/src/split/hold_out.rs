@@ -10,6 +10,9 @@ use crate::text::counted;
 use crate::twins::{CROWDED, Pairs};
 use crate::{Graph, Id, RelationId, Triple};
 
+/// With this share of the wanted triples, a few more are not worth cutting the graph apart.
+const NEARLY_ENOUGH: f64 = 0.8;
+
 /// What to hold out.
 #[derive(Clone, Debug)]
 pub struct HoldOut {
@@ -100,7 +103,7 @@ pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple
 
     let mut selection = Selection::new(graph, wanted, options.at_most);
     selection.fill(forest.spare(), targets_in);
-    if selection.is_short() {
+    if (selection.targets as f64) < NEARLY_ENOUGH * wanted as f64 && selection.is_short() {
         let cuts = forest.harmless_cuts(&selection.groups);
         selection.fill(cuts, targets_in);
     }
