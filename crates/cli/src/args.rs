@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Args, ValueEnum};
+use linkwise::graph::NodeTable;
 use linkwise::memory::ByteSize;
 use linkwise::model::Device;
 use linkwise::named::Names;
@@ -91,22 +92,49 @@ pub struct ReadArgs {
     /// The first row of DATA is a triple
     #[arg(long, help_heading = "Reading")]
     no_header: bool,
+    /// The column of DATA that says which rows are facts, or - for none [default: negated, or a label of 0 and 1]
+    #[arg(long, value_name = "COLUMN", help_heading = "Reading")]
+    truth: Option<String>,
+    /// Heads and tails are numbered apart, in sets with these names, such as user,item; or shared, if they never are
+    #[arg(long, value_name = "HEAD,TAIL", value_delimiter = ',', help_heading = "Reading")]
+    id_sets: Option<Vec<String>>,
+    /// The sheet of a workbook that has the triples
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    sheet: Option<String>,
     /// The encoding of text that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     encoding: Option<String>,
-    /// A table that gives entities their names and types
+    /// A table that gives entities their names and types; may be repeated. SET=FILE names one set of ids
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
-    nodes: Option<PathBuf>,
+    nodes: Vec<PathBuf>,
+    /// The column of --nodes that has the ids
+    #[arg(long, value_name = "COLUMN", requires = "nodes", help_heading = "Reading")]
+    nodes_key: Option<String>,
+    /// A table that gives relations their names
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    relations: Option<PathBuf>,
+}
+
+/// FILE or SET=FILE. The name of a file may hold an equals sign too.
+fn node_table(argument: &Path) -> NodeTable {
+    match argument.to_str().and_then(|text| text.split_once('=')).filter(|_| !argument.exists()) {
+        Some((set, path)) => NodeTable { path: path.into(), set: Some(set.to_owned()) },
+        None => NodeTable { path: argument.to_owned(), set: None },
+    }
 }
 
 impl ReadArgs {
     pub fn options(&self) -> ReadOptions {
-        let header = (self.header || self.no_header).then_some(self.header);
         ReadOptions {
             columns: self.columns.clone(),
-            header,
+            header: (self.header || self.no_header).then_some(self.header),
+            truth: self.truth.clone(),
+            id_sets: self.id_sets.clone(),
+            sheet: self.sheet.clone(),
             encoding: self.encoding.clone(),
-            nodes: self.nodes.clone(),
+            more_nodes: self.nodes.iter().map(|argument| node_table(argument)).collect(),
+            nodes_key: self.nodes_key.clone(),
+            relations: self.relations.clone(),
             ..ReadOptions::default()
         }
     }
@@ -119,7 +147,7 @@ impl ReadArgs {
 
 #[derive(Args)]
 pub struct DataArg {
-    /// A file of triples, a folder of splits, or - for standard input
+    /// A file of triples, a folder or an archive of splits, or - for standard input
     #[arg(value_name = "DATA")]
     pub data: PathBuf,
     #[command(flatten)]
@@ -129,7 +157,11 @@ pub struct DataArg {
 impl DataArg {
     /// Reads the data, and passes on what the reader has to say.
     pub fn read(&self) -> Result<Dataset> {
-        let data = Dataset::read(&self.data, &self.reading.options())?;
+        self.read_with(&self.reading.options())
+    }
+
+    pub fn read_with(&self, options: &ReadOptions) -> Result<Dataset> {
+        let data = Dataset::read(&self.data, options)?;
         data.notes().iter().for_each(note);
         Ok(data)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use linkwise::graph::{Cell, TableFormat, TableWriter, printable, write_atomically};
+use linkwise::graph::{Cell, Labels, Prefixes, TableFormat, TableWriter, printable, write_atomically};
 use linkwise::named::RowSink;
 
 use crate::args::{Global, check_output, usage};
@@ -35,6 +35,7 @@ pub enum Style {
 pub struct Destination {
     style: Style,
     file: Option<PathBuf>,
+    prefixes: Prefixes,
 }
 
 impl RowArgs {
@@ -55,7 +56,12 @@ impl RowArgs {
 
 impl Destination {
     pub fn standard_output(style: Style) -> Self {
-        Self { style, file: None }
+        Self { style, file: None, prefixes: Prefixes::default() }
+    }
+
+    /// Shortens the IRIs in a table for people by the data's prefixes.
+    pub fn with_prefixes(self, labels: &Labels) -> Self {
+        Self { prefixes: labels.prefixes().clone(), ..self }
     }
 
     /// A file, in the style that its extension stands for unless one is given.
@@ -66,7 +72,7 @@ impl Destination {
             None => Style::Table(TableFormat::of_path(path).map_err(|error| usage(error.to_string()))?),
         };
         check_output(path, inputs)?;
-        Ok(Self { style, file: Some(path.to_owned()) })
+        Ok(Self { file: Some(path.to_owned()), ..Self::standard_output(style) })
     }
 
     pub fn is_json(&self) -> bool {
@@ -81,7 +87,7 @@ impl Destination {
                 Style::Json => Sink::Json(BufWriter::new(out), true),
                 Style::Table(format) => Sink::Table(TableWriter::new(out as &mut dyn Write, format, columns)?),
             };
-            let mut rows = Rows { columns, sink };
+            let mut rows = Rows { columns, sink, prefixes: &self.prefixes };
             fill(&mut rows)?;
             anyhow::Ok(rows.finish()?)
         };
@@ -110,13 +116,14 @@ enum Sink<'a> {
 pub struct Rows<'a> {
     columns: &'a [&'a str],
     sink: Sink<'a>,
+    prefixes: &'a Prefixes,
 }
 
-fn shown(cell: &Cell) -> String {
+fn shown(cell: &Cell, prefixes: &Prefixes) -> String {
     match cell {
-        Cell::Text(text) => printable(text).into_owned(),
+        Cell::Text(text) => printable(&prefixes.shorten(text)).into_owned(),
         Cell::Integer(number) => number.to_string(),
-        Cell::Single(number) => shown(&Cell::Number(f64::from(*number))),
+        Cell::Single(number) => shown(&Cell::Number(f64::from(*number)), prefixes),
         Cell::Number(number) if *number == 0.0 || (1e-3..1e9).contains(&number.abs()) => format!("{number:.4}"),
         Cell::Number(number) => format!("{number:.3e}"),
         Cell::Empty => String::new(),
@@ -141,7 +148,7 @@ impl Rows<'_> {
                     .iter_mut()
                     .zip(&cells)
                     .for_each(|(is_number, cell)| *is_number |= !matches!(cell, Cell::Text(_) | Cell::Empty));
-                rows.push(cells.iter().map(shown).collect());
+                rows.push(cells.iter().map(|cell| shown(cell, self.prefixes)).collect());
             }
             Sink::Json(out, is_first) => {
                 out.write_all(if std::mem::take(is_first) { b"[\n" } else { b",\n" })?;

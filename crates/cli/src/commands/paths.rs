@@ -65,6 +65,7 @@ impl Paths {
         reached.notes.iter().for_each(note);
         let usual = if can_align(&reached) { Style::Aligned } else { Style::Table(TableFormat::Tsv) };
         let destination = self.rows.destination(global, usual, data.paths())?;
+        let destination = destination.with_prefixes(&data.labels);
         destination.write(&reached.columns(), |rows| {
             if destination.is_json() {
                 Ok(reached.json().try_for_each(|row| rows.push_json(&row))?)

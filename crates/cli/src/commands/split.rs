@@ -1,7 +1,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::graph::split::{SplitFolder, SplitOptions, split};
+use linkwise::ReadOptions;
+use linkwise::graph::split::{Latest, SplitFolder, SplitOptions, split};
 use serde_json::json;
 
 use crate::args::{DataArg, Global, usage};
@@ -9,7 +10,9 @@ use crate::output::{count, note, print, print_json};
 
 /// Hold out triples for validation and testing, without leaks
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  linkwise split facts.tsv -o facts --target treats")]
+#[command(after_help = "Examples:
+  linkwise split facts.tsv -o facts --target treats
+  linkwise split ratings.csv -o ratings --time timestamp --per-head")]
 pub struct Split {
     #[command(flatten)]
     data: DataArg,
@@ -28,6 +31,12 @@ pub struct Split {
     /// Leave this share of the entities out of training, with their edges, and test on some of those edges
     #[arg(long, value_name = "SHARE", conflicts_with = "inductive")]
     new_entities: Option<f64>,
+    /// Hold out the latest facts, by this column of numbers or ISO dates
+    #[arg(long, value_name = "COLUMN", conflicts_with_all = ["inductive", "new_entities"])]
+    time: Option<String>,
+    /// With --time, hold out the latest facts of each head, and not of the whole file
+    #[arg(long, requires = "time")]
+    per_head: bool,
     /// Treat all triples between two entities as one edge
     #[arg(long)]
     undirected: bool,
@@ -44,9 +53,10 @@ impl Split {
         let (&Self { valid, test, inductive, undirected, .. }, seed) = (&self, global.seed.unwrap_or(0));
         let mut options = SplitOptions { valid, test, inductive, undirected, seed, ..SplitOptions::default() };
         options.new_entities = self.new_entities.unwrap_or(0.0);
+        options.time = self.time.as_ref().map(|_| if self.per_head { Latest::PerHead } else { Latest::Overall });
         options.check().map_err(|error| usage(error.to_string()))?;
         let folder = SplitFolder::claim(&self.output)?.force(self.force);
-        let data = self.data.read()?;
+        let data = self.data.read_with(&ReadOptions { time: self.time.clone(), ..self.data.reading.options() })?;
         options.targets =
             self.target.iter().map(|text| data.labels.find_relation(&data.train, text)).collect::<Result<_, _>>()?;
         let parts = split(&data, &options)?;

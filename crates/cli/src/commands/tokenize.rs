@@ -48,7 +48,7 @@ impl Tokenize {
         let tokenized = Tokenized::new(&data, &chosen, entity.as_deref())?;
         let shown = Destination::standard_output(if global.json { Style::Json } else { Style::Aligned });
         if let Some(destination) = file.or(entity.is_some().then_some(shown)) {
-            destination.write(&tokenized.columns(), |rows| tokenized.rows(rows))?;
+            destination.with_prefixes(&data.labels).write(&tokenized.columns(), |rows| tokenized.rows(rows))?;
         }
         if entity.is_some() { Ok(()) } else { report(global, &tokenized) }
     }

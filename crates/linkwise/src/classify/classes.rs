@@ -101,7 +101,8 @@ impl Classes {
         let (mut present, mut absent) = (BTreeMap::new(), Vec::new());
         for (text, own) in &self.by_entity {
             let own = own.iter().map(String::as_str);
-            if graph.entities().get(text).is_some() || named.get_or_insert_with(names).contains(&**text) {
+            let is_id = labels.keys_for(text).any(|key| graph.entities().get(&key).is_some());
+            if is_id || named.get_or_insert_with(names).contains(&**text) {
                 let entity = labels.find_entity(graph, text)?;
                 present.entry(graph.entities().text(entity)).or_insert((entity, BTreeSet::new())).1.extend(own);
             } else if self.doubtful.as_ref() != Some(text) {

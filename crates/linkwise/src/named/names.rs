@@ -1,10 +1,12 @@
 //! From the words that users type to ids, and back.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::path::Path;
 
 use linkwise_graph::{
-    Cell, Dataset, EntityId, Graph, Labels, ReadOptions, Records, RelationId, Triple, TripleRow, printable,
-    read_entities,
+    Cell, Dataset, EntityId, EntityRow, Graph, Labels, ReadOptions, Records, RelationId, Side, Triple, TripleRow,
+    printable, read_entities,
 };
 use serde_json::{Value, json};
 
@@ -30,6 +32,11 @@ impl<'a> Names<'a> {
         Ok(self.labels.find_entity(self.graph, text)?)
     }
 
+    /// The entity with this id or name at one end of a relation, which tells user 1 from film 1.
+    pub fn end(self, text: &str, relation: RelationId, side: Side) -> Result<EntityId> {
+        Ok(self.labels.find_end(self.graph, text, relation, side)?)
+    }
+
     /// The relation with this id or name.
     pub fn relation(self, text: &str) -> Result<RelationId> {
         Ok(self.labels.find_relation(self.graph, text)?)
@@ -37,12 +44,22 @@ impl<'a> Names<'a> {
 
     /// The triple with these ids or names.
     pub fn triple(self, head: &str, relation: &str, tail: &str) -> Result<Triple> {
-        Ok(Triple { head: self.entity(head)?, relation: self.relation(relation)?, tail: self.entity(tail)? })
+        self.typed_triple([head, relation, tail], ["", ""])
+    }
+
+    /// `types` are those of the head and the tail, and may be empty.
+    fn typed_triple(self, [head, relation, tail]: [&str; 3], types: [&str; 2]) -> Result<Triple> {
+        let relation = self.relation(relation)?;
+        let end = |id, entity_type, side| match self.labels.find_in_set(self.graph, id, entity_type) {
+            Some(found) => Ok(found?),
+            None => self.end(id, relation, side),
+        };
+        Ok(Triple { head: end(head, types[0], Side::Head)?, relation, tail: end(tail, types[1], Side::Tail)? })
     }
 
     /// A row's line and its triple, as [`resolve_all`] takes them.
     pub fn row(self, row: &TripleRow) -> (u64, Result<Triple>) {
-        (row.line, self.triple(&row.head, &row.relation, &row.tail))
+        (row.line, self.typed_triple([&row.head, &row.relation, &row.tail], row.types.each_ref().map(String::as_str)))
     }
 
     /// The entities that have the type and are listed in the file, or none if neither is given.
@@ -55,7 +72,10 @@ impl<'a> Names<'a> {
     ) -> Result<Option<Vec<EntityId>>> {
         let typed = entity_type.map(|name| self.labels.entities_of_type(self.graph, name)).transpose()?;
         let Some(path) = file else { return Ok(typed) };
-        let mut listed = resolve_all(read_entities(path, options)?, |row| (row.line, self.entity(&row.entity)), note)?;
+        // The type also tells user 1 from film 1.
+        let of_type = |id: &str| self.labels.find_in_set(self.graph, id, entity_type?)?.ok();
+        let find = |row: &EntityRow| (row.line, of_type(&row.entity).map_or_else(|| self.entity(&row.entity), Ok));
+        let mut listed = resolve_all(read_entities(path, options)?, find, note)?;
         listed.retain(|entity| typed.as_ref().is_none_or(|typed| typed.binary_search(entity).is_ok()));
         if listed.is_empty() {
             return Err(Error::Unsuitable(format!("{} leaves no entity that could be an answer", path.display())));
@@ -63,38 +83,79 @@ impl<'a> Names<'a> {
         Ok(Some(listed))
     }
 
+    fn keys(self, triple: Triple) -> [&'a str; 3] {
+        triple.texts(self.graph.entities(), self.graph.relations())
+    }
+
     /// The ids, as in the file.
     pub fn ids(self, triple: Triple) -> [&'a str; 3] {
-        triple.texts(self.graph.entities(), self.graph.relations())
+        let [head, relation, tail] = self.keys(triple);
+        [self.labels.entity_id(head), relation, self.labels.entity_id(tail)]
     }
 
     /// The name of each part that has one.
     pub fn names(self, triple: Triple) -> [Option<&'a str>; 3] {
-        let [head, relation, tail] = self.ids(triple);
+        let [head, relation, tail] = self.keys(triple);
         [self.labels.entity_name(head), self.labels.relation_name(relation), self.labels.entity_name(tail)]
     }
 
-    /// Each part's name, or else its id, made safe for a terminal.
-    pub fn shown(self, triple: Triple) -> [String; 3] {
-        let (ids, names) = (self.ids(triple), self.names(triple));
-        std::array::from_fn(|part| printable(names[part].unwrap_or(ids[part])).into_owned())
+    /// What people read for each part: its name, or else its id with its set or its prefix.
+    pub fn captions(self, triple: Triple) -> [Cow<'a, str>; 3] {
+        let [head, relation, tail] = self.keys(triple);
+        [self.labels.entity_caption(head), self.labels.relation_caption(relation), self.labels.entity_caption(tail)]
     }
 
-    /// The columns that hold names, which a table has only if the data has names.
+    /// The [captions](Self::captions), made safe for a terminal.
+    pub fn shown(self, triple: Triple) -> [String; 3] {
+        self.captions(triple).map(|caption| printable(&caption).into_owned())
+    }
+
+    /// The columns beside a triple's ids: its names if the data has names, and the types of its ends if equal ids can
+    /// be different entities.
     pub fn name_columns(self) -> &'static [&'static str] {
-        if self.labels.has_names() { &["head_name", "relation_name", "tail_name"] } else { &[] }
+        &["head_name", "relation_name", "tail_name", "head_type", "tail_type"][self.shown_among(3, 2)]
+    }
+
+    fn name_texts(self, triple: Triple) -> impl Iterator<Item = Option<&'a str>> {
+        let [head, _, tail] = self.keys(triple);
+        let all = self.names(triple).into_iter().chain([head, tail].map(|key| self.labels.entity_set(key)));
+        let shown = self.shown_among(3, 2);
+        all.take(shown.end).skip(shown.start)
+    }
+
+    /// Of some columns of names and then some of types, those that the data calls for.
+    fn shown_among(self, names: usize, types: usize) -> Range<usize> {
+        let start = if self.labels.has_names() { 0 } else { names };
+        let end = if self.labels.has_id_sets() { names + types } else { names };
+        start..end
     }
 
     /// A triple's cells under the [`name_columns`](Self::name_columns).
     pub fn name_cells(self, triple: Triple) -> impl Iterator<Item = Cell<'a>> {
-        self.names(triple).into_iter().take(self.name_columns().len()).map(Cell::from)
+        self.name_texts(triple).map(Cell::from)
+    }
+
+    /// The id of an entity, as in the file.
+    pub fn id(self, entity: EntityId) -> &'a str {
+        self.labels.entity_id(self.graph.entities().text(entity))
+    }
+
+    /// Like [`name_columns`](Self::name_columns), for a column called `entity`.
+    pub fn entity_columns(self) -> &'static [&'static str] {
+        &["entity_name", "entity_type"][self.shown_among(1, 1)]
+    }
+
+    /// An entity's texts under the [`entity_columns`](Self::entity_columns).
+    pub fn entity_texts(self, entity: EntityId) -> Vec<Option<&'a str>> {
+        let key = self.graph.entities().text(entity);
+        [self.labels.entity_name(key), self.labels.entity_set(key)][self.shown_among(1, 1)].to_vec()
     }
 
     /// A triple's ids and names as a JSON object.
     pub fn fact(self, triple: Triple) -> Value {
         let [head, relation, tail] = self.ids(triple);
         let mut fact = json!({ "head": head, "relation": relation, "tail": tail });
-        self.name_columns().iter().zip(self.names(triple)).for_each(|(column, name)| fact[column] = json!(name));
+        self.name_columns().iter().zip(self.name_texts(triple)).for_each(|(column, text)| fact[column] = json!(text));
         fact
     }
 }

@@ -27,6 +27,8 @@ impl<'a> Names<'a> {
         k: Option<usize>,
     ) -> Result<Reached<'a>> {
         let (source, goal) = (self.entity(from)?, to.map(|to| self.entity(to)).transpose()?);
+        let is_undirected = self.graph.relations().iter().all(|(_, id)| self.labels.is_undirected(id));
+        let options = &Options { undirected: options.undirected || is_undirected, ..options.clone() };
         let search = Search::new(self.graph, method, options)?;
         let chosen_beta = search.beta().filter(|_| options.beta.is_none());
         let mut notes = Vec::from_iter(chosen_beta.map(|beta| format!("beta is {beta:.3e}")));
@@ -43,13 +45,9 @@ impl<'a> Names<'a> {
 }
 
 impl Reached<'_> {
-    fn id(&self, entity: EntityId) -> &str {
-        self.names.graph.entities().text(entity)
-    }
-
     /// The columns of [`rows`](Self::rows).
     pub fn columns(&self) -> Vec<&'static str> {
-        ["entity", "value", "path"].into_iter().chain(self.names.labels.has_names().then_some("entity_name")).collect()
+        [&["entity", "value", "path"], self.names.entity_columns()].concat()
     }
 
     /// The links of each row's path. On a long chain their sum grows with the square of the graph.
@@ -61,9 +59,9 @@ impl Reached<'_> {
     pub fn rows<S: RowSink>(&self, rows: &mut S) -> Result<(), S::Error> {
         let walk = |path: Vec<Link>| self.names.walk_line(path.iter().map(|link| (link.triple, link.toward)));
         self.ranking.iter().try_for_each(|&(entity, value)| {
-            let (id, line, labels) = (self.id(entity), self.solution.path(entity).map(walk), self.names.labels);
-            let name = labels.has_names().then(|| labels.entity_name(id).into());
-            rows.row([Cell::Text(id), Cell::Number(value), line.as_deref().into()].into_iter().chain(name))
+            let line = self.solution.path(entity).map(walk);
+            let own = [Cell::Text(self.names.id(entity)), Cell::Number(value), line.as_deref().into()];
+            rows.row(own.into_iter().chain(self.names.entity_texts(entity).into_iter().map(Cell::from)))
         })
     }
 
@@ -75,15 +73,19 @@ impl Reached<'_> {
             edge
         };
         let entities = move |path: &[Link]| -> Value {
-            [self.source].into_iter().chain(path.iter().map(Link::arrival)).map(|entity| self.id(entity)).collect()
+            [self.source]
+                .into_iter()
+                .chain(path.iter().map(Link::arrival))
+                .map(|entity| self.names.id(entity))
+                .collect()
         };
         self.ranking.iter().map(move |&(entity, value)| {
-            let (id, path) = (self.id(entity), self.solution.path(entity));
+            let (id, path) = (self.names.id(entity), self.solution.path(entity));
             let edges = path.as_ref().map(|path| path.iter().map(edge).collect::<Value>());
             let mut row =
                 json!({ "entity": id, "value": value, "path": path.as_deref().map(entities), "edges": edges });
-            if self.names.labels.has_names() {
-                row["entity_name"] = json!(self.names.labels.entity_name(id));
+            for (column, text) in self.names.entity_columns().iter().zip(self.names.entity_texts(entity)) {
+                row[column] = json!(text);
             }
             row
         })

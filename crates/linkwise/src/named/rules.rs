@@ -18,9 +18,7 @@ impl Model {
 impl Rule {
     /// Such as `aunt(X, Y) <- sister(X, A), parent(A, Y)`.
     pub fn spelled(&self, labels: &Labels) -> String {
-        let fact = |relation: &str, head, tail| {
-            format!("{}({head}, {tail})", labels.relation_name(relation).unwrap_or(relation))
-        };
+        let fact = |relation: &str, head, tail| format!("{}({head}, {tail})", labels.relation_caption(relation));
         let variables: Vec<char> = ['X'].into_iter().chain(('A'..).take(self.body.len() - 1)).chain(['Y']).collect();
         let body = self.body.iter().zip(variables.windows(2)).map(|(atom, ends)| match atom.toward {
             Side::Tail => fact(&atom.relation, ends[0], ends[1]),
