@@ -1,14 +1,18 @@
 """Rows in memory give the graph that a file of them gives."""
 
 import copy
+import datetime
+import json
 import pickle
 from collections import namedtuple
 
 import linkwise
+import networkx
 import numpy
 import pandas
 import polars
 import pytest
+import rdflib
 from conftest import command, fact_rows, write_rows
 from linkwise import Graph, errors
 
@@ -150,3 +154,88 @@ def test_a_graph_survives_pickling_and_packing(tmp_path, inductive):
     for twin in (pickle.loads(pickle.dumps(graph)), copy.deepcopy(graph), Graph(tmp_path / "facts.pack")):
         assert twin.entities == graph.entities
         assert all(twin.triples(split) == graph.triples(split) for split in linkwise._graph.SPLITS)
+
+
+def sorted_rows(graph):
+    return sorted(graph.triples().rows, key=str)
+
+
+def works(kind):
+    graph = kind()
+    graph.add_node("mill", name="Old Mill", type="Site")
+    graph.add_edge("mill", "yard", relation="supplies", weight=0.5)
+    graph.add_edge("yard", 7, relation="owns", weight=2)
+    return graph
+
+
+def keyed():
+    return networkx.MultiDiGraph([("mill", "yard", "supplies", {}), ("mill", "yard", "owns", {})])
+
+
+@pytest.mark.parametrize(
+    ("graph", "relations"),
+    [
+        (works(networkx.Graph), {"supplies", "owns"}),
+        (works(networkx.MultiDiGraph), {"supplies", "owns"}),
+        (keyed(), {"supplies", "owns"}),
+        (networkx.karate_club_graph(), {"edge"}),
+    ],
+)
+def test_a_networkx_graph_is_what_its_files_hold(tmp_path, graph, relations):
+    ours = Graph(graph)
+    assert (len(ours), set(ours.relations)) == (graph.number_of_edges(), relations)
+    networkx.write_graphml(graph, tmp_path / "g.graphml")
+    (tmp_path / "g.json").write_text(json.dumps(networkx.node_link_data(graph, edges="links")))
+    for name in ("g.graphml", "g.json"):
+        assert Graph(tmp_path / name).triples() == ours.triples()
+
+
+def test_networkx_gives_names_weights_and_directions(tmp_path):
+    (found,) = linkwise.paths(works(networkx.Graph), 7, method="distance", to="Old Mill")
+    assert (found["entity"], found["value"]) == ("mill", 2.5)
+    assert Graph(networkx.grid_2d_graph(1, 2)).entities == ["(0, 0)", "(0, 1)"]
+    networkx.write_edgelist(networkx.karate_club_graph(), tmp_path / "club.txt")
+    assert Graph(tmp_path / "club.txt").triples() == Graph(networkx.karate_club_graph()).triples()
+
+
+TURTLE = """@prefix e: <http://x/> .
+@prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .
+e:mill a e:Site ; rdfs:label "Mühle"@de, "The \\"old\\" mill"@en ; e:built 1850 ; e:supplies e:yard .
+"""
+
+
+@pytest.mark.parametrize("form", ["turtle", "nt", "xml", "json-ld", "trig"])
+def test_an_rdflib_graph_is_what_its_files_hold(tmp_path, form):
+    graph = rdflib.Graph().parse(data=TURTLE)
+    graph.serialize(tmp_path / "g", format=form, encoding="utf-8")
+    ours = Graph(graph)
+    assert sorted_rows(ours) == sorted_rows(Graph(tmp_path / "g"))
+    assert (len(ours), ours.triples()["head_name"][0]) == (2, 'The "old" mill')
+
+
+def test_rdflibs_prefixes_and_named_graphs_come_along_and_survive_pickling():
+    dataset = rdflib.Dataset().parse(data="@prefix e: <http://x/> . e:g { e:a e:on e:b . }", format="trig")
+    graph = pickle.loads(pickle.dumps(Graph(dataset)))
+    assert linkwise.paths(graph, "e:a", method="distance", to="e:b")["entity"] == ["http://x/b"]
+
+
+def test_a_frame_is_what_its_workbook_and_its_parquet_file_hold(tmp_path):
+    days = [datetime.datetime(2024, 1, day) for day in (3, 1, 2)]
+    columns = {"head": [1.0, 2.0, 3.0], "tail": [2, 3, 1], "when": days}
+    pandas.DataFrame(columns).to_excel(tmp_path / "g.xlsx")
+    polars.DataFrame(columns | {"vector": [[0.5]] * 3}).write_parquet(tmp_path / "g.parquet")
+    for data in (pandas.DataFrame(columns), tmp_path / "g.xlsx", tmp_path / "g.parquet"):
+        parts = linkwise.split(data, time="when", valid=0, test=0.3)
+        assert parts.triples("test").rows == [["1", "edge", "2"]]
+
+
+def test_separate_sets_of_ids_survive_splitting_and_pickling():
+    loans = {"reader": [1, 1, 2, 2], "book": [1, 2, 2, 1], "day": [1, 2, 8, 9]}
+    books = {"book": [(1, "Dune"), (2, "Emma")]}
+    graph = Graph(loans, columns="reader,book", id_sets=("reader", "book"), set_nodes=books, time="day")
+    parts = linkwise.split(pickle.loads(pickle.dumps(graph)), time="day", per_head=True, valid=0, test=0.5)
+    held_out = pickle.loads(pickle.dumps(parts)).triples("test")
+    assert (held_out["head"], held_out["tail"], held_out["tail_name"]) == (["1", "2"], ["2", "1"], ["Emma", "Dune"])
+    assert held_out["head_type"] == ["reader", "reader"]
+    with pytest.raises(errors.SettingsError, match="the times of 'day'"):
+        linkwise.split(graph, time="book")

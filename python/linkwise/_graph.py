@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _native
 from ._job import Job, encode
 from ._sources import NAMES, TRIPLES, Data, Name, Path, name_of, names_of, source
 from ._table import Report, Table, TabularReport
+from .errors import SettingsError
 
 SplitName: TypeAlias = Literal["train", "valid", "test", "inference", "inference_valid"]
 SPLITS = ("train", "valid", "test", "inference", "inference_valid")
@@ -31,7 +32,8 @@ class Graph:
     """The triples to learn from, with those that are held out and with names: what the command calls DATA.
 
     Each argument that holds rows is a path, a list of tuples or dicts, a NumPy array, a pandas or polars frame, or a
-    dict of columns. `data` may also be a folder of splits or a packed graph. Ids are always text: 7 becomes "7".
+    dict of columns. `data` may also be a folder of splits, a packed graph, or a graph of NetworkX or rdflib. Ids are
+    always text: 7 becomes "7". A column is given by its name, or by its number from 1.
 
     Args:
         data: The training triples. Columns without names are head, relation, tail and weight, or head and tail.
@@ -40,14 +42,22 @@ class Graph:
         inference: A graph of other entities, on which `test` is ranked and questions are answered.
         inference_valid: Further true triples of that graph, which join the filter.
         nodes: The entities' id, name and type.
+        set_nodes: Such a table for each set of ids, under the name of the set.
+        nodes_key: The column of those tables that has the ids.
         relations: The relations' id and name.
-        columns: The head, relation and tail columns, by name or by number from 1, with an optional fourth for weights.
+        columns: The head, relation and tail columns, with an optional fourth for weights.
+        truth: The column that says which rows are facts, or "-" for none.
+        time: The column of the facts' times, for a split by time.
+        id_sets: The names of the heads' and the tails' sets, if they are numbered apart; "shared" if they never are.
+        sheet: The sheet of a workbook that has the triples.
         header: Whether a file's first row is a header.
         encoding: That of a file that is not UTF-8.
     """
 
     # What it was read from, if it is still that.
     _path: str | None = None
+    # The column that its times were read from, if that is known.
+    _time: str | None = None
 
     def __init__(
         self,
@@ -58,8 +68,14 @@ class Graph:
         inference: Data = None,
         inference_valid: Data = None,
         nodes: Data = None,
+        set_nodes: Mapping[str, Data] | None = None,
+        nodes_key: Name | None = None,
         relations: Data = None,
         columns: str | Sequence[str | int | None] | None = None,
+        truth: Name | None = None,
+        time: Name | None = None,
+        id_sets: str | Sequence[str] | None = None,
+        sheet: str | None = None,
         header: bool | None = None,
         encoding: str | None = None,
         threads: int | None = None,
@@ -68,10 +84,22 @@ class Graph:
         sources = {"train": source("train", data, TRIPLES)}
         sources |= {name: source(name, rows, TRIPLES) for name, rows in others if rows is not None}
         labels = {"nodes": nodes, "relations": relations}
+        labels |= {f"nodes of {name}": rows for name, rows in (set_nodes or {}).items()}
         sources |= {name: source(name, rows, NAMES) for name, rows in labels.items() if rows is not None}
         if columns is not None:
             columns = columns.split(",") if isinstance(columns, str) else [name_of(one) or "-" for one in columns]
-        job = Job(columns=columns, header=header, encoding=encoding, threads=threads)
+        self._time = name_of(time)
+        job = Job(
+            columns=columns,
+            truth=name_of(truth),
+            time=self._time,
+            id_sets=id_sets.split(",") if isinstance(id_sets, str) else id_sets,
+            sheet=sheet,
+            nodes_key=name_of(nodes_key),
+            header=header,
+            encoding=encoding,
+            threads=threads,
+        )
         self._handle = _native.Graph.read(job, sources)
         path = sources["train"].path
         self._name = None if path is None else _native.Graph.data_name(path)
@@ -86,7 +114,10 @@ class Graph:
 
     @property
     def entities(self) -> list[str]:
-        """The ids of the entities among which questions are answered: those of `inference`, if there is one."""
+        """The ids of the entities among which questions are answered: those of `inference`, if there is one.
+
+        Where there are separate sets of ids, each comes after its set, as in "user:1".
+        """
         return self._handle.entities(True)
 
     @property
@@ -140,6 +171,8 @@ def split(
     test: float = 0.1,
     inductive: bool = False,
     new_entities: float = 0,
+    time: Name | None = None,
+    per_head: bool = False,
     undirected: bool = False,
     seed: int = 0,
     force: bool = False,
@@ -153,13 +186,20 @@ def split(
         test: The share for testing.
         inductive: Test on a graph of entities that training never sees.
         new_entities: Leave this share of the entities out of training, and test on some of their edges.
+        time: Hold out the latest facts, by this column. A `Graph` must have been read with it as its `time`.
+        per_head: Hold out the latest facts of each head, and not of the whole graph.
         undirected: Treat all triples between two entities as one edge.
         force: Also replace or remove files of a split in `output`, such as test.tsv, that linkwise did not write.
     """
-    graph = as_graph(graph)
-    shares = {"valid": valid, "test": test, "new_entities": new_entities}
+    column = name_of(time)
+    if per_head and column is None:
+        raise SettingsError("per_head: it needs `time`, the column of the facts' times")
+    graph = graph if isinstance(graph, Graph) else Graph(graph, time=column)
+    if column is not None and graph._time not in (None, column):
+        raise SettingsError(f"time: the graph has the times of {graph._time!r}; read it again with time={column!r}")
+    held_out = {"valid": valid, "test": test, "new_entities": new_entities, "time": column, "per_head": per_head}
     flags = {"inductive": inductive, "undirected": undirected, "force": force}
-    job = Job(False, target=names_of(target), seed=seed, **flags, **shares)
+    job = Job(False, target=names_of(target), seed=seed, **flags, **held_out)
     return Graph._wrap(graph._handle.split(job, output), graph._name, graph._files)
 
 

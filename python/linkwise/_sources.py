@@ -8,11 +8,13 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from . import _native
+from ._libraries import library_of, node_link, turtle
 from ._table import Table
 from .errors import DataError, MissingFileError
 
 Path: TypeAlias = "str | os.PathLike[str]"
-# A path, rows, a NumPy array, a pandas or polars frame, or a dict of columns. Frames share no type worth naming.
+# A path, rows, a NumPy array, a pandas or polars frame, a dict of columns, or a graph of NetworkX or rdflib.
+# These share no type worth naming.
 Data: TypeAlias = Any
 # An entity's or a relation's id or name.
 Name: TypeAlias = "str | int"
@@ -96,6 +98,8 @@ def source(name: str, data: Data, layouts: Layouts) -> _native.Source:
             raise MissingFileError(f"{name}: there is no file {data!r}; put a single entity in a list")
         return _native.Source.file(os.fsdecode(data))
     try:
+        if library := library_of(data):
+            return _native.Source.text(name, turtle(data) if library == "rdflib" else node_link(data, text_of))
         keys, rows = _keys_and_rows(data, name)
         width = len(keys) if keys else len(rows[0]) if rows else max(layouts)
         for number, row in enumerate(rows, 1):

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use linkwise::graph::split::{SplitFolder, SplitOptions, split};
-use linkwise::graph::{Cell, Parts, check_output, inspect};
+use linkwise::graph::split::{Latest, SplitFolder, SplitOptions, split};
+use linkwise::graph::{Cell, NodeTable, Parts, check_output, inspect};
 use linkwise::memory::Room;
 use linkwise::named::{Names, RowSink, Tokenized, data_name};
 use linkwise::{Dataset, Error, ReadOptions, Result, Triple, paths};
@@ -49,15 +49,29 @@ const SPLITS: [&str; 5] = ["train", "valid", "test", "inference", "inference_val
 
 #[pymethods]
 impl Graph {
-    /// `sources` are named as the splits are, or `nodes` and `relations`.
+    /// `sources` are named as the splits are, or `nodes`, `relations`, and `nodes of SET` for a set of ids.
     #[staticmethod]
     fn read(job: &Listener, sources: HashMap<String, Source>) -> PyResult<Self> {
         job::run(job, move |options, caller| {
             let path = |name: &str| sources.get(name).map(|source| source.path.clone());
-            let (columns, header, nodes) = (options.get("columns")?, options.get("header")?, path("nodes"));
-            let reading = ReadOptions { columns, header, nodes, ..reading(options, sources.values())? };
+            let of_set = |name: &String| {
+                Some(NodeTable { path: path(name)?, set: Some(name.strip_prefix("nodes of ")?.to_owned()) })
+            };
+            let reading = ReadOptions {
+                columns: options.get("columns")?,
+                header: options.get("header")?,
+                truth: options.text("truth")?,
+                time: options.text("time")?,
+                id_sets: options.get("id_sets")?,
+                sheet: options.text("sheet")?,
+                nodes: path("nodes"),
+                more_nodes: sources.keys().filter_map(of_set).collect(),
+                nodes_key: options.text("nodes_key")?,
+                relations: path("relations"),
+                ..reading(options, sources.values())?
+            };
             let [train, valid, test, inference, inference_valid] = SPLITS.map(path);
-            let parts = Parts { valid, test, inference, inference_valid, relations: path("relations") };
+            let parts = Parts { valid, test, inference, inference_valid, ..Parts::default() };
             let data = Dataset::read_parts(train.unwrap_or_default(), &parts, &reading)?;
             caller.notes(data.notes());
             Ok(data.into())
@@ -159,7 +173,9 @@ impl Graph {
         let data = self.data.clone();
         job::run(job, move |options, caller| {
             let find = |text: &String| data.labels.find_relation(&data.train, text);
+            let latest = if options.or_default("per_head")? { Latest::PerHead } else { Latest::Overall };
             let chosen = SplitOptions {
+                time: options.text("time")?.map(|_| latest),
                 valid: options.required("valid")?,
                 test: options.required("test")?,
                 targets: options.or_default::<Vec<String>>("target")?.iter().map(find).collect::<Result<_, _>>()?,

@@ -18,7 +18,15 @@ const STRETCH: usize = 1 << 16;
 #[derive(Clone)]
 pub struct Source {
     pub path: PathBuf,
-    frame: Option<Arc<Frame>>,
+    contents: Contents,
+}
+
+#[derive(Clone)]
+enum Contents {
+    OnDisk,
+    Frame(Arc<Frame>),
+    /// What a file would hold.
+    Text(Arc<[u8]>),
 }
 
 /// Adds a cell that is not text. `text_of` gives its text, or `None` if it holds several values.
@@ -41,7 +49,12 @@ fn push_other(frame: &mut Frame, cell: &Bound<PyAny>, text_of: &Bound<PyAny>) ->
 impl Source {
     #[staticmethod]
     fn file(path: PathBuf) -> Self {
-        Self { path, frame: None }
+        Self { path, contents: Contents::OnDisk }
+    }
+
+    #[staticmethod]
+    fn text(name: &str, text: &str) -> Self {
+        Self { path: format!("<{name}>").into(), contents: Contents::Text(text.as_bytes().into()) }
     }
 
     /// Every row has a cell for each column.
@@ -60,19 +73,26 @@ impl Source {
                 }
             }
         }
-        Ok(Self { path: format!("<{name}>").into(), frame: Some(Arc::new(frame)) })
+        Ok(Self { path: format!("<{name}>").into(), contents: Contents::Frame(Arc::new(frame)) })
     }
 
     #[getter]
     fn path(&self) -> Option<PathBuf> {
-        self.frame.is_none().then(|| self.path.clone())
+        matches!(self.contents, Contents::OnDisk).then(|| self.path.clone())
     }
 }
 
 /// The options under which the readers find these sources, each in its own layout.
 pub fn reading<'a>(options: &Options, sources: impl IntoIterator<Item = &'a Source>) -> Result<ReadOptions> {
-    let frames = sources.into_iter().filter_map(|source| Some((source.path.clone(), source.frame.clone()?))).collect();
     let encoding = options.text("encoding")?;
     let label_column = options.text("label_column")?;
-    Ok(ReadOptions { frames, encoding, label_column, ..ReadOptions::default() })
+    let mut reading = ReadOptions { encoding, label_column, ..ReadOptions::default() };
+    for Source { path, contents } in sources.into_iter().cloned() {
+        match contents {
+            Contents::OnDisk => {}
+            Contents::Frame(frame) => _ = reading.frames.insert(path, frame),
+            Contents::Text(text) => _ = reading.files.insert(path, text.to_vec().into()),
+        }
+    }
+    Ok(reading)
 }
