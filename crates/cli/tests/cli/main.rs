@@ -7,6 +7,7 @@ mod outputs;
 mod packing;
 mod paths;
 mod published;
+mod reading;
 mod support;
 mod tasks;
 mod training;
