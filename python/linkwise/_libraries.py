@@ -37,7 +37,9 @@ def node_link(graph: Any, text_of: Callable[[object], str | None]) -> str:
     def edges() -> Iterator[dict[str, Any]]:
         rows = graph.edges(keys=True, data=True) if graph.is_multigraph() else graph.edges(data=True)
         for source, target, *keys, attributes in rows:
-            own = {"source": id_of(source), "target": id_of(target)} | {"key": id_of(key) for key in keys}
+            own = {"source": id_of(source), "target": id_of(target)}
+            if keys:
+                own["key"] = id_of(keys[0])
             yield record(own, attributes)
 
     def lines(records: Iterator[dict[str, Any]]) -> str:

@@ -174,7 +174,19 @@ class Model(Stored):
         check_workers(workers)
         graph = as_graph(graph)
         request = Request(
-            split, task, ties, by, side, type, candidates, all_entities, seen_only, sample, false_triples, seed, allow_leak
+            split,
+            task,
+            ties,
+            by,
+            side,
+            type,
+            candidates,
+            all_entities,
+            seen_only,
+            sample,
+            false_triples,
+            seed,
+            allow_leak,
         )
         options, lists = request.prepare()
         with _Gathering(progress, threads=threads, **options) as job:

@@ -133,6 +133,11 @@ impl Labels {
         self.entity_set(key).map_or(key, |set| &key[set.len() + 1..])
     }
 
+    /// The sets that the data has at one end of a relation, or none if its sets of ids are not separate.
+    pub fn sets_at(&self, relation: &str, side: Side) -> Vec<&str> {
+        self.id_sets.at_end(relation, side).take_while(|_| self.has_id_sets()).collect()
+    }
+
     /// The keys that an id could stand for: itself, itself in each set, and its whole IRI.
     pub fn keys_for<'a>(&'a self, id: &'a str) -> impl Iterator<Item = Cow<'a, str>> {
         let in_sets = self.id_sets.names().take_while(|_| self.has_id_sets()).map(|set| self.id_sets.key(set, id));
@@ -185,8 +190,8 @@ impl Labels {
 
     /// Like [`find_entity`](Self::find_entity), for one end of a relation, which tells apart the sets that have an id.
     pub fn find_end(&self, graph: &Graph, text: &str, relation: RelationId, side: Side) -> Result<EntityId> {
-        let sets = self.id_sets.at_end(graph.relations().text(relation), side).take_while(|_| self.has_id_sets());
-        let mut found = sets.filter_map(|set| graph.entities().get(&self.id_sets.key(set, text)));
+        let sets = self.sets_at(graph.relations().text(relation), side);
+        let mut found = sets.iter().filter_map(|set| graph.entities().get(&self.id_sets.key(set, text)));
         let first = found.next();
         if let Some(only) = first.filter(|_| found.next().is_none()) {
             return Ok(only);
@@ -194,8 +199,7 @@ impl Labels {
         let entity = self.find_entity(graph, text)?;
         // If there is no user 9000, the film with that id is not what was meant.
         let key = graph.entities().text(entity);
-        let has_sets_there = self.id_sets.at_end(graph.relations().text(relation), side).next().is_some();
-        if has_sets_there && key != text && self.entity_id(key) == text {
+        if !sets.is_empty() && key != text && self.entity_id(key) == text {
             return Err(Error::Unknown { what: "entity", text: text.to_owned(), near: vec![quoted(key)] });
         }
         Ok(entity)

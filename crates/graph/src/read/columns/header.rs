@@ -35,11 +35,7 @@ pub(super) fn find(table: &mut Table, options: &ReadOptions) -> Result<()> {
     let is_said = options.header.is_some() || has_chosen_names(table.header_cells(), &chosen).is_some();
     match &table.header {
         _ if is_said => {}
-        Some(header) if header.line > 0 => {
-            if is_fact(table)? {
-                table.take_header_as_data();
-            }
-        }
+        Some(header) if header.line > 0 && is_fact(table)? => table.take_header_as_data(),
         None if values_show_header(table) => {
             let remark = format!("took {} for a header; pass --no-header if it is data", table.first_row.cells.shown());
             table.notes.push(Location::line(&table.path, table.first_row.line).note(remark));
