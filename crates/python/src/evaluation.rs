@@ -1,6 +1,6 @@
 //! Evaluation: of a model here, of one in shares elsewhere, and of an outside model.
 
-use linkwise::graph::{Id, read_triples};
+use linkwise::graph::{Id, read_false_triples};
 use linkwise::named::{Names, resolve_all};
 use linkwise::rank::{self, FalseTriples, Placing, Round};
 use linkwise::train::Share;
@@ -38,7 +38,7 @@ impl Request {
             None if options.or_default("sample_false")? => FalseTriples::Sampled,
             None => FalseTriples::Auto,
             Some(source) => {
-                let rows = read_triples(&source.path, &reading(options, [source])?)?;
+                let rows = read_false_triples(&source.path, &reading(options, [source])?)?;
                 FalseTriples::Given(resolve_all(rows, |row| names.row(row), |remark| caller.note(remark))?)
             }
         };

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use anyhow::Result;
-use linkwise::graph::{printable, read_triples};
+use linkwise::graph::{printable, read_false_triples};
 use linkwise::named::{Names, resolve_all};
 use linkwise::rank::{By, FalseTriples, Figures, Group, Split, Ties, evaluate_watched};
 use linkwise::train::{TaskKind, choice};
@@ -81,7 +81,7 @@ impl Eval {
                 FalseTriples::Sampled
             }
             Some(path) => {
-                let rows = read_triples(path, &self.data.reading.other_file())?;
+                let rows = read_false_triples(path, &self.data.reading.other_file())?;
                 FalseTriples::Given(resolve_all(rows, |row| names.row(row), |remark| note(remark))?)
             }
         };
@@ -155,11 +155,11 @@ fn summary(model: &str, Evaluation { figures, baseline, split, task, fixed_negat
 
 fn breakdown(names: Names, by: By, groups: &[Group]) -> String {
     let row = |Group { group, metrics }: &Group| {
-        let label = names.labels.relation_name(group).filter(|_| by == By::Relation).unwrap_or(group);
+        let label = if by == By::Relation { names.labels.relation_caption(group) } else { group.into() };
         let ([low, high], means) =
             (metrics.intervals.mrr, metrics.means.named().map(|(name, mean)| figure(name, mean)));
         let start = [
-            printable(label).into_owned(),
+            printable(&label).into_owned(),
             count(metrics.queries).to_string(),
             means[0].clone(),
             format!("{low:.4} to {high:.4}"),

@@ -83,6 +83,7 @@ impl Predict {
             usual,
             data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path)),
         )?;
+        let destination = destination.with_prefixes(&data.labels);
         let candidates = self.candidates.find(names, &self.data.reading)?;
         let options = PredictOptions { k: self.k as usize, include_known: self.include_known, candidates };
         self.explain.then(|| model.check_room_to_explain(names.graph)).transpose()?;

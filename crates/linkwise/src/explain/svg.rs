@@ -1,5 +1,7 @@
 //! An explanation as a picture that needs no script, font or other file.
 
+use std::borrow::Cow;
+
 use linkwise_graph::{EntityId, Graph, Labels, RelationId, Side, printable};
 
 use super::Explanation;
@@ -37,7 +39,7 @@ fn colour(path: usize) -> &'static str {
 /// A cell, with its text and its place.
 struct Placed<'a> {
     cell: Cell,
-    name: &'a str,
+    name: Cow<'a, str>,
     lines: Vec<String>,
     x: f64,
     y: f64,
@@ -83,14 +85,12 @@ struct Page<'a> {
 }
 
 impl<'a> Page<'a> {
-    fn entity(&self, entity: EntityId) -> &'a str {
-        let id = self.graph.entities().text(entity);
-        self.labels.entity_name(id).unwrap_or(id)
+    fn entity(&self, entity: EntityId) -> Cow<'a, str> {
+        self.labels.entity_caption(self.graph.entities().text(entity))
     }
 
-    fn relation(&self, relation: RelationId) -> &'a str {
-        let id = self.graph.relations().text(relation);
-        self.labels.relation_name(id).unwrap_or(id)
+    fn relation(&self, relation: RelationId) -> Cow<'a, str> {
+        self.labels.relation_caption(self.graph.relations().text(relation))
     }
 
     /// `y` is the middle of the line.
@@ -115,7 +115,7 @@ impl<'a> Page<'a> {
         if !hidden.is_empty() {
             summary += " The graph states this fact, so it was hidden first.";
         }
-        if let Some(lack) = explanation.lack_of_reasons(if *side == Side::Tail { tail } else { head }) {
+        if let Some(lack) = explanation.lack_of_reasons(if *side == Side::Tail { &tail } else { &head }) {
             summary += &format!(" {lack}");
         }
         if !explanation.shown().is_empty() {
@@ -146,9 +146,9 @@ impl<'a> Page<'a> {
             let name = match cell.stop {
                 Stop::Entity(entity) => self.entity(entity),
                 Stop::Fact(triple, _) => self.relation(triple.relation),
-                Stop::Gap(_) => "",
+                Stop::Gap(_) => Cow::Borrowed(""),
             };
-            let lines = wrap(name, FONT, BOX - 2.0 * PADDING, MOST_LINES);
+            let lines = wrap(&name, FONT, BOX - 2.0 * PADDING, MOST_LINES);
             let x = self.width / 2.0 + (cell.lane - (lanes - 1) as f64 / 2.0) * LANE;
             Placed { height: lines.len() as f64 * LINE + 2.0 * PADDING, cell, name, lines, x, y: 0.0 }
         };
@@ -194,7 +194,7 @@ impl<'a> Page<'a> {
         };
         let text_width = placed.lines.iter().map(|line| width(line, FONT) + 2.0 * PADDING).fold(0.0, f64::max);
         let wide = text_width.max(STRAND * (placed.cell.paths.len() + 1) as f64).min(BOX);
-        let (left, top, high, title) = (placed.x - wide / 2.0, placed.top(), placed.height, escaped(placed.name));
+        let (left, top, high, title) = (placed.x - wide / 2.0, placed.top(), placed.height, escaped(&placed.name));
         self.elements.push(format!(
             r#"<g><title>{title}</title><rect x="{left:.1}" y="{top:.1}" width="{wide:.1}" height="{high}" {look}/>"#
         ));

@@ -1,6 +1,6 @@
 //! The rows of `predict` and `score`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use linkwise_graph::{Cell, Dataset, EntityId, Kind, Query, Records, Side, Triple, TripleRow};
 
@@ -35,6 +35,9 @@ impl<'a> Answerer<'a> {
         let valid = data.inference.as_ref().map_or(&data.valid, |inference| &inference.valid);
         let held_out =
             valid.iter().map(|&triple| (triple, "valid")).chain(data.test.iter().map(|&triple| (triple, "test")));
+        for (relation, _) in data.train.relations().iter().filter(|(_, id)| data.labels.is_undirected(id)) {
+            predictor.set_undirected(relation);
+        }
         Self { predictor, names: Names::of(data), options, held_out: held_out.collect(), explains }
     }
 
@@ -94,7 +97,34 @@ impl<'a> Answerer<'a> {
         let relation = self.names.relation(relation.or(only_relation).ok_or_else(two_parts)?)?;
         self.predictor.check_predicts_entities()?;
         self.predictor.check(relation)?;
-        Ok(Asked::End(Query { source: self.entity(source)?, kind: Kind::new(relation, toward) }))
+        let kind = Kind::new(relation, toward);
+        let source = self.names.end(source, relation, kind.inverse().toward())?;
+        self.predictor.check_entities([source])?;
+        Ok(Asked::End(Query { source, kind }))
+    }
+
+    /// Where ids come in separate sets, a user is no answer to a question about films, unless candidates are given.
+    fn predict(&mut self, queries: &[Query]) -> Result<Vec<Vec<Answer>>> {
+        let Names { graph, labels } = self.names;
+        if !labels.has_id_sets() || self.options.candidates.is_some() {
+            return self.predictor.predict(queries, &self.options);
+        }
+        let mut by_sets = BTreeMap::<Vec<&str>, Vec<usize>>::new();
+        for (position, Query { kind, .. }) in queries.iter().enumerate() {
+            let sets = labels.sets_at(graph.relations().text(kind.relation()), kind.toward());
+            by_sets.entry(sets).or_default().push(position);
+        }
+        let mut lists = vec![Vec::new(); queries.len()];
+        for (sets, positions) in by_sets {
+            let fits = |key| sets.is_empty() || labels.entity_set(key).is_none_or(|set| sets.contains(&set));
+            let candidates = graph.entities().iter().filter(|(_, key)| fits(key)).map(|(entity, _)| entity);
+            let options = PredictOptions { candidates: Some(candidates.collect()), ..self.options.clone() };
+            let group: Vec<_> = positions.iter().map(|&position| queries[position]).collect();
+            for (position, list) in positions.into_iter().zip(self.predictor.predict(&group, &options)?) {
+                lists[position] = list;
+            }
+        }
+        Ok(lists)
     }
 
     /// Writes the answers, each after its query's line if it has one.
@@ -103,7 +133,7 @@ impl<'a> Answerer<'a> {
             .iter()
             .filter_map(|(_, asked)| if let Asked::End(query) = asked { Some(*query) } else { None })
             .collect();
-        let mut lists = self.predictor.predict(&ends, &self.options)?.into_iter();
+        let mut lists = self.predict(&ends)?.into_iter();
         for &(line, asked) in asked {
             let (answers, side) = match asked {
                 Asked::End(query) => (lists.next().unwrap_or_default(), query.kind.toward()),

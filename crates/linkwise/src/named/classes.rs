@@ -102,7 +102,8 @@ impl Names<'_> {
     /// The columns of [`write_classes`](Self::write_classes).
     pub fn class_columns(self) -> Vec<&'static str> {
         let names = if self.labels.has_names() { &["entity_name", "class_name"][..] } else { &[] };
-        [&["entity", "rank", "class", "score"], names].concat()
+        let entity_type = self.labels.has_id_sets().then_some("entity_type");
+        [&["entity", "rank", "class", "score"], names, entity_type.as_slice()].concat()
     }
 
     /// Writes what [`Classifier::predict`] gives for these entities, or for all of the graph's.
@@ -115,11 +116,13 @@ impl Names<'_> {
     ) -> Result<(), S::Error> {
         let entities = entities.unwrap_or_else(|| self.graph.entities().iter().map(|entry| entry.0).collect());
         for (&entity, classes) in entities.iter().zip(classifier.predict(self.graph, &entities, k)?) {
-            let id = self.graph.entities().text(entity);
+            let key = self.graph.entities().text(entity);
+            let entity_type = self.labels.has_id_sets().then(|| Cell::from(self.labels.entity_set(key)));
             for (rank, ClassScore { class, score }) in (1..).zip(classes) {
-                let cells = [Cell::Text(id), Cell::Integer(rank), Cell::Text(class), Cell::Single(score)];
-                let names = [id, class].map(|id| Cell::from(self.labels.entity_name(id)));
-                rows.row(cells.into_iter().chain(names.into_iter().filter(|_| self.labels.has_names())))?;
+                let cells = [Cell::Text(self.id(entity)), Cell::Integer(rank), Cell::Text(class), Cell::Single(score)];
+                let names = [key, class].map(|key| Cell::from(self.labels.entity_name(key)));
+                let names = names.into_iter().filter(|_| self.labels.has_names());
+                rows.row(cells.into_iter().chain(names).chain(entity_type))?;
             }
         }
         Ok(())

@@ -16,13 +16,12 @@ impl Names<'_> {
     pub fn walk_line(self, steps: impl Iterator<Item = (Triple, Side)>) -> String {
         let mut line = String::new();
         for (triple, toward) in steps {
-            let (ids, known) = (self.ids(triple), self.names(triple));
-            let [head, relation, tail] = std::array::from_fn(|part| known[part].unwrap_or(ids[part]));
+            let [head, relation, tail] = self.captions(triple);
             let (from, arrow, to) = match toward {
                 Side::Tail => (head, format!("-[{relation}]->"), tail),
                 Side::Head => (tail, format!("<-[{relation}]-"), head),
             };
-            line += &format!("{} {arrow} {to}", if line.is_empty() { from } else { "" });
+            line += &format!("{} {arrow} {to}", if line.is_empty() { &*from } else { "" });
         }
         line
     }

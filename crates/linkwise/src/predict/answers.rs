@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use linkwise_graph::{EntityId, Id, Query, Side, Triple};
+use linkwise_graph::{EntityId, Id, Query, RelationId, Side, Triple};
 use rayon::prelude::*;
 
 use super::Predictor;
@@ -89,6 +89,11 @@ fn entities_of(list: &List) -> Vec<EntityId> {
 }
 
 impl Predictor {
+    /// Says that a relation has no direction, so that the mirror of a stated fact is never a new answer.
+    pub fn set_undirected(&mut self, relation: RelationId) {
+        self.repeats.undirected.insert(relation);
+    }
+
     /// The best answers to each query, best first, among the entities that the model knows.
     pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
         if !queries.is_empty() {

@@ -1,7 +1,7 @@
 //! Answers that the graph does not state, and that are still not new: the asked entity itself, and a stated fact read
 //! the other way round.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use linkwise_graph::{Graph, Id, RelationId, Triple};
 use rayon::prelude::*;
 
@@ -14,7 +14,11 @@ const LOOKED_UP: usize = 2048;
 
 /// What cannot be a new fact of each relation that has been asked about, going by how the graph stores it.
 #[derive(Default)]
-pub(super) struct RepeatsByRelation(HashMap<RelationId, Repeats>);
+pub(super) struct RepeatsByRelation {
+    stored: HashMap<RelationId, Repeats>,
+    /// The relations whose mirrors are the same facts, however they are stored.
+    pub undirected: HashSet<RelationId>,
+}
 
 #[derive(Clone)]
 struct Sample {
@@ -46,13 +50,17 @@ impl RepeatsByRelation {
     /// Those of each of these relations.
     pub fn of(&mut self, graph: &Graph, relations: &[RelationId]) -> Vec<Repeats> {
         self.add(graph, relations);
-        relations.iter().map(|relation| self.0[relation]).collect()
+        let repeats = |relation| {
+            let stored = self.stored[relation];
+            Repeats { mirrors: stored.mirrors || self.undirected.contains(relation), ..stored }
+        };
+        relations.iter().map(repeats).collect()
     }
 
     /// Looks at those of the relations that are new to it, in one pass over the graph.
     fn add(&mut self, graph: &Graph, relations: &[RelationId]) {
         let new: Vec<RelationId> =
-            relations.iter().copied().filter(|relation| !self.0.contains_key(relation)).collect();
+            relations.iter().copied().filter(|relation| !self.stored.contains_key(relation)).collect();
         if new.is_empty() {
             return;
         }
@@ -69,6 +77,6 @@ impl RepeatsByRelation {
         let decide = |(index, sample): (usize, &Option<Sample>)| {
             Some((RelationId::from_index(index), sample.as_ref()?.repeats(graph)))
         };
-        self.0.extend(samples.par_iter().enumerate().filter_map(decide).collect::<Vec<_>>());
+        self.stored.extend(samples.par_iter().enumerate().filter_map(decide).collect::<Vec<_>>());
     }
 }

@@ -49,6 +49,8 @@ impl Predict {
         let destination = self.rows.destination(global, usual, data.paths().chain(file).chain([&*self.model.model]))?;
         classifier.notes_on(names.graph).iter().for_each(note);
         let k = self.k.map(|k| k as usize);
-        destination.write(&names.class_columns(), |rows| names.write_classes(&classifier, entities, k, rows))
+        destination
+            .with_prefixes(&data.labels)
+            .write(&names.class_columns(), |rows| names.write_classes(&classifier, entities, k, rows))
     }
 }
