@@ -85,9 +85,6 @@ impl Files {
             train = ogb.edges.clone().map_or_else(|| listing.parts_in(data), |edges| Ok(vec![edges]))?;
         }
         let Some(first) = train.first() else { return Err(folder.lacks_train(&ogb)) };
-        if !is_ogb && !TRAIN.iter().any(|stem| has_stem(first, stem)) && first.parent() == Some(data) {
-            return Ok(Self { train, entities: folder.find(ENTITIES)?, ..Self::default() });
-        }
         // OpenKE and LibKGE number everything, and their maps apply only to those numbers.
         let (entities, relations): (&[_], &[_]) = match stem_and_extension(first) {
             (stem, _) if stem == "train2id" => (&["entity2id"], &["relation2id"]),
@@ -97,7 +94,7 @@ impl Files {
         };
         // Such folders often keep the text files that were numbered, under the same stems.
         let mut splits = folder.clone();
-        splits.tables.retain(|file| numbering(file) == numbering(first));
+        splits.tables.retain(|file| numbering(file) == numbering(first) && train.binary_search(file).is_err());
         let inference = splits.find(INFERENCE)?;
         let inference_valid = splits.find(INFERENCE_VALID)?;
         if let Some(orphan) = inference_valid.first().filter(|_| inference.is_empty()) {

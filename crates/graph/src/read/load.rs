@@ -110,7 +110,7 @@ fn load_file(path: &Path, options: &ReadOptions, known: &mut Known) -> Result<Lo
         scope.spawn(|| receiver.into_iter().for_each(|batch| number(&batch, entities, &mut triples)));
         parse(&mut file, relations, labels, &mut loaded, sender)
     })?;
-    file.finish(labels)?;
+    file.finish(|id| entities.get(id).is_some(), labels)?;
 
     let TripleFile { table, columns, .. } = &file;
     // Earlier files have shown what the columns of this one mean.

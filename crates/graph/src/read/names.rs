@@ -38,10 +38,14 @@ impl<'a> NameFile<'a> {
 }
 
 /// Takes the names and types of the nodes that a file has beside its edges, and returns notes.
-pub(super) fn read_own_nodes(mut table: Table, labels: &mut Labels) -> Result<Vec<String>> {
+pub(super) fn read_own_nodes(
+    mut table: Table,
+    is_used: impl Fn(&str) -> bool,
+    labels: &mut Labels,
+) -> Result<Vec<String>> {
     table.find_header(None, |cells| Keys::of(cells).is_node_header());
     let keys = table.keys().unwrap_or_default();
-    let id = if table.shape == Shape::Graph { 0 } else { key_column(&mut table, &keys, |_| false)? };
+    let id = if table.shape == Shape::Graph { 0 } else { key_column(&mut table, &keys, is_used)? };
     let columns = NodeColumns::under_header(&table, &keys, id);
     while table.advance()? {
         columns.label(columns.id(&table.row), &table.row, labels);

@@ -227,12 +227,12 @@ impl TripleFile {
     }
 
     /// After the last row, takes what the file says apart from its rows.
-    pub fn finish(&mut self, labels: &mut Labels) -> Result<()> {
+    pub fn finish(&mut self, is_entity: impl Fn(&str) -> bool, labels: &mut Labels) -> Result<()> {
         let extras = self.table.take_extras();
         extras.prefixes.iter().for_each(|[prefix, start]| labels.add_prefix(prefix, start));
         extras.relation_names.iter().for_each(|[id, name]| labels.set_relation_name(id, name));
         if let Some(nodes) = extras.nodes {
-            let notes = names::read_own_nodes(Table::of_rows(&self.table.path, nodes)?, labels)?;
+            let notes = names::read_own_nodes(Table::of_rows(&self.table.path, nodes)?, is_entity, labels)?;
             self.table.notes.extend(notes);
         }
         let mut mixed = Vec::new();

@@ -103,6 +103,8 @@ fn nodes_without_ids_are_known_by_position_or_by_name() {
     assert_eq!(by_position.labels.entity_name("1"), Some("Bo"));
     let by_name = read_bytes("g.json", format!(r#"{{{nodes},"links":[{{"source":"Bo","target":"Ann"}}]}}"#));
     assert_eq!(train_texts(&by_name), [["Bo", "edge", "Ann"]]);
+    let numbered_from_one = read_bytes("g.json", r#"{"nodes":[{"id":1},{"id":2}],"links":[{"source":0,"target":1}]}"#);
+    assert_eq!(train_texts(&numbered_from_one), [["1", "edge", "2"]]);
 }
 
 #[test]
@@ -227,6 +229,7 @@ fn a_format_that_is_not_read_is_named() {
 fn input_past_a_limit_is_refused() {
     let deep = "[".repeat(MAX_DEPTH);
     let keys: String = (0..MAX_COLUMNS).map(|at| format!(",\"k{at}\":1")).collect();
+    let chain: String = (0..2 * MAX_DEPTH).map(|at| format!("\"a{at}\":\"a{}:x/\",", at + 1)).collect();
     let long = "x".repeat(MAX_ROW_BYTES + 1);
     for (name, text, limit) in [
         ("g.graphml", format!("<graphml>{}", "<graph>".repeat(MAX_DEPTH)), "limit of 128"),
@@ -234,6 +237,7 @@ fn input_past_a_limit_is_refused() {
         ("g.jsonld", format!("{{\"@graph\":{deep}"), "limit of 128"),
         ("g.json", format!("{{\"links\":[{{\"source\":1,\"target\":2{keys}}}]}}"), "limit of 4096"),
         ("g.graphml", GRAPHML.replace("supplies", &long), "limit of 1 MiB"),
+        ("g.jsonld", format!("{{\"@context\":{{{chain}\"b\":\"http://x/\"}}}}"), "limit of 128 terms"),
         ("g.obo", format!("[Term]\nid: {long}\n"), "limit of 1 MiB"),
     ] {
         assert_mentions(refusal(name, text), &[name, limit]);

@@ -35,6 +35,9 @@ pub(super) fn find(
         return Ok(Some(column));
     }
     if let Some(key) = multigraph_key(table, keys) {
+        let option = Roles::edge(columns.head, columns.tail).option(table);
+        let remark = format!("took the keys of the edges for their relations; if they are none, pass {option}");
+        table.notes.push(Location::file(&table.path).note(remark));
         return Ok(Some(key));
     }
     let truth = Truth::find(table, keys, |column| free.contains(&column)).map(|truth| truth.column);
@@ -75,7 +78,7 @@ fn among_vague(
     }
 }
 
-/// In a NetworkX multigraph the key of an edge is often its relation. GraphML has it as the edge's id.
+/// In a NetworkX multigraph the key of an edge is often its relation.
 fn multigraph_key(table: &Table, keys: &Keys) -> Option<usize> {
     let is_name = |cell: &str| !is_integer(cell) && truth_of(cell).is_none();
     let is_word = |cell: &str| !cell.contains(char::is_numeric) && !cell.contains("->");
@@ -83,7 +86,7 @@ fn multigraph_key(table: &Table, keys: &Keys) -> Option<usize> {
     let is_relation = |&column: &usize| {
         table.all(column, is_name) && (has_repeats(column) || table.ahead.len() < 20 && table.all(column, is_word))
     };
-    keys.all(&["key", "id"]).find(is_relation).filter(|_| table.shape == Shape::Graph)
+    keys.find(&["key"]).filter(is_relation).filter(|_| table.shape == Shape::Graph)
 }
 
 /// Whether this is a column such as `source_name` beside `source`.
@@ -114,6 +117,7 @@ fn among_unknown(
     {
         return Ok(Some(between));
     }
+    unknown.retain(|&column| table.shape != Shape::Graph || !is_one_of(&["key"], column));
     unknown.retain(|&column| !is_one_of(TIMES, column) && !is_one_of(DETAILS, column));
     if are_properties {
         unknown.retain(|&column| !table.all(column, is_number));

@@ -199,8 +199,14 @@ impl Parser<'_> {
             sheet.set(DIRECTION, UNDIRECTED);
         }
         for [name, value] in values.0.iter().filter(|[name, _]| name != "directed" && !required.contains(&&**name)) {
-            // APOC's `labels` are a node's types, even beside a property that is called `type`.
-            sheet.set(if name == "labels" { ":LABEL" } else { name }, value);
+            let column = match name.as_str() {
+                // APOC's `labels` are a node's types, even beside a property that is called `type`.
+                "labels" => ":LABEL",
+                // NetworkX writes the key of an edge in a multigraph as its id.
+                "id" => "key",
+                name => name,
+            };
+            sheet.set(column, value);
         }
         for default in self.defaults.iter().filter(|default| default.domain == domain || default.domain == "all") {
             sheet.set(&default.name, &default.value);

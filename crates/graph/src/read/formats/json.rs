@@ -13,7 +13,7 @@ use crate::read::row::{Cells, Row, Rows, Tally};
 use crate::read::source::{Text, line_breaks};
 use crate::read::{MAX_COLUMNS, MAX_DEPTH};
 use crate::text::quoted;
-use crate::{Id, Location, Result, Vocabulary};
+use crate::{Error, Id, Location, Result, Vocabulary};
 
 pub(super) struct Json {
     text: Text,
@@ -139,6 +139,14 @@ pub(super) fn starts_with_triple(text: &str) -> bool {
     let Ok((record, _)) = Record::first_of(text.strip_prefix('[').unwrap_or(text)) else { return false };
     let single = record.0.iter().filter(|(_, value)| !value.get().starts_with(['[', '{']));
     Keys::of(&single.filter_map(|(key, _)| key.as_deref()).collect()).layout().is_some()
+}
+
+/// The error for a whole text that is not JSON.
+pub(super) fn invalid_document(path: &Path, error: &serde_json::Error) -> Error {
+    let cause = error.to_string();
+    let cause = cause.split(" at line ").next().unwrap_or_default();
+    let problem = format!("this is not valid JSON ({cause}); correct it, or export it again if it is cut off");
+    Location::line(path, error.line() as u64).error(problem)
 }
 
 /// Fails if a whole text nests too deeply. Parsers take more time or more stack for each level.

@@ -8,6 +8,7 @@ mod frame;
 mod graphml;
 mod guard;
 mod json;
+mod json_ld;
 mod matrix_market;
 mod networkx;
 mod node_link;
@@ -100,9 +101,7 @@ fn open_text(text: Text, extension: &str, options: &ReadOptions, wanted: Wanted)
     Ok(match syntax {
         Some(syntax) => Box::new(Rdf::new(text, syntax)?),
         None if networkx::starts(start) => Box::new(networkx::read(text)?),
-        None if extension == "sif" && options.columns.is_none() => {
-            Box::new(Sif::new(text.path().to_owned(), Delimited::new(text, wanted.delimiters)?))
-        }
+        None if extension == "sif" && options.columns.is_none() => Box::new(Sif::new(text)?),
         None => Box::new(Delimited::new(text, wanted.delimiters)?),
     })
 }

@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 use serde_json::value::RawValue;
 
 use super::document::{DIRECTION, Document, Lines, Sheet, UNDIRECTED};
-use super::json::{Record, cell_of, check_depth, starts_with_triple};
+use super::json::{Record, cell_of, check_depth, invalid_document, starts_with_triple};
 use crate::read::source::Text;
 use crate::{Error, Location, Result};
 
@@ -78,12 +78,7 @@ pub(super) fn read(text: Text) -> Result<Document> {
     let mut parser =
         Parser { path: &path, lines: Lines::of(&text), document, id_at: Vec::new(), known_nodes: HashSet::new() };
     for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
-        let value = value.map_err(|error| {
-            let cause = error.to_string();
-            let cause = cause.split(" at line ").next().unwrap_or_default();
-            let problem = format!("this is not valid JSON ({cause}); correct it, or export it again if it is cut off");
-            Location::line(&path, error.line() as u64).error(problem)
-        })?;
+        let value = value.map_err(|error| invalid_document(&path, &error))?;
         let record = parser.record(value)?;
         if value.get().starts_with('[') {
             record.0.iter().try_for_each(|(_, element)| parser.add_apoc(element))?;
@@ -111,21 +106,27 @@ impl<'a> Parser<'a> {
         let edges = self.record(edges)?.0;
         let nodes = graph.get("nodes").and_then(Record::of).map_or(Vec::new(), |nodes| nodes.0);
         let mut ids = Vec::with_capacity(nodes.len());
-        // Edges that are not numbers refer to a node without an id by its name.
-        let ends = |edge: &'a RawValue| ["source", "target"].map(|key| Record::of(edge)?.get(key));
-        let position = |end: Option<&RawValue>| end?.get().parse::<usize>().ok();
-        let mut are_positions = edges.iter().flat_map(|(_, edge)| ends(edge)).all(|end| position(end).is_some());
+        let position =
+            |edge, key| Record::of(edge)?.get(key)?.get().parse::<usize>().ok().filter(|&at| at < nodes.len());
+        // They are none unless every end is a number that could be one.
+        let positions: Option<HashSet<_>> =
+            edges.iter().flat_map(|(_, edge)| ["source", "target"].map(|key| position(edge, key))).collect();
         for (index, (key, node)) in nodes.iter().enumerate() {
             let attributes = Record::of(node).map(flattened).unwrap_or(Record(vec![(Some("id".into()), *node)]));
             let text_of = |key: &str| Some(cell_of(attributes.get(key)?).ok()?.into_owned());
             let id = text_of("id").or_else(|| key.clone()).or_else(|| text_of("key"));
-            let id = id.or_else(|| text_of("name").filter(|_| !are_positions)).unwrap_or_else(|| index.to_string());
+            // A node without an id is referred to by its position, or else by its name.
+            let id =
+                id.or_else(|| text_of("name").filter(|_| positions.is_none())).unwrap_or_else(|| index.to_string());
             self.add_node(&id, &attributes, node)?;
             ids.push(id);
         }
         // D3 and early NetworkX give positions even where nodes have ids.
-        are_positions &= !ids.is_empty() && !ids.iter().any(|id| id.parse::<usize>().is_ok());
-        self.id_at = if are_positions { ids } else { Vec::new() };
+        let numbers: HashSet<_> = ids.iter().filter_map(|id| id.parse::<usize>().ok()).collect();
+        if positions.is_some_and(|positions| !positions.is_subset(&numbers)) {
+            self.document.notes.push(Location::file(self.path).note("the edges refer to the nodes by their positions"));
+            self.id_at = ids;
+        }
         let is_undirected = graph.get("directed").is_some_and(|directed| directed.get() == "false");
         edges.iter().try_for_each(|(_, edge)| self.add_edge(edge, is_undirected))
     }

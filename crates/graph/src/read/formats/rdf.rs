@@ -14,17 +14,15 @@ use oxttl::trig::LowLevelTriGParser;
 use oxttl::{NQuadsParser, TriGParser, TurtleSyntaxError};
 
 use super::guard::guarded;
-use super::json::check_depth;
+use super::json_ld;
 use super::rdf_feed::{Feed, Progress, check_xml};
 use crate::read::row::{Cells, Extras, Row, Rows, Tally};
 use crate::read::source::{Text, stem_and_extension};
-use crate::{Error, Location, Result, memory};
+use crate::{Error, Location, Result};
 
 /// The parser takes a relative prefix, such as `<#>`, only beside a base. This one is taken off the ids again, so that
 /// they do not depend on where the file is kept.
 const STAND_IN_BASE: &str = "relative:/here/";
-/// About how many times its size a JSON-LD text takes while it is parsed.
-const JSON_LD_GROWTH: f64 = 12.0;
 
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
@@ -83,8 +81,7 @@ impl Rdf {
             Syntax::Xml => Parser::Xml(RdfXmlParser::new().lenient().for_reader(feed(text))),
             Syntax::JsonLd => {
                 let whole = text.whole()?;
-                check_depth(&path, &whole)?;
-                memory::check(format_args!("reading {}", Location::file(&path)), JSON_LD_GROWTH * whole.len() as f64)?;
+                json_ld::check(&path, &whole)?;
                 progress.line.store(1, Relaxed);
                 Parser::JsonLd(Box::new(JsonLdParser::new().lenient().for_reader(Cursor::new(whole))))
             }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::delimited::Delimited;
 use crate::read::layouts::Keys;
 use crate::read::row::{Row, Rows, Shape, Tally};
+use crate::read::source::Text;
 use crate::text::quoted;
 use crate::{Location, Result};
 
@@ -21,9 +22,18 @@ pub(super) struct Sif {
 }
 
 impl Sif {
-    pub fn new(path: PathBuf, lines: Delimited) -> Self {
-        let (line, lone_nodes) = (Row::default(), Tally::default());
-        Self { path, lines, line, next_target: 0, is_table: false, has_triples: false, lone_nodes }
+    pub fn new(text: Text) -> Result<Self> {
+        // Spaces divide the cells unless the file has tabs. Some programs use this extension for CSV.
+        let delimiters: &[u8] = if text.rest().contains('\t') { b"\t" } else { b" ,;" };
+        Ok(Self {
+            path: text.path().to_owned(),
+            lines: Delimited::new(text, delimiters)?,
+            line: Row::default(),
+            next_target: 0,
+            is_table: false,
+            has_triples: false,
+            lone_nodes: Tally::default(),
+        })
     }
 
     fn copy_next_target(&mut self, row: &mut Row) -> Result<()> {
