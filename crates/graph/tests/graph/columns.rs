@@ -43,10 +43,16 @@ fn numbered_triples_stay_triples() {
     let more_relations_than_entities = lines(900, |at| format!("{}\t{}\t{}", at % 14, at % 55, at / 5 % 14));
     let two_kinds = lines(600, |at| format!("{}\t{}\t{}", at % 50, at % 3, 50 + at * 7 % 41));
     let chain = lines(30, |at| format!("{at}\t{}\t{}", at % 2, at + 1));
+    let one_pair = lines(90, |at| format!("1\t{at}\t2"));
     let first_rows = lines(30, |at| format!("{}\t{}\t{}", 2 * at, at % 17, 2 * at + 1));
-    for (text, relations) in
-        [(first_rows, 17), (few_relations, 7), (more_relations_than_entities, 55), (two_kinds, 3), (chain, 2)]
-    {
+    for (text, relations) in [
+        (one_pair, 90),
+        (first_rows, 17),
+        (few_relations, 7),
+        (more_relations_than_entities, 55),
+        (two_kinds, 3),
+        (chain, 2),
+    ] {
         let data = read_bytes("graph.txt", text);
         assert_eq!(counts(&data).2, relations);
         assert!(!data.notes().iter().any(|note| note.contains("--")), "{:?}", data.notes());

@@ -107,8 +107,12 @@ impl Profile {
         let links_heads = shares_with_heads && self.first_with_second > 2.0 * self.first_with_third;
         let is_edge_like = shares_with_heads && seconds >= 8 && self.first_with_second > 0.5 && self.has_unique_pairs;
         // Few graphs have more relations than tails, and in those the tails are the heads over again.
-        let most_relations = if self.are_numbers[1] && self.are_numbers[2] { 2 * thirds } else { 20.max(4 * thirds) };
-        let outnumbers_tails = seconds > most_relations && self.first_with_third < 0.8;
+        let has_few_tails = if self.are_numbers[1] && self.are_numbers[2] {
+            seconds > 2 * thirds && firsts > 2
+        } else {
+            seconds > 20.max(4 * thirds) && firsts > 2 * thirds
+        };
+        let outnumbers_tails = has_few_tails && self.first_with_third < 0.8;
         links_heads || is_edge_like || outnumbers_tails
     }
 }
