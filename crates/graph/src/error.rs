@@ -47,7 +47,7 @@ pub enum Error {
         near: Vec<String>,
     },
     /// Several things have this name.
-    #[error("{} names more than one {what}: {}; give the id instead", quoted(text), listed(candidates))]
+    #[error("{} names more than one {what}: {}; give one of those ids instead", quoted(text), listed(candidates))]
     Ambiguous {
         /// "entity" or "relation".
         what: &'static str,

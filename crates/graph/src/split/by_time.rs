@@ -127,6 +127,9 @@ impl Periods {
             let count = format!("{unseen} of {}", counted(self.test.len(), "test triple"));
             notes.push(format!("{count} have an entity that training lacks; `eval --seen-only` leaves those out"));
         }
+        if 2 * unseen > self.test.len() && options.time == Some(Latest::Overall) {
+            notes.push("with --per-head, every head would keep its earlier facts in training".into());
+        }
         if self.valid.is_empty() && options.valid > 0.0 {
             notes.push("no triple is held out for validation, because there are too few different times".into());
         }
