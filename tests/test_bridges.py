@@ -56,6 +56,11 @@ def test_triples_go_to_pykeen_and_back(graph):
     assert all(sorted(again.triples(split).rows) == sorted(graph.triples(split).rows) for split in ("train", "test"))
 
 
+def test_pykeen_gets_separate_sets_of_ids_as_separate_entities():
+    train, _, _ = bridges.to_pykeen(linkwise.Graph([(1, 1)], id_sets=("user", "film")))
+    assert train.triples.tolist() == [["user:1", "edge", "film:1"]]
+
+
 def test_an_entity_in_no_triple_stays_a_rival():
     factory = CoreTriplesFactory.create(torch.tensor([[0, 0, 2]]), num_entities=4, num_relations=1)
     assert sorted(bridges.from_pykeen(factory).entities) == ["0", "1", "2", "3"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from ._evaluation import Evaluation, Queries, evaluate_scores
@@ -50,12 +51,17 @@ def to_pykeen(graph: Graph, *, create_inverse_triples: bool = False) -> tuple[An
         raise UnsuitableError("a TriplesFactory holds one graph: convert Graph(graph.triples('inference')) by itself")
     entities, relations = ({name: at for at, name in enumerate(ids)} for ids in (graph.entities, graph.relations))
 
-    def factory(rows: list[list[Any]], inverses: bool = False) -> Any:
-        numbered = [(entities[head], relations[relation], entities[tail]) for head, relation, tail, *_ in rows]
-        return TriplesFactory(torch.tensor(numbered), entities, relations, inverses) if rows else None
+    def entity(row: dict[str, Any], end: str) -> int:
+        # Only a graph with separate sets of ids has this column.
+        id_set = row.get(f"{end}_type")
+        return entities[row[end] if id_set is None else f"{id_set}:{row[end]}"]
 
-    train = factory(graph.triples().rows, create_inverse_triples)
-    return train, factory(graph.triples("valid").rows), factory(graph.triples("test").rows)
+    def factory(rows: Iterable[dict[str, Any]], inverses: bool = False) -> Any:
+        numbered = [(entity(row, "head"), relations[row["relation"]], entity(row, "tail")) for row in rows]
+        return TriplesFactory(torch.tensor(numbered), entities, relations, inverses) if numbered else None
+
+    train = factory(graph.triples(), create_inverse_triples)
+    return train, factory(graph.triples("valid")), factory(graph.triples("test"))
 
 
 def evaluate_pykeen(model: Any, train: Any, graph: Graph, **options: Any) -> Evaluation:
