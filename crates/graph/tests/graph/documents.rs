@@ -201,6 +201,7 @@ fn bad_files_are_refused_with_their_line() {
         ("g.edgelist", "a b {}\nold mill b {}\n".to_owned(), &["line 2", "two nodes and a dict"]),
         ("g.mtx", matrix.to_owned(), &["promises 2 entries but the file has 1"]),
         ("g.mtx", format!("{matrix}3 1 1\n"), &["line 4", "2 by 2"]),
+        ("g.mtx", "2 2 1\n1 2 5\n".to_owned(), &["line 1", "%%MatrixMarket"]),
         ("g.mtx", matrix.replace("coordinate", "array"), &["line 1", "sparse"]),
         ("g.obo", "[Term]\nid: a\nis_a:\n".to_owned(), &["line 3", "its target"]),
         ("g.sif", "a r b 0.9\n".to_owned(), &["line 1", "--columns 1,2,3,4"]),

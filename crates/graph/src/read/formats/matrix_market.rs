@@ -31,6 +31,11 @@ impl MatrixMarket {
     pub fn new(mut text: Text) -> Result<Self> {
         let first_line = |text: &Text| text.rest()[..line_length(text.rest())].trim().to_lowercase();
         let banner = first_line(&text);
+        if !starts(&banner) {
+            let remedy =
+                "start it with \"%%MatrixMarket matrix coordinate real general\", or rename it if it is a table";
+            return Err(text.location().error(format!("this is not the first line of Matrix Market; {remedy}")));
+        }
         let says = |word| banner.split_whitespace().any(|other| other == word);
         if !says("coordinate") || says("complex") || says("skew-symmetric") {
             let problem = "of Matrix Market, only real coordinate matrices that are general or symmetric are read";

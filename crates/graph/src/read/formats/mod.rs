@@ -78,7 +78,7 @@ pub(super) fn open(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result
 fn open_text(text: Text, extension: &str, options: &ReadOptions, wanted: Wanted) -> Result<Box<dyn Rows>> {
     let start = text.rest();
     let is_table = matches!(extension, "tsv" | "csv" | "sif");
-    if matrix_market::starts(start) {
+    if extension == "mtx" || matrix_market::starts(start) {
         return Ok(Box::new(MatrixMarket::new(text)?));
     }
     if extension == "graphml" || !is_table && graphml::starts(start) {
