@@ -1,10 +1,10 @@
 """Time reading and indexing a TSV file of triples, beside pandas.read_csv and factorize.
 
-    python benchmarks/reading.py [--triples N] [--entities N] [--file PATH]
+    python benchmarks/reading.py [--triples N] [--entities N] [--file PATH] [--against PROGRAM]
 
 Needs cargo, numpy and pandas, on Linux or macOS. Each reader runs in a process of its own, and its best time counts.
 linkwise is timed from start to exit, and also removes duplicates and builds the adjacency. pandas only numbers the
-ids, and is timed without its imports.
+ids, and is timed without its imports. With --against, another build takes the place of pandas.
 """
 
 import argparse
@@ -84,6 +84,7 @@ def main() -> None:
     parser.add_argument("--entities", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--file", type=Path, help="a TSV file to read, which is generated and kept if it is missing")
+    parser.add_argument("--against", type=Path, help="the `inspect` example of another commit, to compare with")
     options = parser.parse_args()
 
     linkwise = build()
@@ -93,12 +94,16 @@ def main() -> None:
             # In a process of its own, because a child's peak memory starts from its parent's.
             with multiprocessing.Pool(1) as pool:
                 pool.apply(generate, (path, options.triples, options.entities))
-        commands = {"linkwise": [linkwise, str(path), "--counts"], "pandas": [sys.executable, "-c", PANDAS, str(path)]}
+        commands = {"linkwise": [linkwise, str(path), "--counts"]}
+        if options.against:
+            commands["other"] = [str(options.against), str(path), "--counts"]
+        else:
+            commands["pandas"] = [sys.executable, "-c", PANDAS, str(path)]
         rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(options.repeats)]
         size_mib = path.stat().st_size / 2**20
 
     best = {name: min((runs[name] for runs in rounds), key=lambda run: run.seconds) for name in commands}
-    ours, theirs = best["linkwise"], best["pandas"]
+    ours, theirs = best.values()
     if (ours.entities, ours.relations) != (theirs.entities, theirs.relations):
         sys.exit(f"the readers disagree: {best}")
     print(f"{size_mib:.0f} MiB, {ours.entities:,} entities, {ours.relations:,} relations, {os.cpu_count()} cores")

@@ -74,7 +74,14 @@ impl<I: Id> Vocabulary<I> {
             self.text.push_str(text);
             self.ends.push(self.text.len());
             let hash = |&i: &u32| self.hasher.hash_one(&self.text[span(&self.ends, i as usize)]);
-            self.table.insert_unique(hash(&(index as u32)), index as u32, hash);
+            // Left to grow by itself, the table would visit the texts in its own order, with a cache miss for each.
+            let is_full = self.table.len() == self.table.capacity();
+            if is_full {
+                self.table = HashTable::with_capacity(2 * index);
+            }
+            for number in (if is_full { 0 } else { index as u32 })..=index as u32 {
+                self.table.insert_unique(hash(&number), number, hash);
+            }
             I::from_index(index)
         })
     }

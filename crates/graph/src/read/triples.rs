@@ -115,7 +115,7 @@ impl TripleFile {
     }
 
     /// The head, relation and tail of the current row.
-    #[inline]
+    #[inline(always)]
     pub fn triple(&self) -> Result<[&str; 3]> {
         let Self { table, columns, .. } = self;
         let head = table.required(columns.head, "head")?;

@@ -139,17 +139,25 @@ impl Table {
     }
 
     /// A cell of the current row that must hold one value.
-    #[inline]
+    #[inline(always)]
     pub fn required(&self, column: usize, role: &str) -> Result<&str> {
-        let cell = self.optional(column, role)?;
-        if !cell.is_empty() {
-            Ok(cell)
+        let cell = self.row.cells.get(column);
+        if cell.is_empty() || self.row.nested.contains(&column) {
+            return Err(self.lacks_value(column, role));
+        }
+        Ok(cell)
+    }
+
+    #[cold]
+    fn lacks_value(&self, column: usize, role: &str) -> Error {
+        if let Err(not_single) = self.optional(column, role) {
+            not_single
         } else if column >= self.row.cells.len() {
-            Err(self.wrong_width("complete the row or remove it"))
+            self.wrong_width("complete the row or remove it")
         } else {
             let problem =
                 format!("the {role} is missing from {}; fill it in or remove the row", self.row.cells.shown());
-            Err(self.location().error(problem))
+            self.location().error(problem)
         }
     }
 
