@@ -73,7 +73,7 @@ impl Members<'_> {
         }
         let inside: PathBuf = name.components().filter(|part| matches!(part, Component::Normal(_))).collect();
         let path = self.archive.join(inside);
-        memory::check(format_args!("unpacking {location}"), size as f64)?;
+        memory::check_reading(format_args!("unpacking {location}"), size as f64)?;
         let mut bytes = Vec::new();
         contents.take(size + 1).read_to_end(&mut bytes).map_err(Error::reading(&path))?;
         if bytes.len() as u64 != size {

@@ -10,6 +10,7 @@ mod classes;
 mod columns;
 mod folder;
 mod formats;
+mod growth;
 mod id_sets;
 mod layouts;
 mod listing;
@@ -23,7 +24,6 @@ mod ogb;
 mod options;
 mod packed;
 mod records;
-mod room;
 mod row;
 mod source;
 mod table;
@@ -35,13 +35,13 @@ pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::split_files;
 pub use formats::Frame;
+use growth::Growth;
 pub(crate) use negatives::negatives_name;
 pub use options::{NodeTable, ReadOptions};
 pub use records::{
     ColumnRow, EntityRow, QueryRow, Records, TripleRow, read_columns, read_entities, read_false_triples, read_queries,
     read_triples,
 };
-use room::Room;
 pub use triples::DEFAULT_RELATION;
 
 /// The longest row of a text table, in bytes.

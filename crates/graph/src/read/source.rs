@@ -8,7 +8,7 @@ use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use quick_xml::events::Event;
 
-use super::{MAX_ROW_BYTES, Room};
+use super::{Growth, MAX_ROW_BYTES};
 use crate::text::quoted;
 use crate::{Error, Location, ReadOptions, Result};
 
@@ -47,9 +47,9 @@ impl Source {
     /// All of the bytes, for a format that cannot be read from start to end.
     pub fn whole(mut self) -> Result<Bytes> {
         let mut bytes = Vec::new();
-        let mut room = Room::default();
+        let mut growth = Growth::default();
         while self.bytes.by_ref().take(1 << 20).read_to_end(&mut bytes).map_err(Error::reading(&self.path))? > 0 {
-            room.grow_to(&self.path, bytes.len())?;
+            growth.grow_to(&self.path, bytes.len())?;
         }
         Ok(bytes.into())
     }
@@ -139,9 +139,9 @@ impl Text {
     /// All of the unread text, for a format that is not read a row at a time.
     pub fn whole(mut self) -> Result<String> {
         let mut whole = String::new();
-        let mut room = Room::default();
+        let mut growth = Growth::default();
         while !self.rest().is_empty() {
-            room.grow_by(self.path(), self.rest().len())?;
+            growth.grow_by(self.path(), self.rest().len())?;
             whole.push_str(self.rest());
             self.advance(self.rest().len(), line_breaks(self.rest()))?;
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::read::row::{Cells, Extras, Row, Rows, Shape};
 use crate::read::source::line_breaks;
-use crate::read::{MAX_COLUMNS, MAX_ROW_BYTES, Room};
+use crate::read::{Growth, MAX_COLUMNS, MAX_ROW_BYTES};
 use crate::{Id, Location, Result, Vocabulary};
 
 /// The column in which a format says whether an edge is directed, as Gephi's tables do.
@@ -50,7 +50,7 @@ pub(super) struct Sheet {
     ends: Vec<RowEnd>,
     /// The bytes of the values of the rows that have ended.
     ended_bytes: usize,
-    room: Room,
+    growth: Growth,
     rows_read: usize,
 }
 
@@ -104,7 +104,7 @@ impl Sheet {
         self.ended_bytes = self.values.bytes();
         self.ends.push(RowEnd { line, values: self.places.len() });
         let per_value = size_of::<Place>() + size_of::<usize>();
-        self.room.grow_to(&self.path, self.ended_bytes + per_value * self.places.len())
+        self.growth.grow_to(&self.path, self.ended_bytes + per_value * self.places.len())
     }
 
     /// Fills an empty row with the one at this position, if there is one.

@@ -15,7 +15,7 @@ const GROWTH: f64 = 12.0;
 /// Fails for a text that would fill the memory or the parser's stack.
 pub(super) fn check(path: &Path, text: &str) -> Result<()> {
     check_depth(path, text)?;
-    memory::check(format_args!("reading {}", Location::file(path)), GROWTH * text.len() as f64)?;
+    memory::check_reading(format_args!("reading {}", Location::file(path)), GROWTH * text.len() as f64)?;
     let document = serde_json::from_str(text).map_err(|error| invalid_document(path, &error))?;
     if has_long_chain(&document, false) {
         let problem = format!("more than the limit of {MAX_DEPTH} terms of its context are defined through each other");

@@ -12,7 +12,7 @@ use super::guard::guarded;
 use crate::read::layouts::Keys;
 use crate::read::row::{Row, Tally};
 use crate::read::source::Source;
-use crate::read::{MAX_ARCHIVE_FILES, MAX_WORKBOOK_BYTES, Room};
+use crate::read::{Growth, MAX_ARCHIVE_FILES, MAX_WORKBOOK_BYTES};
 use crate::text::{listed, quoted};
 use crate::{Error, Location, Result};
 
@@ -65,9 +65,9 @@ pub(super) fn read(source: Source, chosen: Option<&str>, wanted: Wanted) -> Resu
     }
     listed_sheets.retain(|sheet| sheet.visible == SheetVisible::Visible || Some(&*sheet.name) == chosen);
     let mut sheets = Vec::new();
-    let mut room = Room::default();
+    let mut growth = Growth::default();
     for sheet in listed_sheets {
-        sheets.push(read_sheet(path, &mut workbook, sheet.name, &mut room)?);
+        sheets.push(read_sheet(path, &mut workbook, sheet.name, &mut growth)?);
     }
     sheets.retain(|named| !named.sheet.is_empty() || Some(&*named.name) == chosen);
 
@@ -129,11 +129,11 @@ fn check_size(path: &Path, bytes: Bytes) -> Result<()> {
         let problem = format!("the workbook unpacks to more than the limit of 1 GiB or {MAX_ARCHIVE_FILES} files");
         return Err(Location::file(path).error(problem + "; save the sheet as CSV"));
     }
-    crate::memory::check(format_args!("reading {}", Location::file(path)), size as f64)
+    crate::memory::check_reading(format_args!("reading {}", Location::file(path)), size as f64)
 }
 
 /// Cells are taken one by one, because a whole range would also hold the empty ones between them.
-fn read_sheet(path: &Path, workbook: &mut Workbook, name: String, room: &mut Room) -> Result<NamedSheet> {
+fn read_sheet(path: &Path, workbook: &mut Workbook, name: String, growth: &mut Growth) -> Result<NamedSheet> {
     let mut cells = guarded(|| workbook.worksheet_cells_reader(&name)).map_err(invalid(path))?;
     let mut sheet = Sheet::new(path, &[]);
     let mut trimmed = Tally::default();
@@ -143,7 +143,7 @@ fn read_sheet(path: &Path, workbook: &mut Workbook, name: String, room: &mut Roo
         let line = u64::from(row) + 1;
         let text = text_of(cell.get_value());
         // Many cells can share one long text, and many sheets one part of the archive.
-        room.grow_by(path, text.len() + size_of::<usize>())?;
+        growth.grow_by(path, text.len() + size_of::<usize>())?;
         if text.trim().is_empty() {
             continue;
         }

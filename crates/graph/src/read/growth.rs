@@ -10,12 +10,12 @@ const FIRST_CHECK: usize = 1 << 20;
 
 /// Follows the size of something that grows.
 #[derive(Default)]
-pub(super) struct Room {
+pub(super) struct Growth {
     bytes: usize,
     checked_bytes: usize,
 }
 
-impl Room {
+impl Growth {
     pub fn grow_by(&mut self, path: &Path, bytes: usize) -> Result<()> {
         self.grow_to(path, self.bytes + bytes)
     }
@@ -29,7 +29,7 @@ impl Room {
         }
         if bytes > FIRST_CHECK.max(2 * self.checked_bytes) {
             self.checked_bytes = bytes;
-            memory::check(format_args!("reading {}", Location::file(path)), bytes as f64)?;
+            memory::check_reading(format_args!("reading {}", Location::file(path)), bytes as f64)?;
         }
         Ok(())
     }
