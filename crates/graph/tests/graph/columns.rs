@@ -74,6 +74,7 @@ fn a_header_or_the_values_settle_the_reading() {
         ("# it has, \"three\n1,2\n# and, \"more\n2,3\n", ["1", "edge", "2"]),
         ("source,target\nsource,a\na,sink\n", ["a", "edge", "sink"]),
         ("head,relation,tail\nhead,on,body\ntail,on,body\n", ["head", "on", "body"]),
+        ("a,r,b\na,r,b\na,r,b\n", ["a", "r", "b"]),
         ("a\tr\t#b\n#b\tr\ta\n", ["#b", "r", "a"]),
     ] {
         assert_eq!(train_texts(&read_bytes("graph.txt", text))[0], first, "{text:?}");

@@ -103,7 +103,7 @@ impl Profile {
             return true;
         }
         // Numbered relations share their numbers with entities, so a few common values mean nothing.
-        let shares_with_heads = seconds > 2 && 2 * seconds >= firsts && !self.second_stays_low;
+        let shares_with_heads = firsts.min(seconds) > 2 && 2 * seconds >= firsts && !self.second_stays_low;
         let links_heads = shares_with_heads && self.first_with_second > 2.0 * self.first_with_third;
         let is_edge_like = shares_with_heads && seconds >= 8 && self.first_with_second > 0.5 && self.has_unique_pairs;
         // Few graphs have more relations than tails, and in those the tails are the heads over again.

@@ -78,7 +78,7 @@ fn is_fact(table: &Table) -> Result<bool> {
 /// Whether the first row differs from those below it as only a header does.
 fn values_show_header(table: &Table) -> bool {
     let first = &table.first_row.cells;
-    let below = || table.ahead.iter().skip(1).map(|row| &row.cells);
+    let below = || table.ahead.iter().map(|row| &row.cells).filter(|cells| *cells != first);
     if below().count() < 2 || table.width < 2 {
         return false;
     }
@@ -93,7 +93,7 @@ fn values_show_header(table: &Table) -> bool {
     }
     let is_value = |cell: &str| is_number(cell) || is_date(cell);
     let is_word = |cell: &str| cell.contains(char::is_alphabetic) && !is_value(cell);
-    let recurs = |word| below().any(|cells| cells != first && cells.iter().any(|cell| cell == word));
-    let holds_values = |column| below().all(|cells| cells == first || is_value(cells.get(column)));
+    let recurs = |word| below().any(|cells| cells.iter().any(|cell| cell == word));
+    let holds_values = |column| below().all(|cells| is_value(cells.get(column)));
     first.iter().take(table.width).all(|cell| is_word(cell) && !recurs(cell)) && (0..table.width).any(holds_values)
 }
