@@ -37,11 +37,10 @@ class Row:
         return f"{self.model}-{self.data}{self.suffix}"
 
 
-NBFNET_FB15K237 = Row("nbfnet", "fb15k237", "--preset fb15k237 --max-time 20m", threads=2)
-# Without validation triples, nothing shows that the ends of a held-out triple are never linked in this data.
-GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair"
+NBFNET_FB15K237 = Row("nbfnet", "fb15k237", "--preset fb15k237 --skip-isolated=false --max-time 20m", threads=2)
+GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair --skip-isolated=false"
 ROWS = [
-    Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
+    Row("nbfnet", "wn18rr", "--preset wn18rr --skip-isolated=false --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
     Row("complex", "wn18rr", "--max-time 2m"),
     NBFNET_FB15K237,
@@ -84,7 +83,8 @@ def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
         "interval": [round(bound, 4) for bound in ranked["intervals"]["mrr"]],
         "parameters": trained.report["parameters"],
         "epochs": round(trained.report["epochs"], 2),
-        "seconds": round(trained.report["seconds"], 1),
+        # On one thread, the CPU's time is the clock's without that of other programs.
+        "seconds": round(trained.cpu_seconds if row.threads == 1 else trained.report["seconds"], 1),
         "peak_mib": round(trained.peak_mib),
         "curve": [[round(event["seconds"], 1), round(event["validation"], 4)] for event in validations],
     }

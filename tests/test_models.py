@@ -127,9 +127,22 @@ def test_pickles_keep_everything_but_paths(folder, graph, model):
     assert mrr(pickle.loads(pickle.dumps(linkwise.load("ppr"))), graph) == mrr(linkwise.load("ppr"), graph)
 
 
+def test_a_model_that_was_trained_before_the_split_is_refused(graph):
+    model = linkwise.train(fact_rows(), **QUICK | {"max_steps": 1})
+    with pytest.raises(errors.UnsuitableError, match="`allow_leak`"):
+        model.evaluate(graph)
+    assert model.evaluate(graph, allow_leak=True)["trained_on_share"] > 0.5
+
+
+def test_answers_are_marked_and_the_baseline_is_reported(graph, model):
+    answers = model.predict(graph, head="p1", relation="citizen", k=999, include_known=True)
+    assert {"self", "no path"} <= set(answers["mark"])
+    assert 0 < model.training["validation"]["baseline"] == model.history["baseline"][-1]
+
+
 def test_the_first_release_of_pickles_still_opens():
     graph, model, answers = pickle.loads((STORED / "first.pickle").read_bytes())
-    again = model.predict(graph, head="p0", relation="citizen", k=3)
+    again = model.predict(graph, head="p0", relation="citizen", k=3, include_known=True)
     assert again["tail"] == answers["tail"] and again["score"] == pytest.approx(answers["score"], abs=1e-4)
 
 

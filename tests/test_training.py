@@ -92,6 +92,15 @@ def test_ctrl_c_saves_the_checkpoint(tmp_path, graph, caplog):
     assert linkwise.train(graph, tmp_path / "m", resume=True, max_steps=0, progress=False).training["steps"] > 0
 
 
+def test_a_run_that_ctrl_c_left_in_a_long_step_can_be_resumed_at_once(tmp_path):
+    mesh = [(node, (node * 7 + step * step) % 1500) for node in range(1500) for step in range(1, 9)]
+    slow = {"layers": 6, "batch_size": 300, "answers": 1, "validation_triples": 0, "threads": 1, "progress": False}
+    press_ctrl_c_when((tmp_path / "m.checkpoint").exists)
+    with pytest.raises(KeyboardInterrupt):
+        linkwise.train(mesh, tmp_path / "m", epochs=10**6, **slow)
+    assert linkwise.train(mesh, tmp_path / "m", resume=True, max_steps=0, progress=False).training["steps"] >= 1
+
+
 def test_ctrl_c_does_not_wait_for_work_that_cannot_stop(tmp_path):
     os.mkfifo(tmp_path / "pipe.tsv")
     writers = []

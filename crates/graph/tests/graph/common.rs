@@ -13,13 +13,9 @@ pub fn export(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/exports").join(name)
 }
 
-/// A file of the reference material, which is not part of the repository.
-pub fn reference(name: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("LINKWISE_REFERENCE");
-    if root.is_none() {
-        eprintln!("skipped {name}: LINKWISE_REFERENCE is not set");
-    }
-    root.map(|root| Path::new(&root).join(name))
+/// A file of the reference material. A test that needs one is marked `ignore`, and `scripts/test` runs it if it can.
+pub fn reference(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("LINKWISE_REFERENCE").expect("LINKWISE_REFERENCE is not set")).join(name)
 }
 
 pub fn read(path: impl AsRef<Path>) -> Dataset {

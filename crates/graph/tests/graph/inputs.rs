@@ -58,16 +58,18 @@ fn exports_give_names_and_types() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn libkge_has_names() {
-    let Some(path) = reference("inputs/libkge") else { return };
+    let path = reference("inputs/libkge");
     let data = read(path);
     assert_eq!((counts(&data), data.valid.len(), data.test.len()), ((4, 4, 3), 2, 2));
     assert_eq!((data.labels.entity_name("3"), data.labels.relation_name("1")), (Some("Debbie"), Some("loves")));
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn kgx_takes_the_predicate() {
-    let Some(folder) = reference("inputs/kgx") else { return };
+    let folder = reference("inputs/kgx");
     assert_eq!(counts(&read(folder.join("graph_edges.tsv"))), (531, 511, 8));
     let data = read(folder);
     assert_eq!(counts(&data), (531, 511, 8));
@@ -77,8 +79,9 @@ fn kgx_takes_the_predicate() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn hetionet_has_names_and_types() {
-    let Some(folder) = reference("data/hetionet") else { return };
+    let folder = reference("data/hetionet");
     let options = ReadOptions { nodes: Some(folder.join("nodes.tsv.gz")), ..Default::default() };
     let data = Dataset::read(folder.join("edges.sif.gz"), &options).unwrap();
     assert_eq!(counts(&data), (99_676, 26_574, 24));
@@ -87,6 +90,7 @@ fn hetionet_has_names_and_types() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn standard_sets_have_their_published_sizes() {
     for (name, expected) in [
         ("wn18rr", (86_835, 40_943, 11)),
@@ -97,7 +101,7 @@ fn standard_sets_have_their_published_sizes() {
         ("ilpc2022-small", (78_616, 10_230, 48)),
         ("fb237_v1", (4_245, 1_594, 180)),
     ] {
-        let Some(path) = reference(&format!("data/{name}")) else { continue };
+        let path = reference(&format!("data/{name}"));
         let data = read(path);
         assert_eq!(counts(&data), expected, "{name}");
         assert!(!data.notes().iter().any(|note| note.contains("pass --")), "{:?}", data.notes());
@@ -105,8 +109,9 @@ fn standard_sets_have_their_published_sizes() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn rdf_files_give_names_and_types_and_count_other_literals() {
-    let Some(folder) = reference("inputs/rdf") else { return };
+    let folder = reference("inputs/rdf");
     let beatles = read(folder.join("beatles.ttl"));
     let band = "http://stardog.com/tutorial/The_Beatles";
     assert_eq!(beatles.labels.entity_types(band).collect::<Vec<_>>(), ["http://stardog.com/tutorial/Band"]);

@@ -139,8 +139,9 @@ fn weights_names_and_types_are_carried_over() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn real_graphs_give_useful_splits() {
-    let Some(sets) = reference("data") else { return };
+    let sets = reference("data");
     let hetionet = read(sets.join("hetionet"));
     let treats = hetionet.train.relations().get("CtD").unwrap();
     let parts = split(&hetionet, &SplitOptions { targets: vec![treats], ..Default::default() }).unwrap();

@@ -59,8 +59,9 @@ fn times_that_cannot_be_ordered_are_refused() {
 }
 
 #[test]
+#[ignore = "needs LINKWISE_REFERENCE"]
 fn movielens_is_split_for_each_user_as_it_comes() {
-    let Some(path) = reference("inputs/movielens") else { return };
+    let path = reference("inputs/movielens");
     let data = Dataset::read(path, &ReadOptions { time: Some("timestamp".into()), ..Default::default() }).unwrap();
     assert_eq!(counts(&data), (100_004, 671 + 9_066, 1));
     assert_eq!(
