@@ -11,7 +11,7 @@ use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
 use crate::text::quoted;
-use crate::{Cell, Error, OutputClaim, Result, TableFormat, TableWriter, npy};
+use crate::{Cell, Error, Location, OutputClaim, Result, TableFormat, TableWriter, npy};
 
 /// The floats that are held at a time.
 const BLOCK_FLOATS: usize = 1 << 22;
@@ -64,6 +64,7 @@ impl VectorFile {
             ids.chunks(rows).enumerate().map(|(block, ids)| (ids, vectors(block * rows..block * rows + ids.len())));
         let claim = OutputClaim::take(&self.path)?;
         let ids_claim = self.ids_path().map(OutputClaim::take).transpose()?;
+        self.check_ids_replaceable()?;
         let staged = claim.stage(|out| match self.format {
             Format::Npy => write_npy(out, [ids.len(), dim], &mut blocks),
             Format::Parquet => write_parquet(out, dim, &mut blocks),
@@ -76,6 +77,17 @@ impl VectorFile {
             table.finish().map(drop)
         })?;
         staged.commit_with(staged_ids)
+    }
+
+    /// The user did not name the file of ids, so it is replaced only along with the vectors that it belongs to.
+    fn check_ids_replaceable(&self) -> Result<()> {
+        match self.ids_path() {
+            Some(ids) if ids.exists() && !self.path.exists() => Err(Location::file(&ids).error(format!(
+                "the ids for {} would replace this file; move it, or choose another output",
+                self.path.display()
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -5,10 +5,15 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use same_file::Handle;
+
 use super::lock::{Key, Lock};
 use super::temporary::{Removal, Temporary, uninterrupted};
-use super::{fill, folder_of};
+use super::{check_not_read_only, fill, folder_of};
 use crate::{Error, Result};
+
+/// As many links in a row as Linux follows.
+const MOST_LINKS: usize = 40;
 
 /// The sole right to write a file, until this is dropped or the process ends in any way.
 ///
@@ -18,8 +23,16 @@ use crate::{Error, Result};
 pub struct OutputClaim {
     /// As the user gave it.
     path: PathBuf,
-    /// None for a device or a pipe, which anybody may write to.
-    target: Option<Target>,
+    destination: Destination,
+}
+
+/// Only a file is claimed. Anybody may write to the others.
+enum Destination {
+    File(Target),
+    /// The file that this process's standard output or standard error is redirected to.
+    Redirected(Handle),
+    /// A device, a pipe, or a file that was handed over as an open descriptor.
+    Stream,
 }
 
 struct Target {
@@ -39,21 +52,25 @@ impl OutputClaim {
     /// have left in the same folder.
     pub fn take(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self { path: path.to_owned(), target: Target::of(path).map_err(Error::writing(path))? })
+        Ok(Self { path: path.to_owned(), destination: Destination::of(path).map_err(Error::writing(path))? })
     }
 
     /// Writes the new file under a temporary name.
     pub(crate) fn stage(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<StagedFile<'_>> {
-        let part = match &self.target {
-            Some(target) => target.write_part(write).map(Some),
-            None => File::create(&self.path).and_then(|device| fill(&device, write)).map(|()| None),
+        let part = match &self.destination {
+            Destination::File(target) => target.write_part(write).map(Some),
+            Destination::Redirected(stream) => fill(stream.as_file(), write).map(|()| None),
+            Destination::Stream => {
+                let opened = File::options().write(true).append(self.path.is_file()).open(&self.path);
+                opened.and_then(|stream| fill(&stream, write)).map(|()| None)
+            }
         };
         Ok(StagedFile { claim: self, part: part.map_err(Error::writing(&self.path))? })
     }
 }
 
-impl Target {
-    fn of(path: &Path) -> io::Result<Option<Self>> {
+impl Destination {
+    fn of(path: &Path) -> io::Result<Self> {
         let existing = match fs::metadata(path) {
             Ok(metadata) => Some(metadata),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
@@ -63,19 +80,53 @@ impl Target {
         let Some(name) = path.file_name().filter(|_| !names_a_folder) else {
             return Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder; name a file"));
         };
+        if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+            return Ok(Self::Stream);
+        }
+        if let Some(stream) = redirected_to(path) {
+            return Ok(Self::Redirected(stream));
+        }
+        if existing.is_some() && link_chain(path).any(|step| is_descriptor(&step)) {
+            return Ok(Self::Stream);
+        }
+        check_not_read_only(path)?;
         let path = match existing {
-            Some(metadata) if !metadata.is_file() => return Ok(None),
-            Some(metadata) if metadata.permissions().readonly() => {
-                return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
-            }
             Some(_) => fs::canonicalize(path)?,
-            None if folder_of(path).is_dir() => fs::canonicalize(folder_of(path))?.join(name),
-            None => return Err(io::Error::new(ErrorKind::NotFound, "its folder does not exist; create that first")),
+            None => place_of_new_file(path)?,
         };
         let lock = Lock::take(folder_of(&path), Key::of_output(path.file_name().unwrap_or(name)))?;
-        Ok(Some(Self { path, lock }))
+        Ok(Self::File(Target { path, lock }))
     }
+}
 
+/// Standard output or standard error, if it goes to this file. Writing through it keeps the file's text in order.
+fn redirected_to(path: &Path) -> Option<Handle> {
+    let file = Handle::from_path(path).ok()?;
+    [Handle::stdout(), Handle::stderr()].into_iter().flatten().find(|stream| *stream == file)
+}
+
+/// Whether `path` lies in `/dev/fd`, by any name of that folder.
+fn is_descriptor(path: &Path) -> bool {
+    let descriptors = fs::canonicalize("/dev/fd");
+    descriptors.is_ok_and(|descriptors| fs::canonicalize(folder_of(path)).is_ok_and(|folder| folder == descriptors))
+}
+
+/// `path`, then what it links to, and so on.
+fn link_chain(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let follow = |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS + 1)
+}
+
+/// The canonical path of a file that does not exist yet, though a link to it may.
+fn place_of_new_file(path: &Path) -> io::Result<PathBuf> {
+    let end = link_chain(path).last().unwrap_or_default();
+    match end.file_name() {
+        Some(name) if folder_of(&end).is_dir() => Ok(fs::canonicalize(folder_of(&end))?.join(name)),
+        _ => Err(io::Error::new(ErrorKind::NotFound, "its folder does not exist; create that first")),
+    }
+}
+
+impl Target {
     fn write_part(&self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Temporary> {
         let (part, file) = Temporary::new(self.lock.part_path(), Removal::File, |path| File::create_new(path))?;
         if let Ok(old) = fs::metadata(&self.path) {
@@ -99,7 +150,7 @@ impl StagedFile<'_> {
     }
 
     fn rename(&self) -> Result<()> {
-        let (Some(part), Some(target)) = (&self.part, &self.claim.target) else { return Ok(()) };
+        let (Some(part), Destination::File(target)) = (&self.part, &self.claim.destination) else { return Ok(()) };
         fs::rename(part.path(), &target.path).map_err(Error::writing(&self.claim.path))
     }
 }

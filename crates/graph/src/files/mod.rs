@@ -22,8 +22,9 @@ use crate::{Error, Result};
 
 /// Writes a temporary file beside `path`, flushes it to disk and renames it, so `path` is either old or complete.
 ///
-/// A link is followed and an existing file keeps its permissions. A device or a pipe is written to directly. It fails
-/// if another thread or process has [claimed](OutputClaim) `path`.
+/// A link is followed, even to a file that does not exist yet, and an existing file keeps its permissions. A device, a
+/// pipe, the process's standard output or error, and a descriptor under `/dev/fd` are written to directly, and keep what
+/// they hold. It fails if the file is read-only, or another thread or process has [claimed](OutputClaim) it.
 pub fn write_atomically(path: impl AsRef<Path>, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     OutputClaim::take(path)?.stage(write)?.commit()
 }
@@ -45,6 +46,14 @@ pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path
 /// Only plain files are compared, since opening a pipe would wait for its other end.
 pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
     one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
+}
+
+/// A rename would replace a read-only file as readily as any other.
+pub(crate) fn check_not_read_only(path: &Path) -> io::Result<()> {
+    if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
+    }
+    Ok(())
 }
 
 fn fill(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -1,7 +1,7 @@
 use std::{fs, io};
 
 use linkwise_graph::{
-    Cell, FolderClaim, OutputClaim, ReadOptions, TableFormat, TableWriter, check_writable, read_triples,
+    Cell, FolderClaim, OutputClaim, ReadOptions, TableFormat, TableWriter, VectorFile, check_writable, read_triples,
     write_atomically,
 };
 use proptest::prelude::*;
@@ -26,6 +26,32 @@ fn a_new_file_has_ordinary_permissions() {
     write_atomically(folder.path().join("new"), |_| Ok(())).unwrap();
     let permissions = |name| folder.path().join(name).metadata().unwrap().permissions();
     assert_eq!(permissions("new"), permissions("plain"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_missing_file_is_followed() {
+    let folder = tempfile::tempdir().unwrap();
+    let link = folder.path().join("link");
+    std::os::unix::fs::symlink("store/out", &link).unwrap();
+    assert_mentions(check_writable(&link).unwrap_err(), &["folder does not exist"]);
+    fs::create_dir(folder.path().join("store")).unwrap();
+    write_atomically(&link, |out| out.write_all(b"new")).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(fs::read_to_string(folder.path().join("store/out")).unwrap(), "new");
+}
+
+#[test]
+fn a_file_of_ids_is_replaced_only_along_with_its_vectors() {
+    let folder = folder(&[("v.ids.tsv", "mine")]);
+    let (ids, file) = (folder.path().join("v.ids.tsv"), VectorFile::new(folder.path().join("v.npy")).unwrap());
+    let write = |id| file.write(&[id], 1, &mut |_| vec![0.0]);
+    assert_mentions(write("a").unwrap_err(), &["v.ids.tsv", "move it"]);
+    assert_eq!((fs::read_to_string(&ids).unwrap(), folder.path().read_dir().unwrap().count()), ("mine".into(), 1));
+    fs::remove_file(&ids).unwrap();
+    write("a").unwrap();
+    write("b").unwrap();
+    assert_eq!(fs::read_to_string(&ids).unwrap(), "id\nb\n");
 }
 
 #[test]
