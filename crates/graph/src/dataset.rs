@@ -124,7 +124,7 @@ impl Dataset {
 
     /// Like [`read`](Self::read), with these parts beside the file, or in place of the folder's.
     pub fn read_parts(path: impl AsRef<Path>, parts: &Parts, options: &ReadOptions) -> Result<Self> {
-        crate::files::recover_folder(path.as_ref());
+        crate::files::recover_folder(path.as_ref())?;
         let mut data = read::dataset(path.as_ref(), parts, options)?;
         data.reading.base = std::env::current_dir().unwrap_or_default();
         Ok(data)

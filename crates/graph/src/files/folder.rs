@@ -44,7 +44,9 @@ impl FolderClaim {
         let path = path.as_ref();
         let made = make_folders(path).map_err(Error::writing(path))?;
         let lock = fs::canonicalize(path).and_then(|folder| Lock::take(&folder, Key::FOLDER));
-        Ok(Self { path: path.to_owned(), lock: lock.map_err(Error::writing(path))?, _made: made })
+        let lock = lock.map_err(Error::writing(path))?;
+        check_settled(path).map_err(Error::writing(path))?;
+        Ok(Self { path: path.to_owned(), lock, _made: made })
     }
 
     /// Like [`take`](Self::take), and also fails if the folder holds anything.
@@ -152,19 +154,22 @@ impl StagedFolder<'_> {
     }
 }
 
-/// Moves the files that count from a stage into its folder. Nothing in the folder is replaced.
-pub(super) fn settle(stage: &Path, folder: &Path) -> io::Result<()> {
+/// The part of a stage that holds the files that count.
+fn counting_part(stage: &Path) -> Option<PathBuf> {
     // If neither is there, the stage was being removed, and what is left in `old` has been replaced.
-    let source = if stage.join(READY).exists() {
+    let part = if stage.join(READY).exists() {
         stage.join(READY)
     } else if stage.join(NEW).exists() {
         stage.join(OLD)
     } else {
-        return Ok(());
+        return None;
     };
-    if !source.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
-        return Ok(());
-    }
+    part.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()).then_some(part)
+}
+
+/// Moves the files that count from a stage into its folder. Nothing in the folder is replaced.
+pub(super) fn settle(stage: &Path, folder: &Path) -> io::Result<()> {
+    let Some(source) = counting_part(stage) else { return Ok(()) };
     for entry in fs::read_dir(source)? {
         let entry = entry?;
         let place = folder.join(entry.file_name());
@@ -175,12 +180,30 @@ pub(super) fn settle(stage: &Path, folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// If a run was killed while it wrote the folder that `data` is or lies in, makes that folder whole again.
-pub(crate) fn recover_folder(data: &Path) {
+/// Fails if a stage holds files that the folder lacks. Only a lock tells a killed run from a living one, so without it
+/// the user must decide whether to move them.
+fn check_settled(folder: &Path) -> io::Result<()> {
+    let is_lacking = |entry: fs::DirEntry| folder.join(entry.file_name()).symlink_metadata().is_err();
+    let holds_lacking = |part: &PathBuf| fs::read_dir(part).into_iter().flatten().flatten().any(is_lacking);
+    match Key::FOLDER.parts(folder).filter_map(|stage| counting_part(&stage)).find(holds_lacking) {
+        Some(part) => Err(io::Error::other(format!(
+            "a run has not finished replacing its files; if that run has ended, move the files in {} into {}",
+            part.display(),
+            folder.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// If a run was killed while it wrote the folder that `data` is or lies in, makes that folder whole again. Fails if that
+/// cannot be done safely, and `data` may lack something for it.
+pub(crate) fn recover_folder(data: &Path) -> Result<()> {
     let folder = if data.is_dir() { data } else { folder_of(data) };
-    if Key::FOLDER.lock_path(folder).exists()
-        && let Ok(folder) = fs::canonicalize(folder)
-    {
+    if Key::FOLDER.parts(folder).next().is_none() {
+        return Ok(());
+    }
+    if let Ok(folder) = fs::canonicalize(folder) {
         Lock::clear_if_free(&folder, Key::FOLDER);
     }
+    if data.is_dir() || !data.exists() { check_settled(folder).map_err(Error::reading(folder)) } else { Ok(()) }
 }

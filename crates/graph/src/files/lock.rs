@@ -46,8 +46,14 @@ impl Key {
         u32::from_str_radix(key, 16).ok().filter(|_| is_ours).map(Self)
     }
 
-    pub fn lock_path(self, folder: &Path) -> PathBuf {
+    fn lock_path(self, folder: &Path) -> PathBuf {
         folder.join(format!("{PREFIX}{:08x}.lock", self.0))
+    }
+
+    /// The output's unfinished parts, of living runs and of killed ones.
+    pub fn parts(self, folder: &Path) -> impl Iterator<Item = PathBuf> {
+        let own = temporaries(folder).filter(move |(key, _)| *key == self);
+        own.map(|(_, path)| path).filter(|path| path.extension() == Some("part".as_ref()))
     }
 }
 
@@ -122,8 +128,7 @@ impl Lock {
         if !self.file.is_locked {
             return;
         }
-        let own = temporaries(&self.folder).filter(|(key, _)| *key == self.key);
-        for part in own.map(|(_, path)| path).filter(|path| path.extension() == Some("part".as_ref())) {
+        for part in self.key.parts(&self.folder) {
             // What cannot be cleared, such as another user's file, is in nobody's way.
             _ = if part.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
                 settle(&part, &self.folder).and_then(|()| fs::remove_dir_all(&part))
