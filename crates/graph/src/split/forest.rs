@@ -8,6 +8,8 @@ pub(super) struct Forest<'a, 'b> {
     entities: usize,
     /// The groups that may be held out, in the order of preference.
     candidates: &'b [&'a [Triple]],
+    /// How many of the first candidates a plain random choice would take.
+    random_choice: usize,
     /// Whether the forest needs each of them.
     is_needed: Vec<bool>,
     /// One triple for each edge of the forest.
@@ -24,8 +26,8 @@ struct Node {
 
 impl<'a, 'b> Forest<'a, 'b> {
     /// The forest uses the `staying` groups where it can, and then the last of the `candidates`. So the first candidates
-    /// are spare wherever the graph allows it.
-    pub fn new(entities: usize, staying: &[&[Triple]], candidates: &'b [&'a [Triple]]) -> Self {
+    /// are spare wherever the graph allows it. `share` of the candidates are wanted.
+    pub fn new(entities: usize, staying: &[&[Triple]], candidates: &'b [&'a [Triple]], share: f64) -> Self {
         let mut components = Components::new(entities);
         let mut edges = Vec::new();
         let mut joins = |group: &&[Triple]| {
@@ -36,12 +38,17 @@ impl<'a, 'b> Forest<'a, 'b> {
         staying.iter().for_each(|group| _ = joins(group));
         let mut is_needed: Vec<bool> = candidates.iter().rev().map(joins).collect();
         is_needed.reverse();
-        Self { entities, candidates, is_needed, edges }
+        let random_choice = (share * candidates.len() as f64).ceil() as usize;
+        Self { entities, candidates, random_choice, is_needed, edges }
     }
 
-    /// The candidates whose ends stay connected, even if all of them go.
+    /// The candidates whose ends stay connected, even if all of them go. That holds for every self-loop, so only those
+    /// that a plain random choice would take are given.
     pub fn spare(&self) -> impl Iterator<Item = &'a [Triple]> {
-        self.candidates.iter().zip(&self.is_needed).filter(|(_, is_needed)| !**is_needed).map(|(group, _)| *group)
+        let is_spare = |&(at, group): &(usize, &[Triple])| {
+            if group[0].head == group[0].tail { at < self.random_choice } else { !self.is_needed[at] }
+        };
+        self.candidates.iter().copied().enumerate().filter(is_spare).map(|(_, group)| group)
     }
 
     /// The candidates in the forest that lie on no path between the ends of a `held` group.

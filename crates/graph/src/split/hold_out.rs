@@ -1,5 +1,6 @@
 //! Choosing the triples to hold out.
 
+use hashbrown::HashSet;
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -99,13 +100,18 @@ pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple
     let groups = Pairs::new(graph).into_groups(options.undirected);
     let (mut candidates, staying): (Vec<_>, Vec<_>) = groups.iter().partition(|group| targets_in(group) > 0);
     candidates.shuffle(&mut ChaCha8Rng::seed_from_u64(options.seed));
-    let forest = Forest::new(graph.entities().len(), &staying, &candidates);
+    let forest = Forest::new(graph.entities().len(), &staying, &candidates, wanted as f64 / available.max(1) as f64);
 
     let mut selection = Selection::new(graph, wanted, options.at_most);
     selection.fill(forest.spare(), targets_in);
     if (selection.targets as f64) < NEARLY_ENOUGH * wanted as f64 && selection.is_short() {
         let cuts = forest.harmless_cuts(&selection.groups);
         selection.fill(cuts, targets_in);
+    }
+    if selection.is_far_short() {
+        // A few long cycles can put every edge on a path. Too few triples measure nothing, so those paths give way.
+        let taken: HashSet<Triple> = selection.groups.iter().map(|group| group[0]).collect();
+        selection.fill(candidates.iter().copied().filter(|group| !taken.contains(&group[0])), targets_in);
     }
     let shortfall = selection.is_short().then(|| {
         format!(
@@ -172,6 +178,11 @@ impl<'a> Selection<'a> {
     /// Whether it has too few, and the cap is not the reason.
     fn is_short(&self) -> bool {
         self.targets < self.wanted_targets && !(self.is_capped && self.triples > 0)
+    }
+
+    /// Whether it is short by more than half.
+    fn is_far_short(&self) -> bool {
+        self.is_short() && 2 * self.targets < self.wanted_targets
     }
 }
 

@@ -1,5 +1,5 @@
-use linkwise_graph::split::{HoldOut, hold_out};
-use linkwise_graph::{Graph, Triple};
+use linkwise_graph::split::{HoldOut, SplitOptions, hold_out, split};
+use linkwise_graph::{Dataset, Graph, Triple};
 use proptest::prelude::*;
 
 use crate::common::*;
@@ -67,6 +67,32 @@ fn a_sparse_graph_gives_what_it_can_and_says_why() {
     assert_eq!(texts(&graph, &split.held), [["b", "r", "c"]]);
     assert_mentions(split.shortfall.unwrap(), &["too sparse to hold out 3 of 4 triples", "after 1"]);
     assert_mentions(split.notes.concat(), &["no path joins the ends of 1 held-out triple"]);
+}
+
+fn numbered(edges: impl Iterator<Item = (usize, usize)>) -> Dataset {
+    let triples = edges.map(|(head, tail)| (head.to_string(), "r".to_owned(), tail.to_string()));
+    Dataset::from_graph(Graph::from_named(triples))
+}
+
+#[test]
+fn one_long_cycle_gives_the_whole_share() {
+    let data = numbered((0..500).map(|at| (at, (at + 1) % 500)));
+    let parts = split(&data, &SplitOptions::default()).unwrap();
+    assert_eq!([parts.train.len(), parts.valid.len(), parts.test.len()], [400, 50, 50]);
+    assert_mentions(parts.notes.concat(), &["no path joins the ends of 50 test triples"]);
+}
+
+#[test]
+fn self_loops_get_no_more_than_their_share() {
+    let data = numbered((0..999).map(|at| (at, at + 1)).chain((0..60).map(|at| (16 * at, 16 * at))));
+    let loops_in_test = |seed| {
+        let parts = split(&data, &SplitOptions { seed, ..Default::default() }).unwrap();
+        assert_eq!(parts.test.len(), 106);
+        parts.test.iter().filter(|triple| triple.head == triple.tail).count()
+    };
+    // A tenth of the loops, twenty times over, is 120.
+    let loops: usize = (0..20).map(loops_in_test).sum();
+    assert!((90..150).contains(&loops), "{loops}");
 }
 
 proptest! {
