@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::manifest::{MANIFEST_FILE, Manifest};
-use crate::files::{StagedFolder, is_same_file};
+use super::name_files::{data_files, data_stem, name_files};
+use crate::files::{StagedFolder, check_not_read_only, is_same_file};
 use crate::numbered::NUMBERED_FILE;
 use crate::read::split_files;
 use crate::text::listed;
@@ -34,10 +35,12 @@ impl SplitFolder {
         Self { force, ..self }
     }
 
-    /// Whether the folder's file of this name is one that `source` was read from.
+    /// Whether `source` was read from the folder's table of this name, in any format. A folder that has one table in two
+    /// formats cannot be read.
     pub(super) fn is_input(&self, name: &str, source: &Dataset) -> bool {
-        let path = self.claim.path().join(name);
-        source.paths().any(|input| is_same_file(&source.reading.base.join(input), &path))
+        let wanted = data_stem(Path::new(name));
+        let formats = data_files(self.claim.path(), |stem| wanted.as_deref() == Some(stem));
+        formats.iter().any(|file| is_read_by(source, file))
     }
 
     /// Replaces the folder's split by the files that `write` makes from `source`, and returns those.
@@ -68,7 +71,7 @@ impl SplitFolder {
                 continue;
             }
             let is_own = is_own(name);
-            if self.is_input(name, source) {
+            if is_read_by(source, &folder.join(name)) {
                 // It gives the new split its names too.
                 if is_own {
                     manifest.add(name, &folder.join(name)).map_err(Error::reading(&folder.join(name)))?;
@@ -80,6 +83,7 @@ impl SplitFolder {
             if can_stay {
                 continue;
             }
+            check_not_read_only(&folder.join(name)).map_err(Error::writing(&folder.join(name)))?;
             if !is_own {
                 foreign.push(name);
             }
@@ -98,11 +102,20 @@ impl SplitFolder {
     /// Fails for what not even force may replace.
     fn check_replaceable(&self, source: &Dataset) -> Result<()> {
         let folder = self.claim.path();
-        if let Some(input) = TRIPLE_FILES.into_iter().chain([MANIFEST_FILE]).find(|name| self.is_input(name, source)) {
+        if let Some(input) =
+            TRIPLE_FILES.into_iter().chain([MANIFEST_FILE]).find(|name| is_read_by(source, &folder.join(name)))
+        {
             let problem = "the split would replace its own input; choose another folder";
             return Err(Location::file(&folder.join(input)).error(problem));
         }
         let replaced: Vec<PathBuf> = all_files().map(|name| folder.join(name)).collect();
+        let is_foreign = |file: &PathBuf| !replaced.contains(file) && !is_read_by(source, file);
+        if let Some(names) = name_files(folder).into_iter().find(is_foreign) {
+            return Err(Location::file(&names).error(
+                "the new split would take its names from this file; move it, choose another folder, \
+                 or pass it as --nodes if it names this graph's entities",
+            ));
+        }
         let numbered = Some(folder.join(NUMBERED_FILE)).filter(|file| file.exists());
         let in_the_way = split_files(folder)?.into_iter().chain(numbered).find(|file| !replaced.contains(file));
         match in_the_way.or(replaced.into_iter().find(|path| path.is_dir())) {
@@ -114,14 +127,21 @@ impl SplitFolder {
 
     fn refusal(&self, foreign: &[&str]) -> Error {
         let them = if foreign.len() == 1 { "it" } else { "them" };
-        let keep_names =
-            if foreign == [NAME_FILES[0]] { ", pass it as --nodes if it names this graph's entities" } else { "" };
+        let keep_names = match foreign {
+            [name] if *name == NAME_FILES[0] => ", pass it as --nodes if it names this graph's entities",
+            [name] if *name == NAME_FILES[1] => " (and back afterwards, if it names this graph's relations)",
+            _ => "",
+        };
         Location::file(self.claim.path()).error(format!(
             "the split would replace or remove {}, and cannot tell that an earlier split wrote {them}; \
-             choose another folder{keep_names}, or pass --force to lose {them}",
+             choose another folder, move {them} away{keep_names}, or pass --force to lose {them}",
             listed(foreign)
         ))
     }
+}
+
+fn is_read_by(source: &Dataset, file: &Path) -> bool {
+    source.paths().any(|input| is_same_file(&source.reading.base.join(input), file))
 }
 
 fn all_files() -> impl Iterator<Item = &'static str> {

@@ -10,6 +10,7 @@ mod forest;
 mod hold_out;
 mod inductive;
 mod manifest;
+mod name_files;
 mod newcomers;
 mod write;
 
@@ -172,7 +173,10 @@ fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &
     let test_part_of_connected = whole_test.min(test_part + (1.0 - test_part) / 2.0);
 
     let (mut valid, mut test) = (Vec::new(), Vec::new());
-    deal(chosen.connected, test_part_of_connected, &mut valid, &mut test);
+    // A self-loop needs no path, so the test has no first claim on it.
+    let (loops, connected) = chosen.connected.into_iter().partition(|group| group[0].head == group[0].tail);
+    deal(loops, test_part, &mut valid, &mut test);
+    deal(connected, test_part_of_connected, &mut valid, &mut test);
     let (connected_valid, connected_test) = (valid.len(), test.len());
     deal(chosen.cutting, test_part, &mut valid, &mut test);
     notes.extend(note_on_cuts(valid.len() - connected_valid, "validation triple"));

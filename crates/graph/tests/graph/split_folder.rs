@@ -125,3 +125,92 @@ fn a_kill_at_any_step_leaves_the_old_split_or_the_new() {
         assert_eq!(&contents(&folder), if done <= old.len() { &old } else { &new }, "after {done} moves");
     }
 }
+
+/// A folder whose old `train.tsv` has moved to the stage, and the path at which it lies.
+fn half_replaced() -> (TempDir, std::path::PathBuf) {
+    let folder = TempDir::new().unwrap();
+    write(&unnamed(), 0, &folder, false).unwrap();
+    let stage = folder.path().join(".linkwise-00000000.1.part");
+    ["old", "new"].iter().for_each(|part| fs::create_dir_all(stage.join(part)).unwrap());
+    fs::rename(folder.path().join("train.tsv"), stage.join("old/train.tsv")).unwrap();
+    (folder, stage.join("old"))
+}
+
+#[test]
+fn a_killed_split_is_recovered_without_its_lock_file() {
+    let (folder, _) = half_replaced();
+    read(&folder);
+    assert_eq!(names(&folder), PLAIN_SPLIT);
+}
+
+#[test]
+fn a_stage_whose_run_may_be_alive_is_named_and_left() {
+    let (folder, old) = half_replaced();
+    let lock = fs::File::create(folder.path().join(".linkwise-00000000.lock")).unwrap();
+    lock.lock().unwrap();
+    let refusal = Dataset::read(&folder, &ReadOptions::default()).map(drop).unwrap_err();
+    assert_mentions(refusal, &["move the files in", &old.to_string_lossy()]);
+    assert_eq!(names(old), ["train.tsv"]);
+}
+
+#[test]
+fn a_file_is_in_the_way_just_if_it_would_be_read_as_names() {
+    let mut refused = 0;
+    for stem in ["entities", "Nodes", "kg_nodes", "kg-nodes", "relations", "mapping/nodeidx2name", "notes"] {
+        for extension in [".csv", ".txt", ".csv.gz", "", ".py"] {
+            let name = format!("{stem}{extension}");
+            if stem.starts_with("mapping") && !extension.starts_with(".csv") {
+                continue;
+            }
+            let folder = TempDir::new().unwrap();
+            write(&unnamed(), 0, &folder, false).unwrap();
+            fs::create_dir(folder.path().join("mapping")).unwrap();
+            fs::write(folder.path().join(&name), "id,name\ne1,Other\n").unwrap();
+            let data = Dataset::read(&folder, &ReadOptions::default());
+            let is_read = !data.is_ok_and(|data| data.paths().all(|path| !path.ends_with(&name)));
+            let outcome = write(&unnamed(), 1, &folder, true);
+            assert_eq!(outcome.is_err(), is_read, "{name}");
+            if let Err(refusal) = outcome {
+                assert_mentions(refusal, &["would take its names", "move it"]);
+                refused += 1;
+            }
+        }
+    }
+    assert_eq!(refused, 22);
+}
+
+#[test]
+fn an_input_of_names_in_another_format_leaves_a_readable_folder() {
+    for name in ["entities.csv", "nodes.csv"] {
+        let folder = folder(&[("facts.txt", "a r b\nb r c\nc r a\na r d\nd r c\n"), (name, "id,name\na,Ada\n")]);
+        let options = ReadOptions { nodes: Some(folder.path().join(name)), ..Default::default() };
+        write(&Dataset::read(folder.path().join("facts.txt"), &options).unwrap(), 0, &folder, false).unwrap();
+        assert_eq!(read(&folder).labels.entity_name("a"), Some("Ada"));
+    }
+}
+
+#[test]
+fn a_users_relation_names_can_be_kept_as_advised() {
+    let folder = folder(&[("relations.tsv", "sees\tlooks at\n")]);
+    assert_mentions(write(&unnamed(), 0, &folder, false).unwrap_err(), &["move it away (and back afterwards"]);
+    let (place, away) = (folder.path().join("relations.tsv"), folder.path().join("away"));
+    fs::rename(&place, &away).unwrap();
+    write(&unnamed(), 0, &folder, false).unwrap();
+    fs::rename(&away, &place).unwrap();
+    assert_eq!(read(&folder).labels.relation_name("sees"), Some("looks at"));
+}
+
+#[test]
+fn a_read_only_file_is_never_replaced() {
+    let folder = TempDir::new().unwrap();
+    write(&unnamed(), 0, &folder, false).unwrap();
+    let test = folder.path().join("test.tsv");
+    let mut permissions = test.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    fs::set_permissions(test, permissions).unwrap();
+    let before = contents(&folder);
+    for force in [false, true] {
+        assert_mentions(write(&unnamed(), 1, &folder, force).unwrap_err(), &["test.tsv", "read-only"]);
+    }
+    assert_eq!(contents(&folder), before);
+}
