@@ -1,5 +1,6 @@
-//! Stopping a training run soon after Ctrl-C or SIGTERM, however long its steps are.
+//! Stopping a training run soon after Ctrl-C, SIGTERM or SIGHUP, however long its steps are.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -21,7 +22,7 @@ pub struct Interruption {
 impl Interruption {
     pub fn watch(saving: Saving, checkpoint: &Path) -> std::io::Result<Self> {
         let own = Self { has_come: Arc::default(), is_over: Arc::default() };
-        for signal in [SIGINT, SIGTERM] {
+        for signal in BTreeSet::from_iter([SIGINT, SIGTERM].into_iter().chain(crate::signals::watched())) {
             signal_hook::flag::register(signal, own.has_come.clone())?;
         }
         crate::signals::hand_over();
