@@ -3,6 +3,9 @@
 import json
 import multiprocessing
 import pickle
+import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -197,6 +200,34 @@ def test_a_job_past_the_memory_limit_is_refused(graph):
             linkwise.train(graph, **QUICK)
     finally:
         linkwise.set_max_memory(None)
+
+
+@pytest.mark.parametrize("method", ["explain", "predict"])
+def test_the_limit_advised_for_explaining_is_accepted(saved: Path, tmp_path: Path, method: str) -> None:
+    chain = [(f"e{at}", "in", f"e{at + 1}") for at in range(60_000)]
+    program = """
+import sys, linkwise
+model, graph = linkwise.load(sys.argv[1]), linkwise.Graph(sys.argv[2])
+linkwise.set_max_memory(sys.argv[4])
+if sys.argv[3] == "explain":
+    model.explain(graph, "e0", "in", "e2")
+else:
+    model.predict(graph, head="e0", relation="in", k=1, explain=True)
+"""
+    words = [sys.executable, "-c", program, saved, write_rows(tmp_path / "chain.tsv", chain), method]
+    refusal = subprocess.run([*words, "1MiB"], capture_output=True, text=True, check=False).stderr
+    advised = re.findall(r"[\d.]+ ?[MG]iB", refusal.partition("it would fit with")[2])
+    assert advised, refusal
+    subprocess.run([*words, advised[-1]], check=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
+@pytest.mark.parametrize("kibibytes", [400_000, 1_000_000])
+def test_the_commands_threads_leave_a_low_ulimit_to_the_job(tmp_path: Path, kibibytes: int) -> None:
+    write_rows(tmp_path / "chain.tsv", [(f"e{at}", "r", f"e{at + 1}") for at in range(60_000)])
+    script = f'ulimit -v {kibibytes} && exec "$0" -m linkwise predict ppr chain.tsv --head e0 --relation r --threads 32'
+    done = subprocess.run(["sh", "-c", script, sys.executable], cwd=tmp_path, capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr
 
 
 def test_no_output_replaces_an_input(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::graph::Graph;
 use crate::job::{self, Caller, Listener};
-use crate::model::Model;
+use crate::model::{Model, Task};
 use crate::options::Options;
 use crate::source::{Source, reading};
 use crate::table::{Table, table};
@@ -80,8 +80,10 @@ pub fn predict(
             include_known: options.or_default("include_known")?,
             candidates: candidates(Names::of(&graph.data), listed.as_ref(), options, caller)?,
         };
-        model.with_predictor(&graph.data, |predictor| {
-            let mut answerer = Answerer::new(predictor, &graph.data, chosen, options.or_default("explain")?);
+        let explains = options.or_default("explain")?;
+        let task = if explains { Task::Explaining } else { Task::Answering };
+        model.with_predictor_for(task, &graph.data, |predictor| {
+            let mut answerer = Answerer::new(predictor, &graph.data, chosen, explains);
             caller.notes(answerer.notes());
             let size = answerer.chunk().min(CHUNK.0);
             table(answerer.columns(queries.iter().all(|query| query.0.is_some())), |rows| {
@@ -123,7 +125,8 @@ pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, 
             (Names::of(&graph.data), ["head", "relation", "tail"].map(|part| options.required::<String>(part)));
         let (triple, side, k) =
             (names.triple(&head?, &relation?, &tail?)?, options.or_default("side")?, options.required("k")?);
-        let explanation = model.with_predictor(&graph.data, |predictor| predictor.explain(triple, side, k))?;
+        let explanation =
+            model.with_predictor_for(Task::Explaining, &graph.data, |predictor| predictor.explain(triple, side, k))?;
         caller.notes(model.model.notes_on(names.graph));
         let paths = table(vec!["weight", "score_without", "path"], |rows| {
             explanation.paths.iter().try_for_each(|path| {

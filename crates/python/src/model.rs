@@ -30,13 +30,34 @@ impl From<linkwise::Model> for Model {
     }
 }
 
+/// What a predictor is wanted for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    Answering,
+    Explaining,
+}
+
 impl Model {
     /// Lends a predictor for the answering graph, and keeps it for the next question. No lock is held meanwhile, so a
     /// job that runs beside this one prepares its own.
     pub fn with_predictor<T>(&self, data: &Arc<Dataset>, job: impl FnOnce(&mut Predictor) -> Result<T>) -> Result<T> {
+        self.with_predictor_for(Task::Answering, data, job)
+    }
+
+    /// Like [`with_predictor`](Self::with_predictor). A refusal for lack of memory advises enough for the whole task.
+    pub fn with_predictor_for<T>(
+        &self,
+        task: Task,
+        data: &Arc<Dataset>,
+        job: impl FnOnce(&mut Predictor) -> Result<T>,
+    ) -> Result<T> {
         let slot = || self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
         let threads = rayon::current_num_threads();
         let kept = slot().take().filter(|kept| kept.data.as_ptr() == Arc::as_ptr(data) && kept.threads == threads);
+        // A predictor that was kept has its memory already.
+        if task == Task::Explaining && kept.is_none() {
+            self.model.check_room_to_explain(data.answering_graph())?;
+        }
         let mut predictor =
             kept.map_or_else(|| self.model.prepare(data.answering_graph()), |kept| Ok(kept.predictor))?;
         let result = job(&mut predictor)?;
