@@ -156,7 +156,18 @@ fn a_stage_whose_run_may_be_alive_is_named_and_left() {
 #[test]
 fn a_file_is_in_the_way_just_if_it_would_be_read_as_names() {
     let mut refused = 0;
-    for stem in ["entities", "Nodes", "kg_nodes", "kg-nodes", "relations", "mapping/nodeidx2name", "notes"] {
+    for stem in [
+        "entities",
+        "Nodes",
+        "kg_nodes",
+        "kg-nodes",
+        "nodes-00000-of-00001",
+        "nodes/part-0",
+        "relations",
+        "prefixes",
+        "mapping/nodeidx2name",
+        "notes",
+    ] {
         for extension in [".csv", ".txt", ".csv.gz", "", ".py"] {
             let name = format!("{stem}{extension}");
             if stem.starts_with("mapping") && !extension.starts_with(".csv") {
@@ -164,7 +175,7 @@ fn a_file_is_in_the_way_just_if_it_would_be_read_as_names() {
             }
             let folder = TempDir::new().unwrap();
             write(&unnamed(), 0, &folder, false).unwrap();
-            fs::create_dir(folder.path().join("mapping")).unwrap();
+            fs::create_dir_all(folder.path().join(&name).parent().unwrap()).unwrap();
             fs::write(folder.path().join(&name), "id,name\ne1,Other\n").unwrap();
             let data = Dataset::read(&folder, &ReadOptions::default());
             let is_read = !data.is_ok_and(|data| data.paths().all(|path| !path.ends_with(&name)));
@@ -176,7 +187,7 @@ fn a_file_is_in_the_way_just_if_it_would_be_read_as_names() {
             }
         }
     }
-    assert_eq!(refused, 22);
+    assert_eq!(refused, 34);
 }
 
 #[test]
