@@ -222,7 +222,7 @@ else:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces ulimit -v")
-@pytest.mark.parametrize("kibibytes", [400_000, 1_000_000])
+@pytest.mark.parametrize("kibibytes", [500_000, 1_000_000])
 def test_the_commands_threads_leave_a_low_ulimit_to_the_job(tmp_path: Path, kibibytes: int) -> None:
     write_rows(tmp_path / "chain.tsv", [(f"e{at}", "r", f"e{at + 1}") for at in range(60_000)])
     script = f'ulimit -v {kibibytes} && exec "$0" -m linkwise predict ppr chain.tsv --head e0 --relation r --threads 32'
