@@ -1,6 +1,6 @@
 //! Holding out the latest facts.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::SplitOptions;
 use crate::dataset::TimedRow;
@@ -56,6 +56,9 @@ pub(super) fn divide(
     for group in facts.chunk_by(|a, b| latest == Latest::Overall || a.row.triple.head == b.row.triple.head) {
         periods.add(group, options);
     }
+    if latest == Latest::PerHead {
+        periods.set_mirrors_aside(&facts, options);
+    }
     if periods.test.is_empty() {
         let whose = if latest == Latest::PerHead { "each head has" } else { "there are" };
         let problem = format!("no triple can be held out for testing: {whose} too few different times");
@@ -82,7 +85,7 @@ fn mark_new(source: &Dataset, rows: &[TimedRow], options: &SplitOptions) -> Vec<
         }
         source.labels.is_undirected(relations.text(triple.relation)).then_some((ends, Some(triple.relation)))
     };
-    // Rows of one time stay together, so they cannot give each other away.
+    // Of the rows of one time, none is before another.
     for at_once in rows.chunk_by(|a, b| a.time == b.time) {
         is_new.extend(at_once.iter().map(|row| edge(row.triple).is_none_or(|edge| !edges.contains(&edge))));
         edges.extend(at_once.iter().filter_map(|row| edge(row.triple)));
@@ -117,6 +120,27 @@ impl Periods {
         }
     }
 
+    /// Each head has cuts of its own, so a held-out fact's mirror image can be in an earlier part though it is no older.
+    fn set_mirrors_aside(&mut self, facts: &[Fact], options: &SplitOptions) {
+        let time_of: HashMap<_, _> = facts.iter().map(|fact| (fact.row.triple, fact.row.time)).collect();
+        let edge = |triple: &Triple| {
+            let ends = [triple.head.min(triple.tail), triple.head.max(triple.tail)];
+            (ends, (!options.undirected).then_some(triple.relation))
+        };
+        let mut held_since = HashMap::new();
+        let mut set_aside = |later: &[Triple], earlier: &mut Vec<Triple>| {
+            for triple in later {
+                let since = held_since.entry(edge(triple)).or_insert(f64::INFINITY);
+                *since = since.min(time_of[triple]);
+            }
+            let gives_away =
+                |triple: &mut Triple| held_since.get(&edge(triple)).is_some_and(|&since| time_of[&*triple] >= since);
+            self.unused.extend(earlier.extract_if(.., gives_away));
+        };
+        set_aside(&self.test, &mut self.valid);
+        set_aside(&self.valid, &mut self.train);
+    }
+
     fn notes(&self, source: &Dataset, options: &SplitOptions) -> Vec<String> {
         let mut notes = Vec::new();
         let mut has_edge = vec![false; source.train.entities().len()];
@@ -134,7 +158,7 @@ impl Periods {
             notes.push("no triple is held out for validation, because there are too few different times".into());
         }
         if !self.unused.is_empty() {
-            let reason = "they are too late for training, and are no target or repeat an undirected edge";
+            let reason = "they are too late for training, and are no target or repeat another edge between their ends";
             notes.push(format!("left {} unused: {reason}", counted(self.unused.len(), "triple")));
         }
         notes

@@ -44,6 +44,18 @@ fn late_triples_that_are_not_held_out_stay_out_of_training() {
 }
 
 #[test]
+fn another_head_does_not_give_a_held_out_fact_away() {
+    // The last fact of h is at time 4, and its mirror image is the first fact of d.
+    for (mirror_time, unused) in [(3, ""), (4, "h"), (5, "h")] {
+        let of_d = format!("d,r,h,{mirror_time}\nd,r,x,6\nd,r,y,7\nd,r,z,8\n");
+        let data = timed(&format!("h,r,a,1\nh,r,b,2\nh,r,c,3\nh,r,d,4\n{of_d}")).unwrap();
+        let parts = split(&data, &quarters(Latest::PerHead)).unwrap();
+        assert_eq!([&parts.test, &parts.unused].map(|part| tails(&data, part)), ["zd", unused]);
+        assert_eq!(tails(&data, &parts.train).contains('h'), unused.is_empty());
+    }
+}
+
+#[test]
 fn times_that_cannot_be_ordered_are_refused() {
     for (rows, parts) in [
         ("a,r,b,1\na,r,c,01/02/2024\n", &["line 3", "\"01/02/2024\"", "2024-01-31"][..]),
