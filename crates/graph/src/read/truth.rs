@@ -7,7 +7,11 @@ use crate::text::quoted;
 use crate::{ReadOptions, Result};
 
 /// Columns in which `true` means that the row is false, as in KGX.
-const NEGATIONS: &[&str] = &["negated", "isnegated", "negation", "negative", "isnegative"];
+pub(super) const NEGATIONS: &[&str] = &["negated", "isnegated", "isnegative"];
+/// Likewise, but only if their values are true and false: `negative` may also hold a sampled entity.
+const VAGUE_NEGATIONS: &[&str] = &["negation", "negative"];
+/// What R, Python and databases write for a missing value.
+const MISSING: &[&str] = &["", "na", "nan", "null", "none", "\\n"];
 /// Columns in which `true` means what it says. They count only if their values are true and false.
 const AFFIRMATIONS: &[&str] = &["label", "truth", "truthvalue", "istrue", "positive", "ispositive", "exists"];
 /// The column in which annotations of genes and diseases say `NOT`.
@@ -35,12 +39,24 @@ pub(super) fn truth_of(cell: &str) -> Option<bool> {
     }
 }
 
+/// Whether a cell in a column of negations denies its row. PostgreSQL and R write `t` and `f`.
+pub(super) fn denies(cell: &str) -> Option<bool> {
+    let is_any = |words: &[&str]| words.iter().any(|word| cell.eq_ignore_ascii_case(word));
+    if is_any(MISSING) || is_any(&["f", "n"]) {
+        Some(false)
+    } else if is_any(&["t", "y"]) {
+        Some(true)
+    } else {
+        truth_of(cell)
+    }
+}
+
 impl Truth {
     /// The column that `--truth` names.
     pub fn chosen(table: &Table, keys: &Keys, options: &ReadOptions) -> Result<Option<Self>> {
         let Some(name) = options.truth.as_deref().filter(|name| !is_left_out(name)) else { return Ok(None) };
         let column = table.column(name)?;
-        let negates = keys.all(NEGATIONS).any(|other| other == column);
+        let negates = keys.all(NEGATIONS).chain(keys.all(VAGUE_NEGATIONS)).any(|other| other == column);
         Ok(Some(Self { column, meaning: if negates { Meaning::Negates } else { Meaning::Affirms } }))
     }
 
@@ -50,7 +66,10 @@ impl Truth {
         let first = |words: &[&str], meaning, fits: &dyn Fn(usize) -> bool| {
             keys.all(words).find(|&column| is_free(column) && fits(column)).map(|column| Self { column, meaning })
         };
-        first(NEGATIONS, Meaning::Negates, &|column| table.distinct(column) == 0 || holds_truths(column))
+        first(NEGATIONS, Meaning::Negates, &|_| true)
+            .or_else(|| {
+                first(VAGUE_NEGATIONS, Meaning::Negates, &|column| table.distinct(column) == 0 || holds_truths(column))
+            })
             .or_else(|| first(AFFIRMATIONS, Meaning::Affirms, &holds_truths))
             .or_else(|| first(&[QUALIFIER], Meaning::Qualifies, &|_| true))
     }
@@ -60,8 +79,7 @@ impl Truth {
         let cell = table.row.cells.get(self.column);
         let said = match self.meaning {
             Meaning::Qualifies => Some(!cell.split('|').any(|part| part.eq_ignore_ascii_case("not"))),
-            Meaning::Negates if cell.is_empty() => Some(true),
-            Meaning::Negates => truth_of(cell).map(|is_negated| !is_negated),
+            Meaning::Negates => denies(cell).map(|is_negated| !is_negated),
             Meaning::Affirms => truth_of(cell),
         };
         said.ok_or_else(|| {

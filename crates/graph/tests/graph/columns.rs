@@ -131,3 +131,21 @@ fn columns_beside_the_ends_give_their_names() {
     assert_eq!(train_texts(&data), [["a:a", "edge", "a:b"]]);
     assert_eq!(data.labels.entity_name("a:b"), Some("Tree"));
 }
+
+#[test]
+fn a_negation_is_never_passed_over() {
+    for [no, yes] in [["NA", "TRUE"], ["f", "t"], ["\\N", "1"]] {
+        let text = format!("subject,predicate,object,negated\na,r,b,{no}\na,r,c,{yes}\n");
+        assert_eq!(train_texts(&read_bytes("g.csv", text)), [["a", "r", "b"]]);
+    }
+    assert_mentions(refusal("g.csv", "head,relation,tail,negated\na,r,b,maybe\n"), &["line 2", "--truth -"]);
+    assert_eq!(counts(&read_bytes("g.csv", "head,relation,tail,negative\na,r,b,c\n")), (1, 2, 1));
+
+    let facts = lines(1100, |at| format!(r#"{{"subject":"a{at}","object":"b"}}"#));
+    let late = facts + r#"{"subject":"x","object":"y","negated":true}"#;
+    assert_mentions(refusal("g.jsonl", &late), &["line 1101", "--truth negated", "--truth -"]);
+    for (column, triples) in [("negated", 1100), ("-", 1101)] {
+        let options = ReadOptions { truth: Some(column.into()), ..Default::default() };
+        assert_eq!(counts(&read_bytes_with("g.jsonl", &late, &options).unwrap()).0, triples);
+    }
+}

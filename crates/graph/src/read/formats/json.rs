@@ -8,9 +8,10 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::document::Column;
-use crate::read::layouts::Keys;
+use crate::read::layouts::{self, Keys};
 use crate::read::row::{Cells, Row, Rows, Tally};
 use crate::read::source::{Text, line_breaks};
+use crate::read::truth::{NEGATIONS, denies};
 use crate::read::{MAX_COLUMNS, MAX_DEPTH};
 use crate::text::quoted;
 use crate::{Error, Id, Location, Result, Vocabulary};
@@ -21,10 +22,16 @@ pub(super) struct Json {
     keys: Vocabulary<Column>,
     in_array: bool,
     late_keys: Tally,
+    /// Whether the user has said which column tells facts from false rows, or that none does.
+    has_chosen_truth: bool,
+}
+
+fn is_negation(key: &str) -> bool {
+    NEGATIONS.contains(&&*layouts::key(key))
 }
 
 impl Json {
-    pub fn new(mut text: Text) -> Result<Self> {
+    pub fn new(mut text: Text, truth: Option<&str>) -> Result<Self> {
         let inside = text.rest().trim_start().strip_prefix('[');
         let inside = inside.filter(|inside| inside.trim_start().starts_with(['{', '[', ']']));
         let in_array = inside.is_some();
@@ -39,7 +46,11 @@ impl Json {
             }
             rest = &rest[length..];
         }
-        Ok(Self { text, keys, in_array, late_keys: Tally::default() })
+        // KGX writes `negated` only where it is true, which may be far down the file.
+        if let Some(key) = truth.filter(|key| is_negation(key) && !keys.is_empty()) {
+            keys.insert(key);
+        }
+        Ok(Self { text, keys, in_array, late_keys: Tally::default(), has_chosen_truth: truth.is_some() })
     }
 
     /// Moves to the start of the next record, if there is one.
@@ -90,7 +101,19 @@ impl Rows for Json {
             }
             match key.as_deref().map(|key| (key, self.keys.get(key))) {
                 None => values.push(Some(value)),
-                Some((_, None)) => has_late_key = true,
+                Some((key, None)) => {
+                    if !self.has_chosen_truth
+                        && is_negation(key)
+                        && denies(&cell_of(value).map_err(invalid)?) != Some(false)
+                    {
+                        return Err(text.location().error(format!(
+                            "this record says {}, a key that the first records lack; \
+                             pass --truth {key} to leave out such rows, or --truth - to take them for facts",
+                            quoted(key)
+                        )));
+                    }
+                    has_late_key = true;
+                }
                 Some((key, Some(column))) => {
                     if values[column.index()].replace(value).is_some() {
                         return Err(text.location().error(format!("the key {} occurs twice; keep one", quoted(key))));

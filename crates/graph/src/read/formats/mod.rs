@@ -94,8 +94,8 @@ fn open_text(text: Text, extension: &str, options: &ReadOptions, wanted: Wanted)
         "trig" => Some(Syntax::TriG),
         "jsonld" => Some(Syntax::JsonLd),
         "rdf" | "owl" | "xml" => rdf_syntax(start).or(Some(Syntax::Xml)),
-        "jsonl" | "ndjson" | "json" => return open_json(text),
-        _ if is_json(start) => return open_json(text),
+        "jsonl" | "ndjson" | "json" => return open_json(text, options),
+        _ if is_json(start) => return open_json(text, options),
         _ => rdf_syntax(start),
     };
     Ok(match syntax {
@@ -106,7 +106,7 @@ fn open_text(text: Text, extension: &str, options: &ReadOptions, wanted: Wanted)
     })
 }
 
-fn open_json(text: Text) -> Result<Box<dyn Rows>> {
+fn open_json(text: Text, options: &ReadOptions) -> Result<Box<dyn Rows>> {
     let start = text.rest();
     let top = &start[..start.floor_char_boundary(4096)];
     let has_keyword = |keyword| top.contains(keyword) && !json::starts_with_triple(start);
@@ -117,7 +117,7 @@ fn open_json(text: Text) -> Result<Box<dyn Rows>> {
     } else if has_keyword("\"@id\"") {
         Ok(Box::new(Rdf::new(text, Syntax::JsonLd)?))
     } else {
-        Ok(Box::new(Json::new(text)?))
+        Ok(Box::new(Json::new(text, options.truth.as_deref())?))
     }
 }
 
