@@ -54,7 +54,7 @@ const LAYOUTS: &[Layout] = &[
 ];
 
 /// `predicate` comes early because KGX has both it and `relation`.
-const RELATIONS: &[&str] = &[
+pub(super) const RELATIONS: &[&str] = &[
     ":type",
     "predicate",
     "relation",

@@ -149,3 +149,30 @@ fn a_negation_is_never_passed_over() {
         assert_eq!(counts(&read_bytes_with("g.jsonl", &late, &options).unwrap()).0, triples);
     }
 }
+
+#[test]
+fn one_known_word_in_a_header_counts() {
+    let options = ReadOptions { header: Some(true), ..Default::default() };
+    for text in ["drug,disease,relation\na,b,r\n", "relation,drug,disease\nr,a,b\n", "item,property,value\na,r,b\n"] {
+        assert_eq!(train_texts(&read_bytes_with("g.csv", text, &options).unwrap()), [["a", "r", "b"]], "{text}");
+    }
+    let typed = read_bytes_with("g.csv", "drug,disease,type\na,b,r\n", &options).unwrap_err();
+    assert_mentions(typed, &["--columns drug,type,disease", "--columns drug,disease,type"]);
+    assert_mentions(refusal("g.csv", "user,film,rating\nann,up,5\nbo,up,3\n"), &["--columns user,-,film,rating"]);
+}
+
+#[test]
+fn signs_weights_and_times_are_not_taken_for_something_else() {
+    let plays = lines(400, |at| format!("u{}\tsong{}\t{}", at % 37, at % 61, 1 + at % 83));
+    let clicks = lines(400, |at| format!("{} {} {}", at * 7 % 397, at % 61, 1_600_000_000 + at));
+    let visits = lines(400, |at| format!("u{},p{},20{:02}-01-01", at % 37, at % 61, at % 83));
+    for (text, options) in [
+        ("source,target,label\na,b,positive\nb,c,negative\n", &["--columns source,label,target", "--truth label"][..]),
+        ("source,target,label\na,b,0.5\nb,c,2\n", &["--columns source,-,target,label"]),
+        (&plays, &["--columns 1,-,2,3", "--columns 1,2,3"]),
+        (&clicks, &["--columns 1,2 to", "--columns 1,2,3"]),
+        (&visits, &["--columns 1,2 to", "--columns 1,2,3"]),
+    ] {
+        assert_mentions(refusal("graph.txt", text), options);
+    }
+}

@@ -1,5 +1,7 @@
 //! What the values say against a reading that no header confirms.
 
+use std::ops::Range;
+
 use hashbrown::HashSet;
 
 use super::readings::{Roles, unclear};
@@ -7,11 +9,14 @@ use super::{Columns, has_fraction, is_integer, is_number};
 use crate::read::id_sets::without_sets;
 use crate::read::layouts::{Layout, stem};
 use crate::read::table::Table;
+use crate::read::time::is_date;
 use crate::text::{listed, quoted};
 use crate::{EntityId, Error, Id, Location, RelationId, Triple, Vocabulary};
 
 /// How many rows are searched for two with the same first two cells.
 const PAIR_SAMPLE: usize = 10_000;
+/// The seconds since 1970 of the years 1973 to 2286, and those milliseconds.
+const TIMESTAMPS: Range<u64> = 100_000_000..10_000_000_000_000;
 
 pub(in crate::read) enum Doubt {
     /// Another reading is as plausible.
@@ -31,6 +36,8 @@ struct Profile {
     second_with_third: f64,
     are_numbers: [bool; 3],
     third_has_fractions: bool,
+    /// Whether the third column holds times, and the first does not.
+    third_has_times: bool,
     /// Whether the first column is a whole number that rises with each row, and whether it always rises by one.
     first_rises: bool,
     first_counts: bool,
@@ -61,6 +68,7 @@ impl Profile {
         let steps = || triples.windows(2).map(|two| number(&two[1])?.checked_sub(number(&two[0])?));
         let highest_head = heads().filter_map(|(_, text)| text.parse::<u64>().ok()).max();
         let highest_middle = middles().filter_map(|text| text.parse::<u64>().ok()).max();
+        let is_time = |text: &str| text.parse().is_ok_and(|number| TIMESTAMPS.contains(&number)) || is_date(text);
         let mut pairs = HashSet::new();
         Self {
             rows: triples.len(),
@@ -74,6 +82,7 @@ impl Profile {
                 tails().all(|(_, text)| is_number(text)),
             ],
             third_has_fractions: tails().any(|(_, text)| has_fraction(text)),
+            third_has_times: tails().all(|(_, text)| is_time(text)) && !heads().any(|(_, text)| is_time(text)),
             first_rises: steps().all(|step| step.is_some_and(|step| step > 0)),
             first_counts: steps().all(|step| step == Some(1)),
             second_stays_low: highest_middle.zip(highest_head).is_some_and(|(middle, head)| middle < head / 2),
@@ -99,7 +108,9 @@ impl Profile {
         let third_is_apart = self.are_numbers[2] && self.first_with_third == 0.0;
         let is_weight = third_is_apart && !self.are_numbers[0] && self.first_with_second > 0.0;
         let is_measure = self.are_numbers[2] && self.third_has_fractions && self.first_with_third < 0.5;
-        if is_weight || is_measure && self.second_is_varied() {
+        // A log of who used what, with a count or a time: no two columns share their ids.
+        let is_log = seconds > 20 && (self.third_has_times || third_is_apart && !self.are_numbers[0]);
+        if is_weight || (is_measure || is_log) && self.second_is_varied() {
             return true;
         }
         // Numbered relations share their numbers with entities, so a few common values mean nothing.

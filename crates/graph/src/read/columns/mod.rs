@@ -216,8 +216,9 @@ impl Columns {
                 self.set_roles(Roles::weighted_edge(head, tail, weight));
             }
             [head, relation, tail] => {
-                self.set_roles(Roles::triple(head, relation, tail));
-                self.rests_on_order = true;
+                let named = relation::among_three(table, keys, [head, relation, tail])?;
+                self.set_roles(named.unwrap_or(Roles::triple(head, relation, tail)));
+                self.rests_on_order = named.is_none();
             }
             [head, tail] if keys.half_layout().is_none() => self.set_roles(Roles::edge(head, tail)),
             [] | [_] | [_, _] => {

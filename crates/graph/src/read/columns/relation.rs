@@ -2,7 +2,9 @@
 
 use super::readings::{Roles, spelled, unclear};
 use super::{Columns, has_fraction, is_integer, is_number};
-use crate::read::layouts::{DETAILS, Keys, Layout, QUANTITIES, TIMES, VAGUE_RELATIONS, is_bookkeeping, stem};
+use crate::read::layouts::{
+    DETAILS, Keys, Layout, QUANTITIES, RELATIONS, TIMES, VAGUE_RELATIONS, is_bookkeeping, stem,
+};
 use crate::read::row::Shape;
 use crate::read::table::Table;
 use crate::read::truth::{Truth, truth_of};
@@ -47,6 +49,28 @@ pub(super) fn find(
     among_unknown(table, keys, layout, columns, free)
 }
 
+/// The reading that the header gives to three columns whose ends have unknown names, if it gives one.
+pub(super) fn among_three(table: &Table, keys: &Keys, [first, second, third]: [usize; 3]) -> Result<Option<Roles>> {
+    let is_one_of = |words: &[&str], column: usize| keys.0.get(column).is_some_and(|key| words.contains(&&**key));
+    if is_one_of(RELATIONS, second) || is_one_of(VAGUE_RELATIONS, second) {
+        return Ok(None);
+    }
+    let relation_last = Roles::triple(first, third, second);
+    let other = if is_one_of(RELATIONS, third) {
+        return Ok(Some(relation_last));
+    } else if is_one_of(RELATIONS, first) {
+        return Ok(Some(Roles::triple(second, first, third)));
+    } else if is_one_of(VAGUE_RELATIONS, third) {
+        relation_last
+    } else if is_one_of(QUANTITIES, third) && table.all(third, is_number) {
+        Roles::weighted_edge(first, second, third)
+    } else {
+        return Ok(None);
+    };
+    let readings = [other, Roles::edge(first, second), Roles::triple(first, second, third)];
+    Err(unclear(table, "whether the second column or the third is the tail", readings.map(|roles| roles.offer(table))))
+}
+
 /// Chooses among columns such as `type` and `label`, which programs use for the relation and for other things.
 fn among_vague(
     table: &Table,
@@ -63,13 +87,17 @@ fn among_vague(
     }
     let truth = Truth::find(table, keys, |column| filled.contains(&column)).filter(|_| options.truth.is_none());
     if let Some(Truth { column, .. }) = truth.filter(|truth| !(head..tail).contains(&truth.column)) {
-        if filled.len() == 1 && table.all(column, is_number) {
+        // In a signed network, these are the relations.
+        let is_sign = |cell: &str| is_number(cell) || ["positive", "negative"].contains(&&*cell.to_lowercase());
+        if filled.len() == 1 && table.all(column, is_sign) {
             let as_truth = format!("--truth {} to leave out the rows that it calls false", spelled(table, column));
             let what = format!("what {} holds", quoted(table.header_cells().get(column)));
             return Err(unclear(table, &what, [offer(column), as_truth]));
         }
         filled.retain(|&other| other != column);
     }
+    // Drawing programs label an edge with its weight.
+    filled.retain(|&column| !(table.all(column, is_number) && table.cells(column).any(has_fraction)));
     let agree = |a: usize, b: usize| table.ahead.iter().all(|row| row.cells.get(a) == row.cells.get(b));
     match filled[..] {
         [] => Ok(None),
