@@ -6,7 +6,7 @@ use hashbrown::HashSet;
 
 use super::columns::Columns;
 use super::layouts::Keys;
-use super::row::Row;
+use super::row::Shape;
 use super::table::Table;
 use crate::Labels;
 
@@ -94,8 +94,9 @@ impl Terms {
         literal.map_or(Cow::Borrowed(self.id(cell)), |literal| literal.text)
     }
 
-    /// The tail of a row, if it is a literal.
-    pub fn literal<'a>(self, row: &'a Row, columns: &Columns) -> Option<Literal<'a>> {
+    /// The tail of the table's current row, if it is a literal.
+    pub fn literal<'a>(self, table: &'a Table, columns: &Columns) -> Option<Literal<'a>> {
+        let row = &table.row;
         let head = row.cells.get(columns.head);
         let tail = row.cells.get(columns.tail);
         if let Some(language) = &row.literal {
@@ -115,7 +116,9 @@ impl Terms {
                 let is_quantity = tail.ends_with(']') || tail.contains("]Q") || is_number(tail);
                 let is_quantity = is_quantity && tail.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c));
                 let is_other = tail.starts_with(['^', '@']) || matches!(tail, "True" | "False");
-                was_quoted || is_other || is_quantity && !is_number(head) || tail.starts_with('+')
+                // KGTK's own files have tabs. In CSV, quotes only protect a comma.
+                let is_text = was_quoted && table.shape == Shape::Text(b'\t');
+                is_text || is_other || is_quantity && !is_number(head) || tail.starts_with('+')
             }
             Self::Iris => !tail.is_empty() && !is_iri(tail),
             Self::Plain | Self::Sparql => {

@@ -169,7 +169,7 @@ impl TripleFile {
             self.headless_rows.add(row.line);
             return Ok(false);
         }
-        if let Some(literal) = columns.terms.literal(row, columns) {
+        if let Some(literal) = columns.terms.literal(table, columns) {
             let relation = columns.relation.map_or("", |column| columns.terms.id(row.cells.get(column)));
             self.report.literals += usize::from(!self.literal_names.take(head, relation, &literal, labels));
             return Ok(false);

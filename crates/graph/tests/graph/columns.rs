@@ -122,6 +122,7 @@ fn literals_are_no_entities_in_any_table() {
         assert_eq!(linkwise_graph::inspect(&data).literals, literals, "{text}");
     }
     assert_eq!(counts(&read_bytes("graph", "node1,label,node2\n1,r,2\n\"3\",\"r\",\"4\"\n")), (2, 4, 1));
+    assert_eq!(counts(&read_bytes("graph", "node1,label,node2\na,in,Rome\nb,in,\"Paris, Texas\"\n")), (2, 4, 1));
 }
 
 #[test]
