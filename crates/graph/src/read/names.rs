@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 
 use super::columns::{is_integer, take_count_line};
 use super::formats::Wanted;
+use super::id_sets::draft_key;
 use super::layouts::{Keys, id_group, key, stem};
 use super::node_columns::{NodeColumns, key_column};
 use super::row::{Shape, Tally};
@@ -38,17 +39,26 @@ impl<'a> NameFile<'a> {
 }
 
 /// Takes the names and types of the nodes that a file has beside its edges, and returns notes.
+///
+/// The entities still have their draft keys. `sets` are those that hold for all heads or all tails.
 pub(super) fn read_own_nodes(
     mut table: Table,
+    sets: &[&str],
     is_used: impl Fn(&str) -> bool,
     labels: &mut Labels,
 ) -> Result<Vec<String>> {
     table.find_header(None, |cells| Keys::of(cells).is_node_header());
     let keys = table.keys().unwrap_or_default();
-    let id = if table.shape == Shape::Graph { 0 } else { key_column(&mut table, &keys, is_used)? };
+    let id = if table.shape == Shape::Graph { 0 } else { key_column(&mut table, &keys, &is_used)? };
     let columns = NodeColumns::under_header(&table, &keys, id);
     while table.advance()? {
-        columns.label(columns.id(&table.row), &table.row, labels);
+        let row = &table.row;
+        let id = columns.id(row);
+        let key_in = |set: &str| Some(draft_key(set, id)).filter(|key| is_used(key));
+        let by_type = columns.types(row).iter().find_map(|set| key_in(set));
+        let mut by_end = sets.iter().filter_map(|set| key_in(set));
+        let in_one_set = by_end.next().filter(|first| by_end.all(|other| other == *first));
+        columns.label(by_type.or(in_one_set).as_deref().unwrap_or(id), row, labels);
     }
     Ok(table.all_notes())
 }

@@ -232,7 +232,10 @@ impl TripleFile {
         extras.prefixes.iter().for_each(|[prefix, start]| labels.add_prefix(prefix, start));
         extras.relation_names.iter().for_each(|[id, name]| labels.set_relation_name(id, name));
         if let Some(nodes) = extras.nodes {
-            let notes = names::read_own_nodes(Table::of_rows(&self.table.path, nodes)?, is_entity, labels)?;
+            let ends = self.columns.sets.iter().flat_map(|sets| &sets.ends);
+            let sets: Vec<_> =
+                ends.filter_map(|end| if let SetSource::Fixed(set) = end { Some(&**set) } else { None }).collect();
+            let notes = names::read_own_nodes(Table::of_rows(&self.table.path, nodes)?, &sets, is_entity, labels)?;
             self.table.notes.extend(notes);
         }
         let mut mixed = Vec::new();

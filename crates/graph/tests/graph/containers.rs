@@ -180,3 +180,14 @@ fn a_dictionary_gives_names_only_to_numbers() {
     let by_name = read(folder(&[("train.txt", "mill\tr\tyard\n"), dictionary]));
     assert!(!by_name.labels.has_names() && by_name.notes().is_empty());
 }
+
+#[test]
+fn the_nodes_of_a_workbook_keep_their_names_in_sets_of_ids() {
+    let nodes = ("Nodes", sheet("id,name,type\n1,Ann,user\n1,Up,film"));
+    let typed = workbook(&[("Edges", sheet("head,tail,head_type,tail_type\n1,1,user,film")), nodes]);
+    let labels = read_bytes("g.xlsx", typed).labels;
+    assert_eq!(["user:1", "film:1"].map(|key| labels.entity_name(key)), [Some("Ann"), Some("Up")]);
+
+    let rated = workbook(&[("Edges", sheet("userId,itemId\n1,2")), ("Nodes", sheet("id,name\n2,Up"))]);
+    assert_eq!(read_bytes("g.xlsx", rated).labels.entity_name("item:2"), Some("Up"));
+}
