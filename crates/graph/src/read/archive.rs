@@ -8,8 +8,13 @@ use bytes::Bytes;
 
 use super::listing::is_data_file;
 use super::source::{Source, stem_and_extension};
-use super::{MAX_ARCHIVE_FILES, MAX_HELD_BYTES};
+use super::{MAX_ARCHIVE_FILES, MAX_DEPTH, MAX_HELD_BYTES};
+use crate::numbered::NUMBERED_FILE;
+use crate::text::quoted;
 use crate::{Error, Location, ReadOptions, Result, memory};
+
+/// The longest path inside an archive, which is that of most systems.
+const MAX_NAME_BYTES: usize = 4096;
 
 pub(super) fn is_archive(path: &Path) -> bool {
     matches!(&*stem_and_extension(path).1, "tar" | "tgz" | "zip") && path.is_file()
@@ -63,9 +68,15 @@ impl Members<'_> {
             return Err(location.error(problem + "; unpack it, and pass the folder"));
         }
         let Some(name) = name else { return Ok(()) };
-        if name.to_string_lossy().ends_with("-negatives.npy") {
+        if name.as_os_str().len() > MAX_NAME_BYTES || name.components().count() > MAX_DEPTH {
+            let problem = format!("a path in the archive passes the limit of 4 KiB or {MAX_DEPTH} levels");
+            return Err(location.error(problem + "; unpack it, and pass the folder"));
+        }
+        // These are read only from a folder on disk, and the data would be another without them.
+        if name.to_string_lossy().ends_with("-negatives.npy") || name.ends_with(NUMBERED_FILE) {
+            let name = quoted(&name.to_string_lossy());
             return Err(
-                location.error("fixed negatives cannot be read from an archive; unpack it, and pass the folder")
+                location.error(format!("{name} cannot be read from an archive; unpack it, and pass the folder"))
             );
         }
         if !is_data_file(name) {

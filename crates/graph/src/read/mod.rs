@@ -56,7 +56,7 @@ pub const MAX_TRIPLES: usize = 2_000_000_000;
 pub const MAX_RELATIONS: usize = 1_000_000;
 /// The most separate sets of ids. More than this means that a column of types holds something else.
 pub const MAX_ID_SETS: usize = 1000;
-/// The deepest nesting of GraphML, and of JSON that is read whole.
+/// The deepest nesting of GraphML, of JSON that is read whole, and of the folders in an archive.
 pub const MAX_DEPTH: usize = 128;
 /// The most bytes in an archive, or in a file that is read whole and not a row at a time, after decompression.
 pub const MAX_HELD_BYTES: u64 = 2 << 30;

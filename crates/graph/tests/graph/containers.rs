@@ -142,6 +142,10 @@ fn bad_archives_are_refused() {
     assert_mentions(refusal("g.tar", huge.as_bytes()), &["limit of 2 GiB"]);
     let many: Vec<_> = (0..=MAX_ARCHIVE_FILES).map(|at| (format!("{at}.tsv"), "")).collect();
     assert_mentions(refusal("g.tar", tar(&many)), &["10000 files"]);
+    assert_mentions(refusal("g.tar", tar(&[("a/".repeat(200) + "train.tsv", "a\tr\tb\n")])), &["128 levels"]);
+    for name in ["numbered-entities.json", "test-tail-negatives.npy"] {
+        assert_mentions(refusal("g.tar", tar(&[("train.tsv", "0\tr\t1\n"), (name, "")])), &[name, "unpack it"]);
+    }
 }
 
 #[test]

@@ -244,3 +244,13 @@ fn input_past_a_limit_is_refused() {
         assert_mentions(refusal(name, text), &[name, limit]);
     }
 }
+
+#[test]
+fn the_attributes_of_graphml_cannot_fill_the_memory() {
+    let graph = |name: &str, values| {
+        let data = r#"<data key="k"/>"#.repeat(values);
+        format!(r#"<graphml><key id="k" attr.name="{name}"/><graph><node id="a">{data}</node></graph></graphml>"#)
+    };
+    assert_mentions(refusal("g.graphml", graph(&"n".repeat(2000), 1)), &["line 1", "limit of 1 KiB"]);
+    assert_mentions(refusal("g.graphml", graph("n", MAX_COLUMNS)), &["line 1", "4096 attributes"]);
+}

@@ -12,6 +12,9 @@ use crate::read::source::Text;
 use crate::read::{MAX_COLUMNS, MAX_DEPTH};
 use crate::{Error, Location, Result};
 
+/// The name of an attribute is copied for each of its values, so a long one would let a small file fill the memory.
+const MAX_NAME_BYTES: usize = 1024;
+
 pub(super) fn starts(text: &str) -> bool {
     let top = text[..text.floor_char_boundary(4096)].trim_start();
     top.starts_with('<') && top.contains("<graphml")
@@ -22,6 +25,16 @@ pub(super) fn starts(text: &str) -> bool {
 struct Values(Vec<[String; 2]>);
 
 impl Values {
+    /// Fails past the limit, for the element that starts on this line.
+    fn add(&mut self, name: String, value: String, path: &Path, line: u64) -> Result<()> {
+        if self.0.len() == MAX_COLUMNS {
+            let problem = format!("the element has more than the limit of {MAX_COLUMNS} attributes; remove some");
+            return Err(Location::line(path, line).error(problem));
+        }
+        self.0.push([name, value]);
+        Ok(())
+    }
+
     fn get(&self, name: &str) -> Option<&str> {
         self.0.iter().find(|[key, _]| key == name).map(|[_, value]| value.as_str())
     }
@@ -123,10 +136,7 @@ impl Parser<'_> {
             let attribute = attribute.map_err(|cause| invalid(self.path, line, cause))?;
             let value =
                 attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|cause| invalid(self.path, line, cause))?;
-            values.0.push([attribute.key.as_ref().to_owned(), value.into_owned()]);
-            if values.0.len() > MAX_COLUMNS {
-                return refuse(format!("the element has more than the limit of {MAX_COLUMNS} attributes; remove some"));
-            }
+            values.add(attribute.key.as_ref().to_owned(), value.into_owned(), self.path, line)?;
         }
         self.open.push(Element { tag, line, values, text: String::new() });
         Ok(())
@@ -143,6 +153,10 @@ impl Parser<'_> {
         match tag {
             Tag::Key => {
                 if let (Some(id), Some(name)) = (values.get("id"), attribute_name(&values)) {
+                    if name.len() > MAX_NAME_BYTES {
+                        let problem = "the name of this attribute is longer than the limit of 1 KiB; shorten it";
+                        return Err(Location::line(self.path, line).error(problem));
+                    }
                     self.names.insert(id.to_owned(), name.to_owned());
                 }
             }
@@ -150,9 +164,9 @@ impl Parser<'_> {
             Tag::Data => {
                 let key = values.get("key").unwrap_or_default();
                 let name = self.names.get(key).map_or(key, String::as_str).to_owned();
-                self.add_value(name, text.trim());
+                self.add_value(name, text.trim())?;
             }
-            Tag::Label => self.add_value("label".into(), text.trim()),
+            Tag::Label => self.add_value("label".into(), text.trim())?,
             Tag::Node | Tag::Edge => self.add_row(tag, &values, line)?,
             Tag::Graph | Tag::Other => {}
         }
@@ -174,11 +188,10 @@ impl Parser<'_> {
     }
 
     /// Gives a value to the node or the edge that is open. Those of a graph are of no use.
-    fn add_value(&mut self, name: String, value: &str) {
+    fn add_value(&mut self, name: String, value: &str) -> Result<()> {
         let owner = self.open.iter_mut().rfind(|element| matches!(element.tag, Tag::Graph | Tag::Node | Tag::Edge));
-        if let Some(owner) = owner.filter(|owner| owner.tag != Tag::Graph) {
-            owner.values.0.push([name, value.to_owned()]);
-        }
+        let Some(owner) = owner.filter(|owner| owner.tag != Tag::Graph) else { return Ok(()) };
+        owner.values.add(name, value.to_owned(), self.path, owner.line)
     }
 
     fn add_row(&mut self, tag: Tag, values: &Values, line: u64) -> Result<()> {
