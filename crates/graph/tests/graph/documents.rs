@@ -216,6 +216,8 @@ fn a_format_that_is_not_read_is_named() {
         ("g.gml", "# a graph\n", "GML"),
         ("g", "graph [\n  node [ id 0 ]\n]\n", "GML"),
         ("g.xml", "<?xml version=\"1.0\"?>\n<gexf version=\"1.2\"/>", "GEXF"),
+        ("g.json", "{\n \"head\": {\"vars\": [\"s\"]}, \"results\": {}}", "a SPARQL result in XML or JSON"),
+        ("g.json", "{\"graphs\" : [ {\"nodes\": []} ]}", "OBO Graphs JSON"),
         ("g.net", "*Vertices 2\n1 \"a\"\n", "Pajek"),
         ("g.owl", "<?xml version=\"1.0\"?>\n<Ontology xmlns=\"o\"/>", "OWL/XML"),
         ("g.ttl", "@prefix : <http://x/> .\n<< :a :r :b >> :by :c .\n", "RDF-star"),

@@ -6,12 +6,14 @@ use crate::{Location, Result};
 struct Unread {
     name: &'static str,
     extensions: &'static [&'static str],
-    /// What such a file starts with, after any white space.
+    /// What such a file starts with, after any white space. JSON is given without any.
     starts: &'static [&'static [u8]],
     /// The root element of such an XML file.
     root: Option<&'static str>,
     remedy: &'static str,
 }
+
+const SPARQL_JSON: &[&[u8]] = &[br#"{"head":{"vars":"#, br#"{"head":{"link":"#];
 
 const AS_GRAPHML: &str = "export the graph as GraphML or as a table of edges";
 const AS_TURTLE: &str = "save it as Turtle or RDF/XML";
@@ -37,7 +39,8 @@ const FORMATS: &[Unread] = &[
     format("GDF", &["gdf"], &[b"nodedef>"], AS_GRAPHML),
     format("an adjacency list", &["adjlist"], &[], AS_GRAPHML),
     format("RDF-star", &["ttls", "trigs", "ntx"], &[], "export it without quoted triples"),
-    Unread { root: Some("<sparql"), ..format("a SPARQL result in XML or JSON", &["srx", "srj"], &[], AS_TSV) },
+    Unread { root: Some("<sparql"), ..format("a SPARQL result in XML or JSON", &["srx", "srj"], SPARQL_JSON, AS_TSV) },
+    format("OBO Graphs JSON", &[], &[br#"{"graphs":[{"#], "take the ontology's .obo or .owl file"),
     format("HDT", &["hdt"], &[b"$HDT\x01"], AS_TURTLE),
     Unread { root: Some("<Ontology "), ..format("OWL/XML", &["owx"], &[], AS_TURTLE) },
     format("OWL in functional syntax", &["ofn"], &[b"Prefix(", b"Ontology("], AS_TURTLE),
@@ -59,7 +62,11 @@ pub(super) fn check(source: &Source, extension: &str) -> Result<()> {
         return Err(location.error("this is a tar archive, which must be DATA itself and end in .tar or .tar.gz"));
     }
     let start = source.magic.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&source.magic).trim_ascii_start();
-    let text = String::from_utf8_lossy(start);
+    let mut start = start.to_vec();
+    if start.starts_with(b"{") {
+        start.retain(|byte| !byte.is_ascii_whitespace());
+    }
+    let text = String::from_utf8_lossy(&start);
     // In a file that says it is a table, such words are ids.
     let is_table = matches!(extension, "tsv" | "csv") && !text.contains(['\0', char::REPLACEMENT_CHARACTER]);
     let fits = |format: &&Unread| {
