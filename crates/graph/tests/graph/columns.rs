@@ -157,6 +157,9 @@ fn one_known_word_in_a_header_counts() {
     for text in ["drug,disease,relation\na,b,r\n", "relation,drug,disease\nr,a,b\n", "item,property,value\na,r,b\n"] {
         assert_eq!(train_texts(&read_bytes_with("g.csv", text, &options).unwrap()), [["a", "r", "b"]], "{text}");
     }
+    assert_eq!(counts(&read_bytes("g.csv", "person,attribute,value\nann,age,31\nbo,age,40\n")), (2, 4, 1));
+    let owned = read_bytes_with("g.csv", "owner,verb,property\na,r,b\n", &options).unwrap_err();
+    assert_mentions(owned, &["--columns owner,verb,property"]);
     let typed = read_bytes_with("g.csv", "drug,disease,type\na,b,r\n", &options).unwrap_err();
     assert_mentions(typed, &["--columns drug,type,disease", "--columns drug,disease,type"]);
     assert_mentions(refusal("g.csv", "user,film,rating\nann,up,5\nbo,up,3\n"), &["--columns user,-,film,rating"]);

@@ -55,14 +55,16 @@ pub(super) fn among_three(table: &Table, keys: &Keys, [first, second, third]: [u
     if is_one_of(RELATIONS, second) || is_one_of(VAGUE_RELATIONS, second) {
         return Ok(None);
     }
+    // Away from known ends, a word such as `property` or `pred` may mean something else.
+    let is_relation = |column| is_one_of(&["relation", "relationid", "relationship", "predicate"], column);
     let relation_last = Roles::triple(first, third, second);
-    let other = if is_one_of(RELATIONS, third) {
+    let other = if is_relation(third) {
         return Ok(Some(relation_last));
-    } else if is_one_of(RELATIONS, first) {
+    } else if is_relation(first) {
         return Ok(Some(Roles::triple(second, first, third)));
-    } else if is_one_of(VAGUE_RELATIONS, third) {
+    } else if is_one_of(RELATIONS, third) || is_one_of(VAGUE_RELATIONS, third) {
         relation_last
-    } else if is_one_of(QUANTITIES, third) && table.all(third, is_number) {
+    } else if is_one_of(QUANTITIES, third) && !is_one_of(&["value"], third) && table.all(third, is_number) {
         Roles::weighted_edge(first, second, third)
     } else {
         return Ok(None);
