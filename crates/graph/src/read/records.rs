@@ -109,7 +109,7 @@ impl Listed {
     fn open(path: &Path, options: &ReadOptions, wants_false: bool) -> Result<Records<TripleRow>> {
         let mut file = TripleFile::open(path, options)?;
         file.keeps_false_rows = true;
-        let wants_false = wants_false && file.columns.truth.is_some();
+        let wants_false = wants_false && !file.columns.truths.is_empty();
         if wants_false {
             file.table.notes.push(Location::file(path).note("took only the rows that are marked as false"));
         }

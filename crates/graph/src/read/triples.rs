@@ -56,7 +56,7 @@ impl TripleFile {
         };
         let has_extras = columns.names != [None; 2]
             || columns.types != [None; 2]
-            || columns.truth.is_some()
+            || !columns.truths.is_empty()
             || columns.allows_gaps
             || columns.terms != Terms::Plain;
         Ok(Self {
@@ -174,7 +174,10 @@ impl TripleFile {
             self.report.literals += usize::from(!self.literal_names.take(head, relation, &literal, labels));
             return Ok(false);
         }
-        self.is_true = columns.truth.map_or(Ok(true), |truth| truth.holds(table))?;
+        self.is_true = true;
+        for truth in &columns.truths {
+            self.is_true &= truth.holds(table)?;
+        }
         if !self.is_true && !self.keeps_false_rows {
             self.report.false_rows += 1;
             return Ok(false);

@@ -14,8 +14,8 @@ const VAGUE_NEGATIONS: &[&str] = &["negation", "negative"];
 const MISSING: &[&str] = &["", "na", "nan", "null", "none", "\\n"];
 /// Columns in which `true` means what it says. They count only if their values are true and false.
 const AFFIRMATIONS: &[&str] = &["label", "truth", "truthvalue", "istrue", "positive", "ispositive", "exists"];
-/// The column in which annotations of genes and diseases say `NOT`.
-const QUALIFIER: &str = "qualifier";
+/// The columns in which annotations of genes and diseases, and SSSOM's mappings, say `NOT`.
+const QUALIFIERS: &[&str] = &["qualifier", "predicatemodifier"];
 
 #[derive(Clone, Copy, Debug)]
 enum Meaning {
@@ -60,18 +60,15 @@ impl Truth {
         Ok(Some(Self { column, meaning: if negates { Meaning::Negates } else { Meaning::Affirms } }))
     }
 
-    /// The column that shows by its name and its values that it is one.
-    pub fn find(table: &Table, keys: &Keys, is_free: impl Fn(usize) -> bool) -> Option<Self> {
-        let holds_truths = |column| table.all(column, |cell| truth_of(cell).is_some());
-        let first = |words: &[&str], meaning, fits: &dyn Fn(usize) -> bool| {
-            keys.all(words).find(|&column| is_free(column) && fits(column)).map(|column| Self { column, meaning })
-        };
-        first(NEGATIONS, Meaning::Negates, &|_| true)
-            .or_else(|| {
-                first(VAGUE_NEGATIONS, Meaning::Negates, &|column| table.distinct(column) == 0 || holds_truths(column))
-            })
-            .or_else(|| first(AFFIRMATIONS, Meaning::Affirms, &holds_truths))
-            .or_else(|| first(&[QUALIFIER], Meaning::Qualifies, &|_| true))
+    /// The columns that show by their names and their values that they are such. A fact has to pass them all.
+    pub fn find(table: &Table, keys: &Keys, is_free: impl Fn(usize) -> bool) -> Vec<Self> {
+        let holds_truths = |&column: &usize| table.all(column, |cell| truth_of(cell).is_some());
+        let vague = keys.all(VAGUE_NEGATIONS).filter(|column| table.distinct(*column) == 0 || holds_truths(column));
+        let with = |meaning| move |column| Self { column, meaning };
+        let negations = keys.all(NEGATIONS).chain(vague).map(with(Meaning::Negates));
+        let affirmations = keys.all(AFFIRMATIONS).filter(holds_truths).map(with(Meaning::Affirms));
+        let qualifiers = keys.all(QUALIFIERS).map(with(Meaning::Qualifies));
+        negations.chain(affirmations).chain(qualifiers).filter(|truth| is_free(truth.column)).collect()
     }
 
     /// Whether the table's current row is a fact.

@@ -88,6 +88,9 @@ fn rows_that_say_false_are_no_facts_in_any_format() {
     for (name, text) in [
         ("g.csv", "source,target,label\na,b,True\na,c,False\n"),
         ("g.tsv", "subject\tpredicate\tobject\tqualifier\na\tr\tb\t\na\tr\tc\tNOT|enables\n"),
+        ("g.csv", "subject,predicate,object,negated,qualifier\na,r,b,,\na,r,c,,NOT\n"),
+        ("g.csv", "head,relation,tail,negated,label\na,r,b,,1\na,r,c,,0\n"),
+        ("g.csv", "subject_id,predicate_id,predicate_modifier,object_id\na,r,,b\na,r,Not,c\n"),
         ("g.jsonl", r#"{"subject":"a","object":"b"} {"subject":"a","object":"c","negated":true}"#),
         ("g.json", r#"{"edges":[{"subject":"a","object":"b"},{"subject":"a","object":"c","negated":true}]}"#),
         ("g.edgelist", "a b {}\na c {'negated': True}\n"),

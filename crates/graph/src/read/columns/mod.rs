@@ -52,7 +52,7 @@ pub(super) struct Columns {
     pub tail: usize,
     pub weight: Option<usize>,
     pub time: Option<usize>,
-    pub truth: Option<Truth>,
+    pub truths: Vec<Truth>,
     /// The column that says whether an edge is directed.
     pub direction: Option<usize>,
     /// The columns that name the head and the tail.
@@ -104,7 +104,7 @@ impl Columns {
             columns.node_rows.iter().for_each(|_| keys.0[..first_of_edges].fill(String::new()));
         }
         columns.time = options.time.as_deref().map(|name| table.column(name)).transpose()?;
-        columns.truth = Truth::chosen(table, &keys, options)?;
+        columns.truths.extend(Truth::chosen(table, &keys, options)?);
         columns.direction = relation::direction_column(table, &keys);
         columns.allows_gaps = table.shape == Shape::Graph || columns.direction.is_some() || columns.node_rows.is_some();
 
@@ -118,7 +118,7 @@ impl Columns {
             (None, None) => columns.take_by_order(table, &keys, options)?,
         }
         if options.truth.is_none() {
-            columns.truth = Truth::find(table, &keys, |column| !columns.uses(column));
+            columns.truths = Truth::find(table, &keys, |column| !columns.uses(column));
         }
         if options.columns.as_ref().is_none_or(|chosen| chosen.len() < 4) {
             columns.weight = columns.weight.or(keys.find(WEIGHTS).filter(|&column| !columns.uses(column)));
@@ -139,7 +139,7 @@ impl Columns {
 
     /// Whether the column is set aside for something other than the triple and its weight.
     fn is_set_aside(&self, column: usize) -> bool {
-        [self.time, self.truth.map(|truth| truth.column), self.direction].contains(&Some(column))
+        [self.time, self.direction].contains(&Some(column)) || self.truths.iter().any(|truth| truth.column == column)
     }
 
     fn uses(&self, column: usize) -> bool {
@@ -281,8 +281,8 @@ impl Columns {
             Some(header) => quoted(header.cells.get(column)),
             None => format!("column {}", column + 1),
         };
-        let others = [("time", self.time), ("truth", self.truth.map(|truth| truth.column))];
-        let others = others.into_iter().filter_map(|(role, column)| Some((role, column?)));
+        let truths = self.truths.iter().map(|truth| ("truth", truth.column));
+        let others = self.time.map(|column| ("time", column)).into_iter().chain(truths);
         let parts: Vec<_> =
             self.roles().used().chain(others).map(|(role, column)| format!("{role} = {}", name(column))).collect();
         let layout = if self.layout.is_empty() { String::new() } else { format!(" ({})", self.layout) };

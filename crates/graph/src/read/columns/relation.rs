@@ -42,9 +42,10 @@ pub(super) fn find(
         table.notes.push(Location::file(&table.path).note(remark));
         return Ok(Some(key));
     }
-    let truth = Truth::find(table, keys, |column| free.contains(&column)).map(|truth| truth.column);
+    let truths = Truth::find(table, keys, |column| free.contains(&column));
+    let is_truth = |column| truths.iter().any(|truth| truth.column == column);
     let holds_ids = |column| table.distinct(column) > 0 && table.ahead.iter().all(|row| !row.nested.contains(&column));
-    free.retain(|&column| !is_bookkeeping(&keys.0[column]) && Some(column) != truth && holds_ids(column));
+    free.retain(|&column| !is_bookkeeping(&keys.0[column]) && !is_truth(column) && holds_ids(column));
     free.retain(|&column| !describes_an_end(keys, columns, column));
     among_unknown(table, keys, layout, columns, free)
 }
@@ -87,7 +88,7 @@ fn among_vague(
     if filled.is_empty() {
         return Ok(vague.first().copied());
     }
-    let truth = Truth::find(table, keys, |column| filled.contains(&column)).filter(|_| options.truth.is_none());
+    let truth = Truth::find(table, keys, |column| filled.contains(&column)).pop().filter(|_| options.truth.is_none());
     if let Some(Truth { column, .. }) = truth.filter(|truth| !(head..tail).contains(&truth.column)) {
         // In a signed network, these are the relations.
         let is_sign = |cell: &str| is_number(cell) || ["positive", "negative"].contains(&&*cell.to_lowercase());
