@@ -256,3 +256,9 @@ fn the_attributes_of_graphml_cannot_fill_the_memory() {
     assert_mentions(refusal("g.graphml", graph(&"n".repeat(2000), 1)), &["line 1", "limit of 1 KiB"]);
     assert_mentions(refusal("g.graphml", graph("n", MAX_COLUMNS)), &["line 1", "4096 attributes"]);
 }
+
+#[test]
+fn a_whole_number_after_words_is_not_taken_for_a_target_in_sif() {
+    assert_mentions(refusal("g.sif", "a pp b 5\nb pp c 7\n"), &["line 1", "--columns 1,2,3,4"]);
+    assert_eq!(counts(&read_bytes("g.sif", "1 pp 2 5\n")), (2, 3, 1));
+}

@@ -38,7 +38,9 @@ impl Sif {
 
     fn copy_next_target(&mut self, row: &mut Row) -> Result<()> {
         let target = self.line.cells.get(self.next_target);
-        if self.next_target > 2 && target.contains('.') && target.parse::<f64>().is_ok() {
+        let is_number = |cell: &str| cell.parse().is_ok_and(f64::is_finite);
+        let are_ends_words = !is_number(self.line.cells.get(0)) && !is_number(self.line.cells.get(2));
+        if self.next_target > 2 && is_number(target) && (target.contains('.') || are_ends_words) {
             let problem = format!(
                 "in SIF {} is one more target, but it looks like a weight; pass --columns 1,2,3,4 if it is one, \
                  or put each target on a line of its own",
