@@ -195,3 +195,9 @@ fn the_nodes_of_a_workbook_keep_their_names_in_sets_of_ids() {
     let rated = workbook(&[("Edges", sheet("userId,itemId\n1,2")), ("Nodes", sheet("id,name\n2,Up"))]);
     assert_eq!(read_bytes("g.xlsx", rated).labels.entity_name("item:2"), Some("Up"));
 }
+
+#[test]
+fn numbers_too_long_for_a_workbook_are_noted() {
+    let data = read_bytes("g.xlsx", workbook(&[("Edges", sheet("source,target\n1,2\n1,9007199254740993"))]));
+    assert_mentions(data.notes().join("\n"), &["row 3", "more than 15 digits"]);
+}

@@ -20,11 +20,14 @@ type Workbook = Xlsx<Cursor<Bytes>>;
 
 /// How far down a sheet its header is looked for.
 const HEADER_ROWS: usize = 20;
+/// A workbook keeps 15 digits of a number, so from here on two ids can become one.
+const FIRST_ROUNDED: f64 = 1e15;
 
 struct NamedSheet {
     name: String,
     sheet: Sheet,
     trimmed: Tally,
+    rounded: Tally,
 }
 
 impl NamedSheet {
@@ -75,6 +78,8 @@ pub(super) fn read(source: Source, chosen: Option<&str>, wanted: Wanted) -> Resu
     let mut document = Document::new(path, format!("Excel workbook, sheet {}", quoted(&main.name)));
     document.edges = main.sheet;
     document.notes.extend(main.trimmed.note(path, "spaces around a cell were removed"));
+    let remark = "a number has more than 15 digits, and may have been rounded; store such ids as text";
+    document.notes.extend(main.rounded.note(path, remark));
     if let [only] = positions(&sheets, NamedSheet::has_nodes)[..] {
         document.nodes = sheets.remove(only).sheet;
     }
@@ -137,6 +142,7 @@ fn read_sheet(path: &Path, workbook: &mut Workbook, name: String, growth: &mut G
     let mut cells = guarded(|| workbook.worksheet_cells_reader(&name)).map_err(invalid(path))?;
     let mut sheet = Sheet::new(path, &[]);
     let mut trimmed = Tally::default();
+    let mut rounded = Tally::default();
     let mut open_row = None;
     while let Some(cell) = guarded(|| cells.next_cell()).map_err(invalid(path))? {
         let (row, column) = cell.get_position();
@@ -153,12 +159,15 @@ fn read_sheet(path: &Path, workbook: &mut Workbook, name: String, growth: &mut G
         if text.trim().len() < text.len() {
             trimmed.add(line);
         }
+        if matches!(cell.get_value(), DataRef::Float(number) if number.abs() >= FIRST_ROUNDED) {
+            rounded.add(line);
+        }
         // An error such as #N/A is no more an id than a list is.
         sheet.put(column as usize, text.trim(), matches!(cell.get_value(), DataRef::Error(_)));
         sheet.check_row(line)?;
     }
     open_row.map_or(Ok(()), |line| sheet.end_row(line))?;
-    Ok(NamedSheet { name, sheet, trimmed })
+    Ok(NamedSheet { name, sheet, trimmed, rounded })
 }
 
 fn text_of(value: &DataRef) -> String {
