@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use hashbrown::HashSet;
+
 use super::listing::{Listing, Shard};
 use super::negatives_name;
 use super::ogb::Ogb;
@@ -81,6 +83,7 @@ impl Files {
         let ogb = Ogb::of(data);
         let mut train = folder.find(TRAIN)?;
         let is_ogb = train.is_empty() && ogb.edges.is_some();
+        let is_in_parts = train.is_empty() && !is_ogb;
         if train.is_empty() {
             train = ogb.edges.clone().map_or_else(|| listing.parts_in(data), |edges| Ok(vec![edges]))?;
         }
@@ -103,7 +106,7 @@ impl Files {
             );
         }
         let own_or = |own: TableFiles, ogbs: Option<PathBuf>| if own.is_empty() { Vec::from_iter(ogbs) } else { own };
-        Ok(Self {
+        let files = Self {
             valid: splits.find(VALID)?,
             test: splits.find(if inference.is_empty() { TEST } else { INFERENCE_TEST })?,
             train,
@@ -113,7 +116,26 @@ impl Files {
             entities: own_or(folder.find(entities)?, ogb.entity_names),
             relations: own_or(folder.find(relations)?, ogb.relation_names),
             prefixes: folder.find(PREFIXES)?,
-        })
+        };
+        if is_in_parts {
+            files.check_no_part_is_missed(&folder)?;
+        }
+        Ok(files)
+    }
+
+    /// Fails for a file of the same kind as the parts of `train` that has no role, since it may be one more part.
+    fn check_no_part_is_missed(&self, folder: &Folder) -> Result<()> {
+        let splits = [&self.train, &self.valid, &self.test, &self.inference, &self.inference_valid];
+        let used: HashSet<_> =
+            splits.into_iter().chain([&self.entities, &self.relations, &self.prefixes]).flatten().collect();
+        let (_, extension) = stem_and_extension(&self.train[0]);
+        let is_alike = |file: &Path| !folder.listing.is_folder(file) && stem_and_extension(file).1 == extension;
+        match folder.tables.iter().find(|file| !used.contains(file) && !extension.is_empty() && is_alike(file)) {
+            Some(file) => Err(Location::file(file).error(
+                "it is unclear whether this is one more part of the table; name it as the others are, or move it away",
+            )),
+            None => Ok(()),
+        }
     }
 }
 

@@ -201,3 +201,11 @@ fn numbers_too_long_for_a_workbook_are_noted() {
     let data = read_bytes("g.xlsx", workbook(&[("Edges", sheet("source,target\n1,2\n1,9007199254740993"))]));
     assert_mentions(data.notes().join("\n"), &["row 3", "more than 15 digits"]);
 }
+
+#[test]
+fn a_file_beside_the_parts_is_not_passed_over() {
+    let files = folder(&[("part1.csv", "a,r,b\n"), ("test.csv", "b,r,a\n"), ("notes.txt", "Made by me")]);
+    assert_eq!(counts(&read(files.path())), (1, 2, 1));
+    fs::write(files.path().join("rest.csv"), "c,r,d\n").unwrap();
+    assert_mentions(Dataset::read(files.path(), &ReadOptions::default()).unwrap_err(), &["rest.csv", "one more part"]);
+}
