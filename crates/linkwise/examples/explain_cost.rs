@@ -39,18 +39,11 @@ fn main() -> Result<(), Box<dyn Error>> {
         1e3 * query
     );
 
-    for k in [1, 5] {
-        let (mut seconds, mut paths, mut dearest) = (0.0, 0, 0.0f64);
-        for &triple in &triples {
-            let start = Instant::now();
-            // An explanation without a path counts as one.
-            let shown = predictor.explain(triple, Side::Tail, k)?.paths.len().max(1);
-            let taken = start.elapsed().as_secs_f64();
-            (seconds, paths, dearest) = (seconds + taken, paths + shown, dearest.max(taken / shown as f64));
-        }
-        let (each, mean, most) =
-            (1e3 * seconds / triples.len() as f64, seconds / paths as f64 / query, dearest / query);
-        println!("-k {k}: {each:.2} ms an explanation; {mean:.2} ranking queries per path, and at most {most:.2}");
+    let start = Instant::now();
+    for &triple in &triples {
+        predictor.explain(triple, Side::Tail, 5)?;
     }
+    let explanation = start.elapsed().as_secs_f64() / triples.len() as f64;
+    println!("an explanation takes {:.2} ms, or {:.1} ranking queries", 1e3 * explanation, explanation / query);
     Ok(())
 }

@@ -129,3 +129,13 @@ fn answers_are_marked_in_every_format_and_an_unknown_relation_is_only_a_note() {
     assert!(desk.text(ask).contains("no path") && desk.said(ask).contains("'admires'"));
     assert!(desk.text(&format!("{ask} --include-known --format tsv")).contains("\tself\n"));
 }
+
+#[test]
+fn a_model_that_was_trained_without_sets_of_ids_says_how_to_read_the_file_for_it() {
+    let desk = Desk::new();
+    let rows: String = (0..60).map(|at| format!("{},{}\n", at % 7, 100 + at % 11)).collect();
+    desk.write("seen.csv", &format!("userId,movieId\n{rows}"));
+    desk.text("train seen.csv -o m --model complex --dim 4 --max-steps 1 --id-sets shared");
+    desk.fails("predict m seen.csv --head 1", 1, "--id-sets shared");
+    assert!(!column(&desk.json("predict m seen.csv --head 1 --id-sets shared"), "tail").is_empty());
+}

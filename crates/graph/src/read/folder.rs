@@ -234,3 +234,22 @@ pub(crate) fn split_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let splits = Listing::DISK.tables(folder)?.into_iter().filter(|file| is_named_as_split(file));
     Ok(splits.chain(negatives.map(|name| folder.join(name)).filter(|file| file.exists())).collect())
 }
+
+/// The files of every table in a folder that has one of these stems.
+fn files_with_stems(folder: &Path, stems: &[&str]) -> Result<Vec<PathBuf>> {
+    let mut tables = Listing::DISK.tables(folder)?;
+    tables.retain(|table| stems.iter().any(|stem| has_stem(table, stem)));
+    Ok(tables.iter().map(|table| Listing::DISK.parts_of(table)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// The files of a folder that hold the table of this file name, in any format.
+pub(crate) fn files_named_as(folder: &Path, name: &str) -> Result<Vec<PathBuf>> {
+    files_with_stems(folder, &[&stem_and_extension(Path::new(name)).0])
+}
+
+/// The files of a folder that would give their names to a split in it.
+pub(crate) fn name_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let Ogb { entity_names, relation_names, .. } = Ogb::of(folder);
+    let own = files_with_stems(folder, &[ENTITIES, RELATIONS, PREFIXES].concat())?;
+    Ok(own.into_iter().chain(entity_names).chain(relation_names).collect())
+}

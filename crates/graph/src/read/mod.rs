@@ -33,7 +33,7 @@ mod truth;
 
 pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
-pub(crate) use folder::split_files;
+pub(crate) use folder::{files_named_as, name_files, split_files};
 pub use formats::Frame;
 use growth::Growth;
 pub(crate) use negatives::negatives_name;

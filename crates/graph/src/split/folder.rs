@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::manifest::{MANIFEST_FILE, Manifest};
-use super::name_files::{data_files, data_stem, name_files};
 use crate::files::{StagedFolder, check_not_read_only, is_same_file};
 use crate::numbered::NUMBERED_FILE;
-use crate::read::split_files;
+use crate::read::{files_named_as, name_files, split_files};
 use crate::text::listed;
 use crate::{Dataset, Error, FolderClaim, Location, Result};
 
@@ -38,8 +37,7 @@ impl SplitFolder {
     /// Whether `source` was read from the folder's table of this name, in any format. A folder that has one table in two
     /// formats cannot be read.
     pub(super) fn is_input(&self, name: &str, source: &Dataset) -> bool {
-        let wanted = data_stem(Path::new(name));
-        let formats = data_files(self.claim.path(), |stem| wanted.as_deref() == Some(stem));
+        let formats = files_named_as(self.claim.path(), name).unwrap_or_default();
         formats.iter().any(|file| is_read_by(source, file))
     }
 
@@ -110,7 +108,7 @@ impl SplitFolder {
         }
         let replaced: Vec<PathBuf> = all_files().map(|name| folder.join(name)).collect();
         let is_foreign = |file: &PathBuf| !replaced.contains(file) && !is_read_by(source, file);
-        if let Some(names) = name_files(folder).into_iter().find(is_foreign) {
+        if let Some(names) = name_files(folder)?.into_iter().find(is_foreign) {
             return Err(Location::file(&names).error(
                 "the new split would take its names from this file; move it, choose another folder, \
                  or pass it as --nodes if it names this graph's entities",

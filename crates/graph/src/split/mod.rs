@@ -10,7 +10,6 @@ mod forest;
 mod hold_out;
 mod inductive;
 mod manifest;
-mod name_files;
 mod newcomers;
 mod write;
 

@@ -101,8 +101,15 @@ impl EntityRows {
         let mut found = Self { rows: entities.rows_on(graph), newcomers: None, gap: Gap::Table };
         let needs_known = entities.tokens.as_ref().is_none_or(|tokens| !tokens.anchors.is_empty());
         if needs_known && found.rows.iter().all(|&row| row == LACKING) {
+            // Where ids are in separate sets, each has its set and a colon before it.
+            let mut bare_ids = graph.entities().iter().filter_map(|(_, key)| Some(key.rsplit_once(':')?.1));
+            let hint = if bare_ids.any(|id| entities.names.get(id).is_some()) {
+                "pass --id-sets shared if it was trained without sets of ids, "
+            } else {
+                ""
+            };
             return Err(Error::Unsuitable(format!(
-                "this graph shares no entity with the one that the {} model was trained on: train on this graph, or use nbfnet, which answers on any",
+                "this graph shares no entity with the one that the {} model was trained on: {hint}train on this graph, or use nbfnet, which answers on any",
                 model.architecture.name()
             )));
         }
