@@ -12,6 +12,7 @@ __all__ = [
     "Source",
     "Worker",
     "candidate_ids",
+    "check_new_folder",
     "check_queries",
     "classes",
     "command",
@@ -30,6 +31,7 @@ __all__ = [
     "set_max_memory",
     "train",
     "train_classifier",
+    "write_new_folder",
     "write_table",
 ]
 

@@ -1,4 +1,4 @@
-//! What an explanation costs, in ranking queries per path shown.
+//! What an explanation costs, in ranking queries.
 //!
 //!     cargo run --release --example explain_cost DATA [MODEL]
 //!
