@@ -1,6 +1,6 @@
 """Sets linkwise's estimates of memory beside real peaks.
 
-Each job starts with no room at all, and is given the `--max-memory` that its refusal suggests until it runs.
+Each job starts with just enough room to read its inputs, and is given the `--max-memory` that its refusal suggests until it runs.
 
     linkwise generate --size 0.1 -o tenth.pack
     python benchmarks/memory.py tenth.pack
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from command import measure
 
+ROOM_TO_READ = "160MiB"
 MODELS = {
     "NBFNet": "--prune none --layers 3 --negatives 256 --batch-size 2",
     "Pruned NBFNet": "--prune 1%",
@@ -27,7 +28,7 @@ MODELS = {
 
 def least_limit(command: list[str]) -> str:
     """The first limit that the command is not refused under."""
-    limit = "1"
+    limit = ROOM_TO_READ
     while True:
         run = subprocess.run([*command, "--max-memory", limit], capture_output=True, text=True, check=False)
         advice = re.search(r"--max-memory ([\d.]+\w*B)$", run.stderr.strip())

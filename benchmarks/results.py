@@ -40,7 +40,7 @@ class Row:
 NBFNET_FB15K237 = Row("nbfnet", "fb15k237", "--preset fb15k237 --skip-isolated=false --max-time 20m", threads=2)
 GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair --skip-isolated=false"
 ROWS = [
-    Row("nbfnet", "wn18rr", "--preset wn18rr --skip-isolated=false --max-time 15m", threads=2),
+    Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
     Row("complex", "wn18rr", "--max-time 2m"),
     NBFNET_FB15K237,

@@ -63,7 +63,7 @@ def flat(model):
         ("ultra", None, 20, 1e-4),
         ("nodepiece", None, 20, 1e-4),
         # A softmax ignores what shifts all scores alike. The gradient of that is pure rounding, which Adam scales up to
-        # whole steps, and two thread counts differ by as much. The gap grows by chance with each step, so there are few.
+        # whole steps, and two thread counts differ by as much. That gap grows with each step, so there are few.
         ("nbfnet", "softmax", 3, 0.15),
     ],
 )
