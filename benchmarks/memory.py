@@ -1,6 +1,7 @@
 """Sets linkwise's estimates of memory beside real peaks.
 
-Each job starts with just enough room to read its inputs, and is given the `--max-memory` that its refusal suggests until it runs.
+Each job starts with just enough room to read its inputs, and is given the `--max-memory` that its refusal
+suggests until it runs.
 
     linkwise generate --size 0.1 -o tenth.pack
     python benchmarks/memory.py tenth.pack
