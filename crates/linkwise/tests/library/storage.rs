@@ -1,7 +1,7 @@
 //! Model files: what is refused, and that what was stored by any release still opens.
 
 use linkwise::model::Question;
-use linkwise::train::{Control, Optimizer, Sampling, Start, Trainer};
+use linkwise::train::{Control, Optimizer, Sampling, Start, Trained, Trainer};
 use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
@@ -98,19 +98,25 @@ fn a_stored_checkpoint_finds_the_validation_triples_that_it_had() {
     let resumed = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
     let whole = Model::load(stored("sparse-8-steps.model")).unwrap();
     let expected: Vec<f64> = whole.parameters().values().iter().map(|&value| f64::from(value)).collect();
-    assert!(relative_error(resumed.parameters().values(), &expected) < 1e-4);
+    // Under a softmax the last bias has only rounding for its gradient, which Adam scales up to whole steps.
+    assert!(relative_error(resumed.parameters().values(), &expected) < 3e-3);
 }
 
 #[test]
 fn going_on_from_a_stored_model_validates_on_the_triples_that_it_did() {
     let data = [Dataset::read(stored("sparse.tsv"), &ReadOptions::default()).unwrap()];
-    let mut model = Model::load(stored("sparse-8-steps.model")).unwrap();
-    let (_, expected) = model.history().validation.clone().unwrap();
-    for _ in 0..2 {
+    let run = |start: Start| {
         let settings = Settings { max_steps: Some(0), ..Settings::default() };
-        let trainer = Trainer::new(&data, &settings, Start::From(Box::new(model))).unwrap();
-        let trained = trainer.run(None, &mut |_| Control::Continue).unwrap();
-        assert!((trained.progress.best.unwrap() - expected).abs() < 0.01);
+        Trainer::new(&data, &settings, start).unwrap().run(None, &mut |_| Control::Continue).unwrap()
+    };
+    // The baseline's figure tells one set of triples from another, and rounding has no part in it.
+    let baseline = |trained: &Trained| trained.validation.as_ref().unwrap().baseline;
+    let expected = baseline(&run(Start::Resume(&stored("sparse-4-steps.checkpoint"))));
+    assert_ne!(baseline(&run(Start::Fresh)), expected);
+    let mut model = Model::load(stored("sparse-8-steps.model")).unwrap();
+    for _ in 0..2 {
+        let trained = run(Start::From(Box::new(model)));
+        assert_eq!(baseline(&trained), expected);
         model = Model::from_bytes(&trained.model.to_bytes()).unwrap();
     }
 }
