@@ -26,7 +26,9 @@ impl Interruption {
             signal_hook::flag::register(signal, own.has_come.clone())?;
         }
         crate::signals::hand_over();
-        let (has_come, is_over, checkpoint) = (own.has_come.clone(), own.is_over.clone(), checkpoint.to_owned());
+        let has_come = own.has_come.clone();
+        let is_over = own.is_over.clone();
+        let checkpoint = checkpoint.to_owned();
         std::thread::Builder::new().spawn(move || {
             while !has_come.load(Ordering::Relaxed) && !is_over.load(Ordering::Relaxed) {
                 std::thread::sleep(LOOK_EVERY);

@@ -194,7 +194,10 @@ impl<'a> Page<'a> {
         };
         let text_width = placed.lines.iter().map(|line| width(line, FONT) + 2.0 * PADDING).fold(0.0, f64::max);
         let wide = text_width.max(STRAND * (placed.cell.paths.len() + 1) as f64).min(BOX);
-        let (left, top, high, title) = (placed.x - wide / 2.0, placed.top(), placed.height, escaped(&placed.name));
+        let left = placed.x - wide / 2.0;
+        let top = placed.top();
+        let high = placed.height;
+        let title = escaped(&placed.name);
         self.elements.push(format!(
             r#"<g><title>{title}</title><rect x="{left:.1}" y="{top:.1}" width="{wide:.1}" height="{high}" {look}/>"#
         ));

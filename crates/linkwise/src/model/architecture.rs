@@ -209,6 +209,11 @@ pub(crate) trait Family {
     /// The most edges in a path that it follows from the asked entity. None if it follows no paths.
     fn longest_path(&self) -> Option<usize>;
 
+    /// Whether it scores by nearness alone, and so puts the asked entity first or nearly so.
+    fn favours_source(&self) -> bool {
+        false
+    }
+
     /// Whether its scores depend on the weights of a graph's triples.
     fn uses_weights(&self) -> bool {
         false

@@ -28,6 +28,10 @@ impl Family for Method {
         Some(usize::MAX)
     }
 
+    fn favours_source(&self) -> bool {
+        true
+    }
+
     fn uses_weights(&self) -> bool {
         true
     }

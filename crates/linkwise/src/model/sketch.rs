@@ -188,6 +188,9 @@ impl Model {
 
     /// About what share of these distinct triples it was trained on, if its sketches show that it was on any.
     pub(crate) fn share_trained_on(&self, graph: &Graph, triples: &[Triple]) -> Option<f64> {
+        if self.sketches.is_empty() {
+            return None;
+        }
         let hasher = Hasher::new(graph, self.is_undirected());
         self.sketches.iter().filter_map(|sketch| sketch.share_learned(&hasher, triples)).reduce(f64::max)
     }

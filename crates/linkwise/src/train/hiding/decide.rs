@@ -144,10 +144,10 @@ impl Companions {
             Decision { kinds: Some(kinds), edges, hidden_edges: count_edges(&companions) }
         };
         let decisions: Vec<Decision> = (0..relations).into_par_iter().map(decide).collect();
-        let (mut hidden, mut edges, mut hidden_edges) = (Self::default(), 0.0, 0.0);
+        let edges: f64 = decisions.iter().map(|decision| decision.edges).sum();
+        let hidden_edges: f64 = decisions.iter().map(|decision| decision.hidden_edges).sum();
+        let mut hidden = Self::default();
         for (decision, asked) in decisions.into_iter().zip((0..).map(RelationId)) {
-            edges += decision.edges;
-            hidden_edges += decision.hidden_edges;
             match decision.kinds {
                 Some(kinds) => hidden.pairs.extend(kinds.into_iter().map(|kind| (asked, kind))),
                 None => _ = hidden.whole.insert(asked),
