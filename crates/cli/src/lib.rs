@@ -6,9 +6,11 @@ mod claims;
 mod commands;
 mod interruption;
 mod output;
+mod panics;
 mod progress;
 mod rows;
 mod signals;
+mod wording;
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -18,6 +20,8 @@ use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 use args::Global;
 use claims::Claims;
 use commands::Command;
+pub use panics::hide_panics_of_damaged_files;
+pub use wording::Flags;
 
 /// Link prediction on knowledge graphs without a vector per entity
 #[derive(Parser)]
@@ -56,6 +60,7 @@ impl Cli {
 /// Runs a command line, whose first word is the program's name. Returns the exit status: 0, 1 for a failed job, or 2
 /// for wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    hide_panics_of_damaged_files();
     let parsed = Cli::command().try_get_matches_from(arguments);
     let (cli, given) = match parsed.and_then(|given| Ok((Cli::from_arg_matches(&given)?, given))) {
         Ok(parsed) => parsed,
@@ -73,7 +78,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             0
         }
         Err(error) => {
-            output::tell(format!("error: {error:#}"));
+            output::tell(format!("error: {}", wording::worded_error(&error)));
             if matches!(error.downcast_ref(), Some(linkwise::Error::Settings(_))) { 2 } else { 1 }
         }
     }

@@ -5,8 +5,11 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use comfy_table::{CellAlignment, Table};
+use linkwise::Message;
 use linkwise::graph::printable;
 use serde::Serialize;
+
+use crate::wording::worded;
 
 /// A terminal, and the unfinished line. Tables and JSON keep ids as they are, which only a file or a pipe can bear.
 struct Screen(Vec<u8>);
@@ -42,17 +45,15 @@ pub fn tell(line: impl Display) {
     _ = writeln!(io::stderr(), "{line}");
 }
 
-pub fn note(remark: impl Display) {
-    tell(format_args!("note: {remark}"));
+pub fn note(remark: impl Into<Message>) {
+    tell(format_args!("note: {}", worded(remark)));
 }
 
 /// For a word that an option takes in place of a file, when a file has that very name.
 pub fn note_hidden_file(word: &Path) {
     if word.is_file() {
         let word = word.display();
-        note(format_args!(
-            "{word} is taken as a word, and the file of that name is not read: for the file, write ./{word}"
-        ));
+        note(format!("{word} is taken as a word, and the file of that name is not read: for the file, write ./{word}"));
     }
 }
 

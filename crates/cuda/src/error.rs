@@ -1,4 +1,4 @@
-//! What can go wrong with a GPU, in words that name the remedy.
+//! What can go wrong with a GPU, in words that name the remedy. Remedies that are settings are added by `linkwise`.
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -8,10 +8,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// The driver's library is not installed.
-    #[error("no CUDA driver was found: install NVIDIA's driver, version 525 or later, or use --device cpu")]
+    #[error("no CUDA driver was found: install NVIDIA's driver, version 525 or later")]
     NoDriver,
     /// The driver sees no GPU.
-    #[error("the CUDA driver found no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu")]
+    #[error("the CUDA driver found no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES")]
     NoDevice,
     /// The driver could not compile the kernels for its GPU.
     #[error(
@@ -20,7 +20,7 @@ pub enum Error {
     Kernels(String),
     /// Even the smallest piece of a job does not fit.
     #[error(
-        "{what} needs {:.1} MiB of GPU memory, and {:.1} MiB can be had: free some, lower --dim or --layers, or use --device cpu",
+        "{what} needs {:.1} MiB of GPU memory, and {:.1} MiB can be had: free some",
         mebibytes(*needed), mebibytes(*available)
     )]
     Memory {
@@ -32,7 +32,7 @@ pub enum Error {
         available: usize,
     },
     /// The model or the graph is beyond the kernels.
-    #[error("{0}, which the GPU's kernels cannot take: use --device cpu")]
+    #[error("{0}, which the GPU's kernels cannot take")]
     Unsupported(String),
     /// A call of the driver failed.
     #[error("CUDA failed in {call}: {problem}")]

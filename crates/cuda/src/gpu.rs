@@ -53,6 +53,7 @@ impl Gpu {
     }
 
     /// The same GPU, filling working memory with NaN before each use, so that a test notices a value left unwritten.
+    #[doc(hidden)]
     pub fn with_poison(self) -> Self {
         Self { poisons: true, ..self }
     }

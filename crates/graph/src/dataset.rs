@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::{FixedNegatives, Graph, Labels, Location, ReadOptions, Result, Triple, read};
+use crate::{FixedNegatives, Graph, Labels, Location, Message, ReadOptions, Result, Triple, read};
 
 /// Everything that a DATA argument holds. All of its graphs share one relation vocabulary.
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub struct Reading {
     pub(crate) other_files: Vec<PathBuf>,
     /// The working folder at the time, to which the paths may be relative.
     pub(crate) base: PathBuf,
-    pub(crate) notes: Vec<String>,
+    pub(crate) notes: Vec<Message>,
     /// Those of the validation triples, and those of the test triples.
     pub(crate) negatives: [Option<FixedNegatives>; 2],
     /// Every row of the training graph's file, if it was read with a column of times.
@@ -70,6 +70,7 @@ pub(crate) struct TimedRow {
 
 /// How one file of triples was read.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct FileReport {
     /// `train`, `valid`, `test`, `inference` or `inference-valid`.
     pub split: &'static str,
@@ -98,6 +99,7 @@ fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> std::result::Resul
 
 /// A row of a file that has a weight column.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct WeightedRow {
     /// The fact.
     pub triple: Triple,
@@ -162,7 +164,7 @@ impl Dataset {
     }
 
     /// What a user should be told about the files: repeats, overlap between splits, anything skipped or doubtful.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Message] {
         &self.reading.notes
     }
 

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use crate::message::{Message, message};
 use crate::text::{listed, printable, quoted};
 
 /// The result of anything in this crate that can fail.
@@ -10,10 +11,10 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// A failure. Its message is complete and safe to print in a terminal.
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.message())]
 #[non_exhaustive]
 pub enum Error {
     /// A file could not be opened, read or decompressed.
-    #[error("cannot read {}: {}", Location::file(path), printable(&cause.to_string()))]
     Read {
         /// The file.
         path: PathBuf,
@@ -21,7 +22,6 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file could not be written.
-    #[error("cannot write {}: {}", Location::file(path), printable(&cause.to_string()))]
     Write {
         /// The file.
         path: PathBuf,
@@ -29,15 +29,13 @@ pub enum Error {
         cause: io::Error,
     },
     /// A file or folder does not hold what it should.
-    #[error("{location}: {}", printable(problem))]
     Input {
         /// Where the problem is.
         location: Location,
         /// What is wrong and what to do about it.
-        problem: String,
+        problem: Message,
     },
     /// Nothing has this id or name.
-    #[error("unknown {what} {}{}", quoted(text), suggestion(near))]
     Unknown {
         /// "entity", "relation" or "type".
         what: &'static str,
@@ -47,7 +45,6 @@ pub enum Error {
         near: Vec<String>,
     },
     /// Several things have this name.
-    #[error("{} names more than one {what}: {}; give one of those ids instead", quoted(text), listed(candidates))]
     Ambiguous {
         /// "entity" or "relation".
         what: &'static str,
@@ -57,11 +54,9 @@ pub enum Error {
         candidates: Vec<String>,
     },
     /// A job would take more memory than it may.
-    #[error("{}", printable(.0))]
-    Memory(String),
+    Memory(Message),
     /// The request cannot be met, whatever the files hold.
-    #[error("{}", printable(.0))]
-    Invalid(String),
+    Invalid(Message),
 }
 
 fn suggestion(near: &[String]) -> String {
@@ -69,6 +64,22 @@ fn suggestion(near: &[String]) -> String {
 }
 
 impl Error {
+    /// What it says, for a front end to put in its own words.
+    pub fn message(&self) -> Message {
+        let message = match self {
+            Self::Read { path, cause } => format!("cannot read {}: {cause}", Location::file(path)).into(),
+            Self::Write { path, cause } => format!("cannot write {}: {cause}", Location::file(path)).into(),
+            Self::Input { location, problem } => message!("{location}: ", problem),
+            Self::Unknown { what, text, near } => message!("unknown {what} ", quoted(text), suggestion(near)),
+            Self::Ambiguous { what, text, candidates } => {
+                let candidates = listed(candidates);
+                message!(quoted(text), " names more than one {what}: {candidates}; give one of those ids instead")
+            }
+            Self::Memory(problem) | Self::Invalid(problem) => problem.clone(),
+        };
+        message.printable()
+    }
+
     pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
         |cause| Self::Read { path: path.to_owned(), cause }
     }
@@ -78,8 +89,15 @@ impl Error {
     }
 }
 
+impl From<&Error> for Message {
+    fn from(error: &Error) -> Self {
+        error.message()
+    }
+}
+
 /// A place in a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Location {
     /// The file, or `-` for standard input.
     pub path: PathBuf,
@@ -99,12 +117,12 @@ impl Location {
     }
 
     /// An error at this place.
-    pub fn error(self, problem: impl Into<String>) -> Error {
+    pub fn error(self, problem: impl Into<Message>) -> Error {
         Error::Input { location: self, problem: problem.into() }
     }
 
-    pub(crate) fn note(&self, remark: impl AsRef<str>) -> String {
-        format!("{self}: {}", printable(remark.as_ref()))
+    pub(crate) fn note(&self, remark: impl Into<Message>) -> Message {
+        message!("{self}: ", remark).printable()
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A [`Vocabulary`] turns the ids in a file into numbers, a [`Triple`] is a fact in those numbers, and a [`Graph`]
 //! indexes the facts so that each can be walked from both ends. A [`Dataset`] reads graphs, held-out triples and
-//! [`Labels`] from files, and [`split`] holds triples out.
+//! [`Labels`] from files, and [`split`] holds triples out. Errors and notes are [`Message`]s.
 //!
 //! ```
 //! use linkwise_graph::{Graph, Side};
@@ -25,6 +25,7 @@ mod ids;
 mod inspect;
 mod labels;
 pub mod memory;
+pub mod message;
 mod negatives;
 mod npy;
 mod numbered;
@@ -48,15 +49,14 @@ use id_sets::IdSets;
 pub use ids::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
 pub use inspect::{Degrees, InferenceSummary, Inspection, Leakage, RelationPair, RelationSummary, TypeCount, inspect};
 pub use labels::Labels;
+pub use message::Message;
 pub use negatives::FixedNegatives;
-pub use pack::PACK_VERSION;
 pub use prefixes::Prefixes;
-pub use read::{ClassRow, NodeTable, class_file, read_classes, read_false_triples};
+pub use read::{ClassRow, NodeTable, class_file, panic_becomes_error, read_classes, read_false_triples};
 pub use read::{
-    ColumnRow, DEFAULT_RELATION, EntityRow, Frame, MAX_COLUMNS, MAX_RELATIONS, MAX_ROW_BYTES, MAX_STATEMENT_BYTES,
-    MAX_TRIPLES, QueryRow, ReadOptions, Records, TripleRow, read_columns, read_entities, read_queries, read_triples,
+    ColumnRow, DEFAULT_RELATION, EntityRow, Frame, QueryRow, ReadOptions, Records, TripleRow, read_columns,
+    read_entities, read_queries, read_triples,
 };
-pub use read::{MAX_ARCHIVE_FILES, MAX_DEPTH, MAX_HELD_BYTES, MAX_ID_SETS, MAX_WORKBOOK_BYTES};
 pub use split::{HeldOut, HoldOut, Latest, Split, SplitFolder, SplitOptions};
 pub use table_writer::{Cell, TableFormat, TableWriter};
 pub use text::printable;

@@ -6,12 +6,14 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use crate::message::message;
 use crate::quoting::{is_formula, spans_rows, unguarded};
 use crate::text::quoted;
 use crate::{Error, Result};
 
 /// The formats that tables are written in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TableFormat {
     /// Tab-separated text under a header.
     #[default]
@@ -37,7 +39,7 @@ impl FromStr for TableFormat {
             "tsv" | "tab" | "txt" => Ok(Self::Tsv),
             "csv" => Ok(Self::Csv),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
-            _ => Err(Error::Invalid(format!("cannot write a table as {}; choose tsv, csv or jsonl", quoted(name)))),
+            _ => Err(Error::Invalid(message!("cannot write a table as ", quoted(name), "; choose tsv, csv or jsonl"))),
         }
     }
 }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::message::{Message, Setting, message};
+
 /// Escapes control characters, so that text from a file cannot steer a terminal or reorder what it shows.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -35,13 +37,26 @@ pub(crate) fn quoted(text: &str) -> String {
     }
 }
 
+/// The most items that a message lists.
+const MOST_LISTED: usize = 20;
+
 /// The first items of a list, and how many more there are.
 pub(crate) fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(20).map(|item| printable(item.as_ref()).into_owned()).collect();
+    let shown: Vec<_> = items.by_ref().take(MOST_LISTED).map(|item| printable(item.as_ref()).into_owned()).collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Like [`listed`], for settings to choose from.
+pub(crate) fn listed_settings(settings: impl IntoIterator<Item = Setting>) -> Message {
+    let mut settings = settings.into_iter();
+    let shown = Message::join(settings.by_ref().take(MOST_LISTED), ", ");
+    match settings.count() {
+        0 => shown,
+        more => message!(shown, " and {more} more"),
     }
 }
 

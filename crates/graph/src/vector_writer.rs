@@ -10,6 +10,7 @@ use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
 
+use crate::message::message;
 use crate::text::quoted;
 use crate::{Cell, Error, Location, OutputClaim, Result, TableFormat, TableWriter, npy};
 
@@ -42,7 +43,11 @@ impl VectorFile {
         let path = path.as_ref().to_owned();
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let unknown = |_| {
-            Error::Invalid(format!("cannot write vectors as {}; choose npy, parquet, tsv or csv", quoted(&extension)))
+            Error::Invalid(message!(
+                "cannot write vectors as ",
+                quoted(&extension),
+                "; choose npy, parquet, tsv or csv"
+            ))
         };
         let format = match extension.as_str() {
             "npy" => Format::Npy,

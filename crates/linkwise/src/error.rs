@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use linkwise_kernels::Message;
+use linkwise_graph::message::{Message, message, setting};
+use linkwise_kernels::Message as MessageFunction;
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -32,8 +33,8 @@ pub enum Error {
     #[error("{0}")]
     NotFinite(String),
     /// There is no GPU, or it could not do the job.
-    #[error(transparent)]
-    Gpu(#[from] linkwise_cuda::Error),
+    #[error("{}", with_remedies(.0))]
+    Gpu(linkwise_cuda::Error),
     /// A download failed.
     #[error("{0}")]
     Download(String),
@@ -43,6 +44,43 @@ pub enum Error {
         /// Where an interrupted training run was saved.
         checkpoint: Option<PathBuf>,
     },
+}
+
+impl Error {
+    /// What it says, for a front end to put in its own words.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::Data(error) => error.message(),
+            Self::Gpu(error) => with_remedies(error),
+            other => other.to_string().into(),
+        }
+    }
+}
+
+impl From<&Error> for Message {
+    fn from(error: &Error) -> Self {
+        error.message()
+    }
+}
+
+// `#[from]` would make it the error's source, and a report of causes would then tell it twice.
+impl From<linkwise_cuda::Error> for Error {
+    fn from(error: linkwise_cuda::Error) -> Self {
+        Self::Gpu(error)
+    }
+}
+
+/// A GPU's error, followed by the settings that would get round it.
+fn with_remedies(error: &linkwise_cuda::Error) -> Message {
+    use linkwise_cuda::Error::{Memory, NoDevice, NoDriver, Unsupported};
+
+    let cpu = setting("device").word("cpu");
+    match error {
+        NoDriver | NoDevice => message!("{error}, or use ", cpu),
+        Memory { .. } => message!("{error}, lower ", setting("dim"), " or ", setting("layers"), ", or use ", cpu),
+        Unsupported(_) => message!("{error}: use ", cpu),
+        _ => message!("{error}"),
+    }
 }
 
 /// Refuses a setting that lies outside its range.
@@ -57,8 +95,8 @@ pub(crate) fn check_range<T: PartialOrd + std::fmt::Display>(
     Err(Error::Settings(format!("{name} must be between {} and {}, not {value}", range.start(), range.end())))
 }
 
-pub(crate) fn check_message(message: Message, dim: usize) -> Result<()> {
-    if message == Message::Rotate && dim % 2 == 1 {
+pub(crate) fn check_message(message: MessageFunction, dim: usize) -> Result<()> {
+    if message == MessageFunction::Rotate && dim % 2 == 1 {
         return Err(Error::Settings(format!("the rotate message pairs numbers up, so dim must be even, not {dim}")));
     }
     Ok(())

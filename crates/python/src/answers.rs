@@ -1,6 +1,7 @@
 //! Questions to a model.
 
 use linkwise::graph::{Cell, QueryRow, read_queries, read_triples};
+use linkwise::message::message;
 use linkwise::named::{Answerer, Names, RowSink};
 use linkwise::rank::Split;
 use linkwise::{Dataset, EntityId, PredictOptions, Result};
@@ -51,11 +52,11 @@ pub fn check_queries(job: &Listener, model: Model, graph: Graph, queries: Source
             let (mut rows, mut found) = (read_queries(&queries.path, &reading(options, [&queries])?)?, Vec::new());
             let skips: bool = options.or_default("skip_unknown")?;
             while let Some(row) = rows.next() {
-                let QueryRow { line, head, relation, tail } = row?;
+                let QueryRow { line, head, relation, tail, .. } = row?;
                 match answerer.find(head.as_deref(), relation.as_deref(), tail.as_deref()) {
                     Ok(_) => found.push((Some(line), head, relation, tail)),
-                    Err(error) if skips => caller.note(format_args!("left out {}: {error}", rows.location(line))),
-                    Err(error) => return Err(rows.location(line).error(error.to_string()).into()),
+                    Err(error) if skips => caller.note(message!("left out ", &rows.location(line).error(&error))),
+                    Err(error) => return Err(rows.location(line).error(&error).into()),
                 }
                 caller.check()?;
             }

@@ -97,7 +97,8 @@ pub fn evaluate_classes(job: &Listener, model: Model, graph: Graph, sources: Sou
         let classifier = model.classifier()?;
         let evaluation = classifier.evaluate(&graph.data, &classes)?;
         caller.notes(classifier.notes_on(graph.data.answering_graph()));
-        caller.notes(classes.notes().iter().chain(&evaluation.notes()));
+        caller.notes(classes.notes());
+        caller.notes(evaluation.notes());
         Ok(json!(evaluation).to_string())
     })
 }

@@ -6,6 +6,8 @@ use linkwise::Error;
 use linkwise::graph::Error as DataError;
 use pyo3::prelude::*;
 
+use crate::wording::worded;
+
 pub fn exception(py: Python, class: &str, message: &str) -> PyErr {
     let made = py.import("linkwise.errors").and_then(|errors| errors.call_method1("_from_native", (class, message)));
     made.map_or_else(|failure| failure, PyErr::from_value)
@@ -28,5 +30,5 @@ pub fn raise(py: Python, error: &Error) -> PyErr {
         Error::Download(_) => "DownloadError",
         _ => "LinkwiseError",
     };
-    exception(py, class, &error.to_string())
+    exception(py, class, &worded(error))
 }

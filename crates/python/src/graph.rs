@@ -7,6 +7,7 @@ use std::sync::Arc;
 use linkwise::graph::split::{Latest, SplitFolder, SplitOptions, split};
 use linkwise::graph::{Cell, NodeTable, Parts, check_output, inspect};
 use linkwise::memory::Room;
+use linkwise::message::{message, setting};
 use linkwise::named::{Names, RowSink, Tokenized, data_name};
 use linkwise::{Dataset, Error, ReadOptions, Result, Triple, paths};
 use pyo3::prelude::*;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 use crate::job::{self, Listener};
 use crate::source::{Source, reading};
 use crate::table::{Table, table};
+use crate::wording::{Keywords, worded};
 
 /// A link of a path as JSON, as that JSON's text, and as Python's objects.
 const BYTES_PER_PATH_LINK: f64 = 1500.0;
@@ -163,7 +165,7 @@ impl Graph {
     fn inspect(&self, job: &Listener) -> PyResult<(String, String)> {
         let data = self.data.clone();
         job::run(job, move |_, _| {
-            let report = inspect(&data);
+            let report = inspect(&data).worded(&Keywords);
             Ok((json!(report).to_string(), report.to_string()))
         })
     }
@@ -184,7 +186,7 @@ impl Graph {
                 undirected: options.or_default("undirected")?,
                 seed: options.or_default("seed")?,
             };
-            chosen.check().map_err(|error| Error::Settings(error.to_string()))?;
+            chosen.check().map_err(|error| Error::Settings(worded(&error)))?;
             let parts = split(&data, &chosen)?;
             caller.notes(&parts.notes);
             if let Some(folder) = output {
@@ -212,7 +214,8 @@ impl Graph {
             caller.notes(&reached.notes);
             let bytes: f64 = reached.path_lengths().map(|links| BYTES_PER_PATH_LINK * (links + 1) as f64).sum();
             if let Some(room) = Room::if_short_of(bytes) {
-                return Err(room.refuse("holding the paths", bytes, ["--to, or a low --k".to_owned()]).into());
+                let remedy = message!(setting("to"), ", or a low ", setting("k"));
+                return Err(room.refuse("holding the paths", bytes, [remedy]).into());
             }
             Ok(([reached.columns(), vec!["edges"]].concat(), reached.json().collect::<Value>().to_string()))
         })

@@ -4,7 +4,6 @@
 //! cell or torch's `no_grad`. So a job never touches Python itself: it sends errands to the waiting thread.
 
 use std::any::Any;
-use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,6 +17,7 @@ use pyo3::prelude::*;
 
 use crate::errors::{exception, raise};
 use crate::options::Options;
+use crate::wording::worded;
 
 /// How long Ctrl-C can go unnoticed.
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
@@ -67,12 +67,12 @@ impl Caller {
         answer.recv().map_err(|_| Error::Interrupted { checkpoint: None })
     }
 
-    pub fn note(&self, remark: impl Display) {
-        let remark = remark.to_string();
+    pub fn note(&self, remark: impl Into<linkwise::Message>) {
+        let remark = worded(remark);
         self.tell(move |listener| listener.call_method1("note", (remark,)).map(drop));
     }
 
-    pub fn notes(&self, remarks: impl IntoIterator<Item = impl Display>) {
+    pub fn notes(&self, remarks: impl IntoIterator<Item = impl Into<linkwise::Message>>) {
         remarks.into_iter().for_each(|remark| self.note(remark));
     }
 
@@ -167,7 +167,7 @@ pub fn run<T: Send + 'static>(
     }
     match (outcome.recv().expect("a job sends its outcome before it is done"), failure) {
         (Ok(Err(error)), Some(failure)) if !matches!(error, Error::Interrupted { checkpoint: None }) => {
-            listener.call_method1("note", (error.to_string(),)).and(Err(failure))
+            listener.call_method1("note", (worded(&error),)).and(Err(failure))
         }
         (_, Some(failure)) => Err(failure),
         (Ok(result), None) => result.map_err(|error| raise(py, &error)),

@@ -16,6 +16,7 @@ mod options;
 mod source;
 mod table;
 mod training;
+mod wording;
 
 use std::ffi::OsString;
 
@@ -68,4 +69,11 @@ mod native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// This module has its own copy of Rust's runtime, so the hook sees no panic of another extension.
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        linkwise_cli::hide_panics_of_damaged_files();
+        Ok(())
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use linkwise::graph::check_output;
+use linkwise::message::{message, setting};
 use linkwise::train::{Control, Event, Share, Start, Trainer, checkpoint_path};
 use linkwise::{Dataset, Error, Result, Settings};
 use pyo3::prelude::*;
@@ -92,7 +93,7 @@ pub fn train(
         }
         let checkpoint = output.map(checkpoint_path);
         if origin.is_some() && options.or_default("resume")? {
-            caller.note("--from has no effect: a resumed run goes on from its checkpoint");
+            caller.note(message!(setting("from"), " has no effect: a resumed run goes on from its checkpoint"));
         }
         let start = match (options.or_default("resume")?, &checkpoint, origin) {
             (true, Some(checkpoint), _) => Start::Resume(checkpoint),

@@ -8,6 +8,7 @@ use linkwise::named::{Answerer, Names};
 use crate::args::{CandidateArgs, DataArg, Global, ModelArg, usage};
 use crate::output::{count, note, tell};
 use crate::rows::{RowArgs, Rows, Style};
+use crate::wording::worded;
 
 /// Give the best answers to a query, or to a file of them
 #[derive(clap::Args)]
@@ -50,11 +51,11 @@ pub struct Predict {
 fn answer_file(answerer: &mut Answerer, path: &Path, data: &DataArg, rows: &mut Rows) -> Result<usize> {
     let (mut queries, mut chunk, mut failed) = (read_queries(path, &data.reading.other_file())?, Vec::new(), 0);
     while let Some(row) = queries.next() {
-        let QueryRow { line, head, relation, tail } = row?;
+        let QueryRow { line, head, relation, tail, .. } = row?;
         match answerer.find(head.as_deref(), relation.as_deref(), tail.as_deref()) {
             Ok(asked) => chunk.push((Some(line), asked)),
             Err(error) => {
-                tell(format_args!("error: {}: {error}", queries.location(line)));
+                tell(format_args!("error: {}: {}", queries.location(line), worded(&error)));
                 failed += 1;
             }
         }

@@ -89,3 +89,24 @@ fn prefixes_shorten_only_what_people_read() {
         assert!(text.contains("e:on") && !text.contains("http://x/"), "{text}");
     }
 }
+
+#[test]
+fn a_damaged_file_gives_an_error_and_no_panic_s_noise() {
+    let desk = Desk::new();
+    std::fs::write(desk.path("g.parquet"), include_bytes!("../../../graph/tests/cases/panics.parquet")).unwrap();
+    let said = String::from_utf8(desk.run("inspect g.parquet").stderr).unwrap();
+    assert!(said.starts_with("error: g.parquet: cannot read this as Parquet (it is damaged"), "{said}");
+    assert_eq!(said.lines().count(), 1, "{said}");
+}
+
+#[test]
+fn the_reader_s_remedies_are_flags() {
+    let desk = Desk::new();
+    desk.write("g.txt", "start end\nend rest\nrest start\n");
+    desk.fails("inspect g.txt", 1, "pass --header to read it as the names of the columns; or --no-header to read it");
+    desk.write("g.tsv", "a\tr\tb\t2020-01-01\nb\tr\tc\t2020-01-02\n");
+    let remedy = "`split --time 4` uses it";
+    assert!(desk.said("pack g.tsv -o g.pack").contains(remedy));
+    assert!(desk.text("inspect g.tsv").contains(remedy));
+    assert!(desk.json("inspect g.tsv")["notes"].to_string().contains(remedy));
+}

@@ -145,7 +145,7 @@ impl StagedFile<'_> {
     }
 
     /// Puts two files in their places, with no interruption between them.
-    pub fn commit_with(self, other: StagedFile) -> Result<()> {
+    pub(crate) fn commit_with(self, other: StagedFile) -> Result<()> {
         uninterrupted(|| self.rename().and_then(|()| other.rename()))
     }
 

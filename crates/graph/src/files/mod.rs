@@ -38,7 +38,7 @@ pub fn check_writable(path: impl AsRef<Path>) -> Result<()> {
 pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
     if inputs.into_iter().any(|input| is_same_file(input, output)) {
         let problem = format!("{} is an input of this command: write to another file", output.display());
-        return Err(Error::Invalid(problem));
+        return Err(Error::Invalid(problem.into()));
     }
     check_writable(output)
 }

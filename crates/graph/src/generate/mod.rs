@@ -15,8 +15,10 @@ use rayon::prelude::*;
 use facts::{INSTANCE_OF, NAMED_RELATIONS};
 use world::World;
 
+use crate::message::message;
 use crate::pack::Tags;
-use crate::{Dataset, Edge, EntityId, Error, FixedNegatives, Graph, MAX_RELATIONS, MAX_TRIPLES, Result, Side, Triple};
+use crate::read::{MAX_RELATIONS, MAX_TRIPLES};
+use crate::{Dataset, Edge, EntityId, Error, FixedNegatives, Graph, Result, Side, Triple};
 
 /// The size of a generated data set.
 #[derive(Clone, Debug)]
@@ -57,7 +59,7 @@ impl GenerateOptions {
     pub fn check(&self) -> Result<()> {
         let within = |name: &str, value: usize, least: usize, most: usize| match (least..=most).contains(&value) {
             true => Ok(()),
-            false => Err(Error::Invalid(format!("the {name} must number between {least} and {most}, not {value}"))),
+            false => Err(Error::Invalid(message!("the {name} must number between {least} and {most}, not {value}"))),
         };
         within("entities", self.entities, 200, MAX_TRIPLES / 3)?;
         within("triples", self.triples, 3 * self.entities, MAX_TRIPLES.min(20 * self.entities))?;
@@ -68,6 +70,7 @@ impl GenerateOptions {
 }
 
 /// A generated data set. Its entities' ids are the numbers from 0 up.
+#[non_exhaustive]
 pub struct Generated {
     /// The graph, its splits, its types and its negatives.
     pub data: Dataset,

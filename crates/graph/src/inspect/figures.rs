@@ -3,9 +3,11 @@
 use serde::Serialize;
 
 use crate::FileReport;
+use crate::message::{Message, Wording};
 
 /// The report of [`inspect`](crate::inspect()). Figures are those of the training graph unless they say otherwise.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Inspection {
     /// Distinct triples.
     pub triples: usize,
@@ -50,14 +52,22 @@ pub struct Inspection {
     /// How each file was read.
     pub files: Vec<FileReport>,
     /// The data set's [notes](crate::Dataset::notes).
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// They shorten the IRIs of the report for people.
     #[serde(skip)]
     pub prefixes: crate::Prefixes,
 }
 
+impl Inspection {
+    /// The same report, with its notes in a front end's words.
+    pub fn worded(self, wording: &dyn Wording) -> Self {
+        Self { notes: self.notes.iter().map(|note| note.worded(wording).into()).collect(), ..self }
+    }
+}
+
 /// The spread of the entities' degrees.
 #[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
 pub struct Degrees {
     /// The lowest.
     pub min: usize,
@@ -75,6 +85,7 @@ pub struct Degrees {
 
 /// An entity type and its size.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct TypeCount {
     /// The type.
     pub name: String,
@@ -84,6 +95,7 @@ pub struct TypeCount {
 
 /// One relation.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct RelationSummary {
     /// Its id.
     pub relation: String,
@@ -103,6 +115,7 @@ impl RelationSummary {
 
 /// Two relations that repeat each other.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct RelationPair {
     /// Their ids.
     pub relations: [String; 2],
@@ -112,6 +125,7 @@ pub struct RelationPair {
 
 /// The graph of an inductive data set.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct InferenceSummary {
     /// Distinct triples.
     pub triples: usize,
@@ -123,6 +137,7 @@ pub struct InferenceSummary {
 
 /// A held-out split, compared with the graph on which it is ranked. All figures count its triples.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Leakage {
     /// `valid`, `test` or `inference-valid`.
     pub split: &'static str,

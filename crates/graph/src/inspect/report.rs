@@ -40,7 +40,7 @@ impl Display for Inspection {
                 leakage_lines(leakage),
             );
         }
-        section("Notes", self.notes.clone());
+        section("Notes", self.notes.iter().map(ToString::to_string).collect());
         out.write_str(&sections.join("\n\n"))
     }
 }

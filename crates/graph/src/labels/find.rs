@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Labels, Names};
+use crate::message::{message, setting};
 use crate::text::{appearance, quoted};
 use crate::{EntityId, Error, Graph, Id, RelationId, Result, Side, Vocabulary};
 
@@ -62,8 +63,8 @@ impl Labels {
         let mut types = BTreeSet::new();
         types.extend(graph.entities().iter().flat_map(|(_, id)| self.entity_types(id)));
         if types.is_empty() {
-            let problem = "the entities have no types; pass --nodes with a file that has id and type columns";
-            return Err(Error::Invalid(problem.into()));
+            let remedy = message!("pass ", setting("nodes"), " with a file that has id and type columns");
+            return Err(Error::Invalid(message!("the entities have no types; ", remedy)));
         }
         let lower = entity_type.to_lowercase();
         let loosely = |known: &&str| known.to_lowercase() == lower || local_name(known).to_lowercase() == lower;

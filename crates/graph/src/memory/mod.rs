@@ -10,6 +10,7 @@ pub use bytesize::ByteSize;
 use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 use ulimit::Ulimit;
 
+use crate::message::{Message, Setting, message, setting};
 use crate::{Error, Result};
 
 /// The share of the free memory that a job may take if no limit is set.
@@ -33,7 +34,7 @@ pub fn set_limit(bytes: Option<u64>) {
 /// What is left for a job. Sizes are floats, since they are estimates and their factors can be anything.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
-    /// What `--max-memory` leaves, or else `spare`.
+    /// What the [limit](set_limit) leaves, or else `spare`.
     left: f64,
     /// What the machine can spare.
     spare: f64,
@@ -78,7 +79,7 @@ impl Room {
     }
 
     /// The error for a `job` that needs more, with the changes that would make it fit.
-    pub fn refuse(&self, job: impl Display, bytes: f64, changes: impl IntoIterator<Item = String>) -> Error {
+    pub fn refuse(&self, job: impl Display, bytes: f64, changes: impl IntoIterator<Item = Message>) -> Error {
         self.refuse_first_step(job, bytes, 0.0, changes)
     }
 
@@ -89,51 +90,63 @@ impl Room {
         job: impl Display,
         bytes: f64,
         later: f64,
-        changes: impl IntoIterator<Item = String>,
+        changes: impl IntoIterator<Item = Message>,
     ) -> Error {
         let wanted = (bytes + later) * (1.0 + ADVICE_MARGIN) + self.held * ADVICE_MARGIN + ADVICE_SLACK;
-        let mut limits = Vec::new();
-        limits.extend(self.ulimits().filter(|ulimit| wanted > ulimit.left()).map(|ulimit| ulimit.raised_for(wanted)));
+        let too_low = self.ulimits().filter(|ulimit| wanted > ulimit.left());
+        let mut limits: Vec<Message> = too_low.map(|ulimit| ulimit.raised_for(wanted).into()).collect();
         if wanted > self.left {
             let proviso = if wanted > self.spare { " if that much can be freed or swapped" } else { "" };
-            limits.push(format!("{}{proviso}", limit_flag(self.held + wanted)));
+            limits.push(message!(limit_setting(self.held + wanted), proviso));
         }
-        self.error(job, bytes, "", changes.into_iter().chain([limits.join(" and ")]))
+        self.error(job, bytes, "", changes.into_iter().chain([Message::join(limits, " and ")]))
     }
 
     /// The error for reading a job's input. What the job will need is not known before that is read, so the only limit
     /// that is sure to do is all that the machine can spare.
-    pub fn refuse_reading(&self, input: impl Display, bytes: f64, changes: impl IntoIterator<Item = String>) -> Error {
-        let mut limits = Vec::from_iter(self.ulimits().map(|ulimit| ulimit.lifted()));
+    pub(crate) fn refuse_reading(
+        &self,
+        input: impl Display,
+        bytes: f64,
+        changes: impl IntoIterator<Item = Message>,
+    ) -> Error {
+        let mut limits = Vec::from_iter(self.ulimits().map(|ulimit| Message::from(ulimit.lifted())));
         if bytes > self.spare {
-            limits.push("more free memory".to_owned());
+            limits.push("more free memory".into());
         } else if self.is_limited {
-            limits.push(limit_flag(self.held + self.spare));
+            limits.push(limit_setting(self.held + self.spare).into());
         }
         let remark = "; the whole need is known only after reading, so allow all that the machine can spare";
-        self.error(input, bytes, remark, changes.into_iter().chain([limits.join(" and ")]))
+        self.error(input, bytes, remark, changes.into_iter().chain([Message::join(limits, " and ")]))
     }
 
-    fn error(&self, job: impl Display, bytes: f64, remark: &str, changes: impl Iterator<Item = String>) -> Error {
-        let size = |bytes: f64| ByteSize(bytes as u64).display().iec();
+    fn error(&self, job: impl Display, bytes: f64, remark: &str, changes: impl Iterator<Item = Message>) -> Error {
+        let size = |bytes: f64| ByteSize(bytes as u64).display().iec().to_string();
         let cause = match self.ulimits().min_by(|a, b| a.left().total_cmp(&b.left())) {
-            Some(ulimit) if ulimit.left() < self.left => format!("{} leaves {}", ulimit.name(), size(ulimit.left())),
-            _ if self.is_limited => format!("--max-memory leaves {}", size(self.left)),
-            _ => format!("{} can be spared", size(self.left)),
+            Some(ulimit) if ulimit.left() < self.left => message!(ulimit.name(), " leaves ", size(ulimit.left())),
+            _ if self.is_limited => message!(setting("max_memory"), " leaves ", size(self.left)),
+            _ => message!(size(self.left), " can be spared"),
         };
-        let (need, changes) = (size(bytes), changes.collect::<Vec<_>>().join(", or "));
-        Error::Memory(format!("{job} needs about {need} of memory, and {cause}{remark}: it would fit with {changes}"))
+        let need = size(bytes);
+        let changes = Message::join(changes, ", or ");
+        Error::Memory(message!(
+            "{job} needs about {need} of memory, and ",
+            cause,
+            "{remark}: it would fit with ",
+            changes
+        ))
     }
 }
 
-/// The flag for a limit of at least this many bytes.
-fn limit_flag(bytes: f64) -> String {
+/// The setting for a limit of at least this many bytes.
+fn limit_setting(bytes: f64) -> Setting {
     let mebibytes = bytes / f64::from(1 << 20);
-    if mebibytes < 1024.0 {
-        format!("--max-memory {}MiB", mebibytes.ceil())
+    let size = if mebibytes < 1024.0 {
+        format!("{}MiB", mebibytes.ceil())
     } else {
-        format!("--max-memory {:.1}GiB", (mebibytes / 102.4).ceil() / 10.0)
-    }
+        format!("{:.1}GiB", (mebibytes / 102.4).ceil() / 10.0)
+    };
+    setting("max_memory").word(size)
 }
 
 /// Like [`check`], for reading a job's input. A small input is always read, so that the job's own check can tell the

@@ -32,7 +32,7 @@ use crate::{
 };
 
 /// The version of the packed data sets that this release writes.
-pub const PACK_VERSION: u64 = 2;
+const PACK_VERSION: u64 = 2;
 /// What messages call a packed data set that is in no file.
 const BYTES: &str = "<bytes>";
 

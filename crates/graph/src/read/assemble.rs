@@ -13,6 +13,7 @@ use super::look_alikes::look_alikes;
 use super::names::{NameFile, Named, read_names};
 use super::{archive, negatives, ogb, packed, read_columns};
 use crate::dataset::TimedRow;
+use crate::message::{message, setting};
 use crate::pack::is_packed;
 use crate::text::counted;
 use crate::{
@@ -34,7 +35,8 @@ pub(crate) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Resu
     };
     add_given_names(&mut data, options)?;
     if options.sheet.is_some() && !data.reading.files.iter().any(|file| file.format.starts_with("Excel")) {
-        return Err(Error::Invalid(format!("--sheet is for workbooks, and {} is none", Location::file(path))));
+        let file = Location::file(path);
+        return Err(Error::Invalid(message!(setting("sheet"), " is for workbooks, and {file} is none")));
     }
     Ok(data)
 }
@@ -157,7 +159,7 @@ fn add_prefixes(data: &mut Dataset, path: &Path, options: &ReadOptions) {
         Ok(rows) => {
             rows.iter().for_each(|row| data.labels.add_prefix(row.cells[0].trim_end_matches(':'), &row.cells[1]))
         }
-        Err(error) => data.reading.notes.push(format!("the prefixes are not used: {error}")),
+        Err(error) => data.reading.notes.push(message!("the prefixes are not used: ", &error)),
     }
     data.reading.other_files.push(path.to_owned());
 }
@@ -166,7 +168,8 @@ fn add_prefixes(data: &mut Dataset, path: &Path, options: &ReadOptions) {
 fn add_given_names(data: &mut Dataset, options: &ReadOptions) -> Result<()> {
     let key = options.nodes_key.as_deref();
     if key.is_some() && options.nodes.is_none() && options.more_nodes.is_empty() {
-        return Err(Error::Invalid("--nodes-key names a column of --nodes, which is not given".into()));
+        let problem = message!(setting("nodes_key"), " names a column of ", setting("nodes"), ", which is not given");
+        return Err(Error::Invalid(problem));
     }
     let nodes = |path, set| NameFile { key, set, ..NameFile::new(path, Named::Entities) };
     let mut files = Vec::from_iter(options.nodes.as_deref().map(|path| nodes(path, None)));

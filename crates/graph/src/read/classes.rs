@@ -9,11 +9,13 @@ use super::node_columns::{divided, type_divider};
 use super::records::Records;
 use super::row::Cells;
 use super::table::{Table, position_of};
+use crate::message::{Message, message, setting};
 use crate::text::quoted;
 use crate::{Error, ReadOptions, Result};
 
 /// An entity with the classes that one row gives it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ClassRow {
     /// The line of the file.
     pub line: u64,
@@ -44,10 +46,10 @@ fn unclear(table: &Table, header: &Cells, entity: usize, candidates: &[usize]) -
         let example = rows.find(|cells| !cells.get(column).is_empty()).map_or(String::new(), |cells| {
             format!(", so that {} has the class {}", quoted(cells.get(entity)), quoted(cells.get(column)))
         });
-        format!("pass --label-column {}{example}", quoted(name))
+        message!("pass ", setting("label_column").text(name), example)
     };
-    let readings: Vec<_> = candidates.iter().map(reading).collect();
-    table.error_at_top(&format!("more than one column could hold the classes; {}", readings.join("; or ")))
+    let readings = Message::join(candidates.iter().map(reading), "; or ");
+    table.error_at_top(message!("more than one column could hold the classes; ", readings))
 }
 
 /// Entities with their classes: two columns, or those that a header calls `entity` and `class`. An entity has several

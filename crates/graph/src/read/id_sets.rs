@@ -9,6 +9,8 @@ use hashbrown::{HashMap, HashSet};
 
 use super::MAX_ID_SETS;
 use super::load::Loaded;
+use super::options::SHARED;
+use crate::message::{message, setting};
 use crate::text::{listed, quoted};
 use crate::{EntityId, Id, IdSets, Labels, Location, RelationId, Result, Side, Triple, Vocabulary};
 
@@ -53,7 +55,10 @@ pub(super) fn settle(
     if sets <= MAX_ID_SETS {
         graphs.iter().for_each(|graph| record_ends(graph, relations, &mut labels.id_sets));
     } else if are_separate {
-        let problem = format!("its types make more than the limit of {MAX_ID_SETS} sets of ids; pass --id-sets shared");
+        let problem = message!(
+            "its types make more than the limit of {MAX_ID_SETS} sets of ids; pass ",
+            setting("id_sets").word(SHARED)
+        );
         return Err(Location::file(&graphs[0].tables[0].report.path).error(problem));
     }
     for graph in graphs.iter() {
@@ -68,9 +73,10 @@ fn note_shared_id(graph: &mut Numbered) -> bool {
     for (set, id) in graph.entities.iter().filter_map(|(_, draft)| draft.split_once(DIVIDER)) {
         if let Some(other) = set_of_id.insert(id, set) {
             let [id, set, other] = [id, set, other].map(quoted);
-            let remark = format!(
+            let remark = message!(
                 "{id} is an id of the types {other} and {set}, so each type has entities of its own; \
-                 if an id is always one entity, pass --id-sets shared"
+                 if an id is always one entity, pass ",
+                setting("id_sets").word(SHARED)
             );
             let table = &mut graph.tables[0];
             table.notes.push(Location::file(&table.report.path).note(remark));

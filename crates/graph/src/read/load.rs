@@ -11,6 +11,7 @@ use super::time::Clock;
 use super::triples::TripleFile;
 use super::{MAX_RELATIONS, MAX_TRIPLES};
 use crate::memory::Room;
+use crate::message::{Job, Message, message, setting};
 use crate::{Edge, EntityId, FileReport, Id, Labels, Location, ReadOptions, RelationId, Result, Triple, Vocabulary};
 
 const ROWS_PER_MEMORY_CHECK: usize = 1 << 18;
@@ -38,7 +39,7 @@ pub(super) struct Loaded {
     /// Whether it names relations in the way that it names entities, as RDF does.
     pub names_relations: bool,
     pub report: FileReport,
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 #[derive(Default)]
@@ -116,7 +117,7 @@ fn load_file(path: &Path, options: &ReadOptions, known: &mut Known) -> Result<Lo
     // Earlier files have shown what the columns of this one mean.
     match (earlier_entities == 0).then(|| doubt_order(table, columns, &triples, entities, relations)).flatten() {
         // Files with such names hold triples in their usual order nearly always.
-        Some(Doubt::Serious(error)) if is_named_as_split(path) => loaded.notes.push(format!("{error}, as was done")),
+        Some(Doubt::Serious(error)) if is_named_as_split(path) => loaded.notes.push(message!(&error, ", as was done")),
         Some(Doubt::Serious(error)) => return Err(error),
         Some(Doubt::Slight(note)) => loaded.notes.push(note),
         None => {}
@@ -161,8 +162,11 @@ fn parse(
             }
         }
         if relations.len() > MAX_RELATIONS {
-            let problem =
-                format!("more than the limit of {MAX_RELATIONS} relations; pass --columns to name the right column");
+            let problem = message!(
+                "more than the limit of {MAX_RELATIONS} relations; pass ",
+                setting("columns"),
+                " to name the right column"
+            );
             return Err(file.table.location().error(problem));
         }
         if file.report.rows > MAX_TRIPLES {
@@ -185,7 +189,7 @@ fn check_memory(file: &TripleFile) -> Result<()> {
     let (rows, location) = (file.report.rows, file.table.location());
     let bytes = (2 * size_of::<Edge>() * rows + BYTES_PER_NEW_ROW * ROWS_PER_MEMORY_CHECK) as f64;
     Room::if_short_of(bytes).map_or(Ok(()), |room| {
-        let remedy = "the file of `linkwise pack`, made on a larger machine".to_owned();
+        let remedy = message!("the file of ", Job::Pack, ", made on a larger machine");
         Err(room.refuse_reading(format_args!("{location}: even the graph of the rows so far"), bytes, [remedy]))
     })
 }

@@ -34,7 +34,7 @@ mod truth;
 pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::{files_named_as, name_files, split_files};
-pub use formats::Frame;
+pub use formats::{Frame, panic_becomes_error};
 use growth::Growth;
 pub(crate) use negatives::negatives_name;
 pub use options::{NodeTable, ReadOptions};
@@ -45,22 +45,22 @@ pub use records::{
 pub use triples::DEFAULT_RELATION;
 
 /// The longest row of a text table, in bytes.
-pub const MAX_ROW_BYTES: usize = 1 << 20;
+pub(crate) const MAX_ROW_BYTES: usize = 1 << 20;
 /// The longest RDF statement, in bytes.
-pub const MAX_STATEMENT_BYTES: usize = 16 << 20;
+const MAX_STATEMENT_BYTES: usize = 16 << 20;
 /// The most columns in a table.
-pub const MAX_COLUMNS: usize = 4096;
+const MAX_COLUMNS: usize = 4096;
 /// The most rows of triples in a file. It keeps edge and entity numbers within 32 bits.
-pub const MAX_TRIPLES: usize = 2_000_000_000;
+pub(crate) const MAX_TRIPLES: usize = 2_000_000_000;
 /// The most relations in a data set. More than this means that the wrong column was taken for the relation.
-pub const MAX_RELATIONS: usize = 1_000_000;
+pub(crate) const MAX_RELATIONS: usize = 1_000_000;
 /// The most separate sets of ids. More than this means that a column of types holds something else.
-pub const MAX_ID_SETS: usize = 1000;
+const MAX_ID_SETS: usize = 1000;
 /// The deepest nesting of GraphML, of JSON that is read whole, and of the folders in an archive.
-pub const MAX_DEPTH: usize = 128;
+const MAX_DEPTH: usize = 128;
 /// The most bytes in an archive, or in a file that is read whole and not a row at a time, after decompression.
-pub const MAX_HELD_BYTES: u64 = 2 << 30;
+const MAX_HELD_BYTES: u64 = 2 << 30;
 /// The most bytes that a workbook unpacks to.
-pub const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
+const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
 /// The most files in an archive or a workbook.
-pub const MAX_ARCHIVE_FILES: usize = 10_000;
+const MAX_ARCHIVE_FILES: usize = 10_000;

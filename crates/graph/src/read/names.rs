@@ -12,6 +12,7 @@ use super::node_columns::{NodeColumns, key_column};
 use super::row::{Shape, Tally};
 use super::source::stem_and_extension;
 use super::table::{Table, position_of};
+use crate::message::{Message, Value, message, setting};
 use crate::text::{listed, quoted};
 use crate::{Error, Labels, Location, ReadOptions, Result};
 
@@ -46,7 +47,7 @@ pub(super) fn read_own_nodes(
     sets: &[&str],
     is_used: impl Fn(&str) -> bool,
     labels: &mut Labels,
-) -> Result<Vec<String>> {
+) -> Result<Vec<Message>> {
     table.find_header(None, |cells| Keys::of(cells).is_node_header());
     let keys = table.keys().unwrap_or_default();
     let id = if table.shape == Shape::Graph { 0 } else { key_column(&mut table, &keys, &is_used)? };
@@ -69,7 +70,7 @@ pub(super) fn read_names(
     options: &ReadOptions,
     is_used: impl Fn(&str) -> bool,
     labels: &mut Labels,
-) -> Result<Vec<String>> {
+) -> Result<Vec<Message>> {
     let mut table = Table::open(file.path, options, Wanted::NODES)?;
     let Some(columns) = find_columns(&mut table, file, &is_used, labels)? else { return Ok(Vec::new()) };
     let keys = table.keys().unwrap_or_default();
@@ -118,11 +119,15 @@ pub(super) fn read_names(
     if has_rows && !has_used_rows {
         let remedy = match file.named {
             Named::Entities => {
-                "give it a header with id, name and type, or pass --nodes-key with the column of the ids"
+                message!(
+                    "give it a header with id, name and type, or pass ",
+                    setting("nodes_key"),
+                    " with the column of the ids"
+                )
             }
-            Named::Relations => "give it a header with id and name",
+            Named::Relations => "give it a header with id and name".into(),
         };
-        notes.push(Location::file(file.path).note(format!("none of its ids is in the graph; {remedy}")));
+        notes.push(Location::file(file.path).note(message!("none of its ids is in the graph; ", remedy)));
     }
     Ok(notes)
 }
@@ -186,10 +191,10 @@ fn set_of_file(table: &Table, file: NameFile, id_column: usize, labels: &Labels)
     };
     let found = sets.find(given).ok_or_else(|| {
         let remedy = match sets.names().next() {
-            Some(_) => format!("the sets are {}", listed(sets.names().map(quoted))),
-            None => "pass --id-sets to name the sets of the heads and of the tails".into(),
+            Some(_) => message!("the sets are ", listed(sets.names().map(quoted))),
+            None => message!("pass ", setting("id_sets"), " to name the sets of the heads and of the tails"),
         };
-        Error::Invalid(format!("there is no set of ids called {}; {remedy}", quoted(given)))
+        Error::Invalid(message!("there is no set of ids called ", quoted(given), "; ", remedy))
     })?;
     Ok(Some(found.to_owned()))
 }
@@ -214,12 +219,11 @@ fn key_of(
     match [found.next(), found.next()] {
         [Some(first), Some(second)] if named == Named::Entities && first != id => {
             let example = labels.id_sets.set_of(&second).unwrap_or_default();
-            Err(table.location().error(format!(
-                "{} could be {} or {}; say which set the file names, as in --nodes {example}=FILE, \
-                 or call its id column after that set",
-                quoted(id),
-                quoted(&first),
-                quoted(&second)
+            let [id, first, second] = [id, &first, &second].map(quoted);
+            Err(table.location().error(message!(
+                "{id} could be {first} or {second}; say which set the file names, as in ",
+                setting("nodes").with(Value::FileForSet(example.to_owned())),
+                ", or call its id column after that set"
             )))
         }
         [first, _] => Ok(first.map(|key| key.into_owned())),

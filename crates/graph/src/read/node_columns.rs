@@ -6,7 +6,8 @@ use super::layouts::{Keys, NODE_IDS, NODE_NAMES, NODE_TYPES, stem};
 use super::literals::Terms;
 use super::row::Row;
 use super::table::Table;
-use crate::text::{listed, quoted};
+use crate::message::{message, setting};
+use crate::text::{listed_settings, quoted};
 use crate::{Labels, Location, Result};
 
 /// A type has no more words than this. A longer text is a description.
@@ -118,10 +119,10 @@ pub(super) fn key_column(table: &mut Table, keys: &Keys, is_used: impl Fn(&str) 
             let most = candidates.iter().map(|&column| hits(column)).max().unwrap_or(0);
             candidates.retain(|&column| 2 * hits(column) > most);
             if candidates.len() > 1 {
-                let offer = |&column: &usize| format!("--nodes-key {}", quoted(table.header_cells().get(column)));
-                let offers = listed(candidates.iter().map(offer));
+                let offer = |&column: &usize| setting("nodes_key").text(table.header_cells().get(column));
+                let offers = listed_settings(candidates.iter().map(offer));
                 return Err(
-                    table.error_at_top(&format!("it is unclear which column has the ids; pass one of {offers}"))
+                    table.error_at_top(message!("it is unclear which column has the ids; pass one of ", offers))
                 );
             }
             candidates.first().copied().unwrap_or(0)

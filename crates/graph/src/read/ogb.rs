@@ -49,7 +49,7 @@ fn open(path: &Path, width: usize, options: &ReadOptions) -> Result<Table> {
     let mut table = Table::open(path, options, Wanted { delimiters: b",", ..Wanted::EDGES })?;
     table.find_header(Some(false), |_| false);
     if table.width != width {
-        return Err(table.error_at_top(&format!("OGB's files have {width} to a row here, and no header")));
+        return Err(table.error_at_top(format!("OGB's files have {width} to a row here, and no header")));
     }
     Ok(table)
 }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::Frame;
+use crate::message::{message, setting};
 use crate::{Error, Result};
 
 /// The value of [`ReadOptions::id_sets`] which says that an id is one entity, whatever its types.
-const SHARED: &str = "shared";
+pub(super) const SHARED: &str = "shared";
 
 /// What a file cannot say for itself. The defaults read every file whose layout is known.
 ///
@@ -70,9 +71,10 @@ impl ReadOptions {
             None => Ok(None),
             Some([word]) if word == SHARED => Ok(None),
             Some([head, tail]) if is_name(head) && is_name(tail) => Ok(Some([head.trim(), tail.trim()])),
-            Some(_) => {
-                Err(Error::Invalid(format!("--id-sets takes two names, such as user,item, or the word {SHARED}")))
-            }
+            Some(_) => Err(Error::Invalid(message!(
+                setting("id_sets"),
+                " takes two names, such as user,item, or the word {SHARED}"
+            ))),
         }
     }
 }

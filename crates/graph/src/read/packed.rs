@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::id_sets::{Numbered, draft_key, settle};
 use super::listing::Listing;
 use super::load::{Known, load};
+use crate::message::{Call, Job, message, setting};
 use crate::{Dataset, Inference, Location, Parts, ReadOptions, Result, pack};
 
 pub(super) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Result<Dataset> {
@@ -13,7 +14,8 @@ pub(super) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Resu
         return Err(Location::file(path).error("only its validation triples can be replaced; pack the data again"));
     }
     if options.id_sets.is_some() {
-        return Err(Location::file(path).error("its ids were settled when it was packed; pass --id-sets to `pack`"));
+        let remedy = message!("pass ", setting("id_sets"), " to ", Call::from(Job::Pack).briefly());
+        return Err(Location::file(path).error(message!("its ids were settled when it was packed; ", remedy)));
     }
     let mut data = pack::open(path)?;
     if let Some(valid) = &parts.valid {

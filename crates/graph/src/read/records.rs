@@ -9,6 +9,7 @@ use super::row::Cells;
 use super::source::stem_and_extension;
 use super::table::Table;
 use super::triples::{DEFAULT_RELATION, TripleFile};
+use crate::message::{Message, message, setting};
 use crate::text::{listed, quoted};
 use crate::{Error, Labels, Location, ReadOptions, Result};
 
@@ -21,7 +22,7 @@ pub struct Records<T> {
 pub(super) trait Reader<T>: Send {
     fn next(&mut self) -> Result<Option<T>>;
     fn table(&self) -> &Table;
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         self.table().all_notes()
     }
 }
@@ -37,7 +38,7 @@ impl<T> Records<T> {
     }
 
     /// What a user should be told about the rows read so far.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         self.reader.notes()
     }
 }
@@ -54,6 +55,7 @@ impl<T> Iterator for Records<T> {
 
 /// A triple as a file has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TripleRow {
     /// The line of the file.
     pub line: u64,
@@ -69,6 +71,7 @@ pub struct TripleRow {
 
 /// A triple with exactly one part left open.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct QueryRow {
     /// The line of the file.
     pub line: u64,
@@ -82,6 +85,7 @@ pub struct QueryRow {
 
 /// An entry of a list of entities.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct EntityRow {
     /// The line of the file.
     pub line: u64,
@@ -91,6 +95,7 @@ pub struct EntityRow {
 
 /// Chosen cells of a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ColumnRow {
     /// The line of the file.
     pub line: u64,
@@ -134,7 +139,7 @@ impl Reader<TripleRow> for Listed {
         &self.file.table
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         self.file.notes()
     }
 }
@@ -177,9 +182,11 @@ pub fn read_queries(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Rec
             [column(head)?, column(relation)?, column(tail)?]
         }
         (Some(_), _) => {
-            return Err(Error::Invalid(
-                "for queries, --columns takes HEAD,RELATION,TAIL, with - for a missing one".into(),
-            ));
+            return Err(Error::Invalid(message!(
+                "for queries, ",
+                setting("columns"),
+                " takes HEAD,RELATION,TAIL, with - for a missing one"
+            )));
         }
         (None, Some(keys)) if let Some(layout) = layout(&keys) => {
             [keys.find(&[layout.head]), keys.relation(layout), keys.find(&[layout.tail])]
@@ -247,7 +254,7 @@ pub fn read_columns(path: impl AsRef<Path>, names: &[&str], options: &ReadOption
     let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
     let chosen = options.columns.as_ref().unwrap_or(&names);
     if chosen.len() != names.len() {
-        return Err(Error::Invalid(format!("--columns must name a column for each of {}", listed(&names))));
+        return Err(Error::Invalid(message!(setting("columns"), " must name a column for each of ", listed(&names))));
     }
     let is_header =
         |cells: &Cells| has_chosen_names(cells, chosen).or_else(|| has_chosen_names(cells, &names)) == Some(true);
@@ -260,7 +267,9 @@ pub fn read_columns(path: impl AsRef<Path>, names: &[&str], options: &ReadOption
         (0..names.len()).collect()
     } else {
         let names = listed(names.iter().map(|name| quoted(name)));
-        return Err(table.error_at_top(&format!("the columns {names} are needed; add a header or pass --columns")));
+        return Err(
+            table.error_at_top(message!("the columns {names} are needed; add a header or pass ", setting("columns")))
+        );
     };
     Ok(Records::new((table, move |table: &Table| {
         let cells = columns.iter().zip(&names).map(|(&column, name)| table.required(column, name).map(str::to_owned));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::text::{counted, listed, quoted};
-use crate::{Location, Result};
+use crate::{Location, Message, Result};
 
 /// Texts stored end to end, so that refilling allocates nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -172,7 +172,7 @@ pub(super) trait Rows: Send {
     }
 
     /// What was changed or skipped so far.
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         Vec::new()
     }
 }
@@ -192,7 +192,7 @@ impl Tally {
         self.count += 1;
     }
 
-    pub fn note(&self, path: &Path, what: &str) -> Option<String> {
+    pub fn note(&self, path: &Path, what: &str) -> Option<Message> {
         let more = (self.count > 1).then(|| format!(" (and in {})", counted(self.count - 1, "later row")));
         let remark = format!("{what}{}", more.unwrap_or_default());
         (self.count > 0).then(|| Location::line(path, self.first_line).note(remark))

@@ -9,6 +9,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use quick_xml::events::Event;
 
 use super::{Growth, MAX_ROW_BYTES};
+use crate::message::{message, setting};
 use crate::text::quoted;
 use crate::{Error, Location, ReadOptions, Result};
 
@@ -105,7 +106,7 @@ pub(super) struct Text {
 impl Text {
     pub fn new(source: Source, encoding: Option<&str>) -> Result<Self> {
         let unknown =
-            |label| Error::Invalid(format!("unknown encoding {}; try windows-1252 or utf-16le", quoted(label)));
+            |label| Error::Invalid(message!("unknown encoding ", quoted(label), "; try windows-1252 or utf-16le"));
         let encoding = encoding.map_or(Ok(source.declared_encoding().unwrap_or(UTF_8)), |label| {
             let known = |label: &str| Encoding::for_label_no_replacement(label.as_bytes());
             known(label).or_else(|| known(&label.replace('-', ""))).ok_or_else(|| unknown(label))
@@ -180,9 +181,11 @@ impl Text {
                 self.decoder.decode_to_string_without_replacement(bytes, &mut self.window, self.ended);
             self.source.bytes.consume(read);
             if let DecoderResult::Malformed(..) = outcome {
-                return Err(Location::line(self.path(), self.line + line_breaks(&self.window)).error(format!(
-                    "the text is not valid {}; pass its encoding, such as --encoding windows-1252, or save it as UTF-8",
-                    self.decoder.encoding().name()
+                let encoding = self.decoder.encoding().name();
+                return Err(Location::line(self.path(), self.line + line_breaks(&self.window)).error(message!(
+                    "the text is not valid {encoding}; pass its encoding, such as ",
+                    setting("encoding").word("windows-1252"),
+                    ", or save it as UTF-8"
                 )));
             }
         }

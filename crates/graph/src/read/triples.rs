@@ -10,6 +10,7 @@ use super::literals::{LiteralNames, Terms};
 use super::row::Tally;
 use super::table::Table;
 use super::{id_sets, names};
+use crate::message::{Job, Message, message, setting};
 use crate::text::{counted, listed, quoted};
 use crate::{FileReport, Labels, Location, ReadOptions, Result};
 
@@ -147,10 +148,10 @@ impl TripleFile {
         let Some(column) = self.columns.weight else { return Ok(None) };
         let cell = if self.is_gap(column) { "1" } else { self.table.row.cells.get(column) };
         parse_weight(cell).map(Some).ok_or_else(|| {
-            self.table.location().error(format!(
-                "the weight {} is not a plain finite number; write it like 1234.5, \
-                 or ignore weights with --columns HEAD,RELATION,TAIL,-",
-                quoted(cell)
+            let weight = quoted(cell);
+            self.table.location().error(message!(
+                "the weight {weight} is not a plain finite number; write it like 1234.5, or ignore weights with ",
+                setting("columns").word("HEAD,RELATION,TAIL,-")
             ))
         })
     }
@@ -254,7 +255,7 @@ impl TripleFile {
         Ok(())
     }
 
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         let path = &self.table.path;
         let FileReport { rows, literals, false_rows, .. } = self.report;
         let mut notes = self.table.all_notes();
@@ -271,7 +272,8 @@ impl TripleFile {
         }
         if false_rows > 0 {
             let remark = format!("left out {} marked as false", counted(false_rows, "row"));
-            notes.push(Location::file(path).note(remark + "; `eval --false-triples` takes those from such a file"));
+            let evaluation = Job::Evaluate.with(setting("false_triples")).briefly();
+            notes.push(Location::file(path).note(message!("{remark}; ", evaluation, " takes those from such a file")));
         }
         notes
     }

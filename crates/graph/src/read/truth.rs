@@ -3,6 +3,7 @@
 use super::columns::is_left_out;
 use super::layouts::Keys;
 use super::table::Table;
+use crate::message::{message, setting};
 use crate::text::quoted;
 use crate::{ReadOptions, Result};
 
@@ -52,7 +53,7 @@ pub(super) fn denies(cell: &str) -> Option<bool> {
 }
 
 impl Truth {
-    /// The column that `--truth` names.
+    /// The column that [`ReadOptions::truth`] names.
     pub fn chosen(table: &Table, keys: &Keys, options: &ReadOptions) -> Result<Option<Self>> {
         let Some(name) = options.truth.as_deref().filter(|name| !is_left_out(name)) else { return Ok(None) };
         let column = table.column(name)?;
@@ -80,11 +81,13 @@ impl Truth {
             Meaning::Affirms => truth_of(cell),
         };
         said.ok_or_else(|| {
-            table.location().error(format!(
-                "column {} says which rows are facts, but {} is neither true nor false; \
-                 write 1 or 0, or pass --truth - to take every row for a fact",
-                self.column + 1,
-                quoted(cell)
+            let column = self.column + 1;
+            let cell = quoted(cell);
+            table.location().error(message!(
+                "column {column} says which rows are facts, but {cell} is neither true nor false; ",
+                "write 1 or 0, or pass ",
+                setting("truth").word("-"),
+                " to take every row for a fact"
             ))
         })
     }

@@ -4,11 +4,13 @@ use hashbrown::{HashMap, HashSet};
 
 use super::SplitOptions;
 use crate::dataset::TimedRow;
+use crate::message::{Job, Message, message, setting};
 use crate::text::counted;
 use crate::{Dataset, Error, Id, Result, Triple};
 
 /// Among which facts the latest are taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Latest {
     /// All of them, so that training sees nothing that is later than a held-out fact.
     Overall,
@@ -29,13 +31,14 @@ pub(super) fn divide(
     source: &Dataset,
     latest: Latest,
     options: &SplitOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<Periods> {
     let mut rows = source.reading.times.clone();
     if rows.is_empty() {
-        return Err(Error::Invalid(
-            "the data has no times; read its own file, and name their column with --time".into(),
-        ));
+        return Err(Error::Invalid(message!(
+            "the data has no times; read its own file, and name their column with ",
+            setting("time")
+        )));
     }
     // A fact dates from its first row.
     rows.sort_by(|a, b| a.time.total_cmp(&b.time));
@@ -62,7 +65,8 @@ pub(super) fn divide(
     if periods.test.is_empty() {
         let whose = if latest == Latest::PerHead { "each head has" } else { "there are" };
         let problem = format!("no triple can be held out for testing: {whose} too few different times");
-        return Err(Error::Invalid(problem + "; raise --test, or split without --time"));
+        let remedy = message!("raise ", setting("test"), ", or split without ", setting("time"));
+        return Err(Error::Invalid(message!("{problem}; ", remedy)));
     }
     notes.extend(periods.notes(source, options));
     Ok(periods)
@@ -141,7 +145,7 @@ impl Periods {
         set_aside(&self.valid, &mut self.train);
     }
 
-    fn notes(&self, source: &Dataset, options: &SplitOptions) -> Vec<String> {
+    fn notes(&self, source: &Dataset, options: &SplitOptions) -> Vec<Message> {
         let mut notes = Vec::new();
         let mut has_edge = vec![false; source.train.entities().len()];
         self.train.iter().flat_map(|triple| [triple.head, triple.tail]).for_each(|end| has_edge[end.index()] = true);
@@ -149,17 +153,19 @@ impl Periods {
         let unseen = self.test.iter().filter(is_unseen).count();
         if unseen > 0 {
             let count = format!("{unseen} of {}", counted(self.test.len(), "test triple"));
-            notes.push(format!("{count} have an entity that training lacks; `eval --seen-only` leaves those out"));
+            let seen_only = Job::Evaluate.with(setting("seen_only").on()).briefly();
+            notes.push(message!("{count} have an entity that training lacks; ", seen_only, " leaves those out"));
         }
         if 2 * unseen > self.test.len() && options.time == Some(Latest::Overall) {
-            notes.push("with --per-head, every head would keep its earlier facts in training".into());
+            let per_head = setting("per_head").on();
+            notes.push(message!("with ", per_head, ", every head would keep its earlier facts in training"));
         }
         if self.valid.is_empty() && options.valid > 0.0 {
             notes.push("no triple is held out for validation, because there are too few different times".into());
         }
         if !self.unused.is_empty() {
             let reason = "they are too late for training, and are no target or repeat another edge between their ends";
-            notes.push(format!("left {} unused: {reason}", counted(self.unused.len(), "triple")));
+            notes.push(message!("left ", counted(self.unused.len(), "triple"), " unused: {reason}"));
         }
         notes
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::manifest::{MANIFEST_FILE, Manifest};
 use crate::files::{StagedFolder, check_not_read_only, is_same_file};
+use crate::message::{Message, message, setting};
 use crate::numbered::NUMBERED_FILE;
 use crate::read::{files_named_as, name_files, split_files};
 use crate::text::listed;
@@ -109,10 +110,10 @@ impl SplitFolder {
         let replaced: Vec<PathBuf> = all_files().map(|name| folder.join(name)).collect();
         let is_foreign = |file: &PathBuf| !replaced.contains(file) && !is_read_by(source, file);
         if let Some(names) = name_files(folder)?.into_iter().find(is_foreign) {
-            return Err(Location::file(&names).error(
-                "the new split would take its names from this file; move it, choose another folder, \
-                 or pass it as --nodes if it names this graph's entities",
-            ));
+            return Err(Location::file(&names).error(message!(
+                "the new split would take its names from this file; move it, choose another folder, or ",
+                pass_as_nodes()
+            )));
         }
         let numbered = Some(folder.join(NUMBERED_FILE)).filter(|file| file.exists());
         let in_the_way = split_files(folder)?.into_iter().chain(numbered).find(|file| !replaced.contains(file));
@@ -126,16 +127,24 @@ impl SplitFolder {
     fn refusal(&self, foreign: &[&str]) -> Error {
         let them = if foreign.len() == 1 { "it" } else { "them" };
         let keep_names = match foreign {
-            [name] if *name == NAME_FILES[0] => ", pass it as --nodes if it names this graph's entities",
-            [name] if *name == NAME_FILES[1] => " (and back afterwards, if it names this graph's relations)",
-            _ => "",
+            [name] if *name == NAME_FILES[0] => message!(", ", pass_as_nodes()),
+            [name] if *name == NAME_FILES[1] => " (and back afterwards, if it names this graph's relations)".into(),
+            _ => Message::default(),
         };
-        Location::file(self.claim.path()).error(format!(
-            "the split would replace or remove {}, and cannot tell that an earlier split wrote {them}; \
-             choose another folder, move {them} away{keep_names}, or pass --force to lose {them}",
-            listed(foreign)
+        let files = listed(foreign);
+        Location::file(self.claim.path()).error(message!(
+            "the split would replace or remove {files}, and cannot tell that an earlier split wrote {them}; \
+             choose another folder, move {them} away",
+            keep_names,
+            ", or pass ",
+            setting("force").on(),
+            " to lose {them}"
         ))
     }
+}
+
+fn pass_as_nodes() -> Message {
+    message!("pass it as ", setting("nodes"), " if it names this graph's entities")
 }
 
 fn is_read_by(source: &Dataset, file: &Path) -> bool {

@@ -7,6 +7,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::forest::Forest;
 use crate::components::Components;
+use crate::message::{Message, message};
 use crate::text::counted;
 use crate::twins::{CROWDED, Pairs};
 use crate::{Graph, Id, RelationId, Triple};
@@ -44,15 +45,16 @@ impl HoldOut {
 
 /// A graph's triples in two parts.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct HeldOut {
     /// The triples that stay, sorted.
     pub rest: Vec<Triple>,
     /// The triples that were taken out, in random order, but with those whose ends stay connected first.
     pub held: Vec<Triple>,
     /// Why fewer were taken than asked, if so.
-    pub shortfall: Option<String>,
+    pub shortfall: Option<Message>,
     /// What else a user should be told, such as that no path joins the ends of some of them.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 /// Takes out random triples, each with its mirror image and its twins under inverse or duplicate relations.
@@ -68,13 +70,14 @@ pub fn hold_out(graph: &Graph, options: &HoldOut) -> HeldOut {
 }
 
 /// Says that no path joins the ends of this many triples, unless there are none.
-pub(super) fn note_on_cuts(triples: usize, noun: &str) -> Option<String> {
+pub(super) fn note_on_cuts(triples: usize, noun: &str) -> Option<Message> {
     (triples > 0).then(|| {
         format!(
             "the graph has too few cycles for the share, so no path joins the ends of {}; \
              a model that follows paths cannot find those",
             counted(triples, noun)
         )
+        .into()
     })
 }
 
@@ -84,8 +87,8 @@ pub(super) struct Chosen {
     pub connected: Vec<Vec<Triple>>,
     /// The other groups.
     pub cutting: Vec<Vec<Triple>>,
-    pub shortfall: Option<String>,
-    pub notes: Vec<String>,
+    pub shortfall: Option<Message>,
+    pub notes: Vec<Message>,
 }
 
 /// Only triples between two entities that `may_take` accepts are counted and taken.
@@ -120,11 +123,12 @@ pub(super) fn choose(graph: &Graph, options: &HoldOut, may_take: impl Fn(&Triple
             counted(available, "triple"),
             selection.targets
         )
+        .into()
     });
     let crowded_pairs = selection.groups.iter().filter(|group| group.len() > CROWDED).count();
     let notes = Vec::from_iter((crowded_pairs > 0).then(|| {
         let pairs = counted(crowded_pairs, "pair");
-        format!("all triples of {pairs} of entities were held out together, since each has more than {CROWDED}")
+        message!("all triples of {pairs} of entities were held out together, since each has more than {CROWDED}")
     }));
 
     let rest = without(graph.triples(), selection.groups.concat());

@@ -6,6 +6,7 @@ use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+use crate::message::{message, setting};
 use crate::{EntityId, Error, Graph, Id, Result, Triple};
 
 /// The inference graph's share of the triples that are kept.
@@ -35,7 +36,8 @@ pub(super) fn divide(graph: &Graph, seed: u64) -> Result<Parts> {
     }
     if parts.inference.is_empty() {
         let problem = "the graph is too small or too centralised to cut into two with the same relations";
-        return Err(Error::Invalid(format!("{problem}; try another --seed, or leave out --inductive")));
+        let remedy = message!("try another ", setting("seed"), ", or leave out ", setting("inductive"));
+        return Err(Error::Invalid(message!("{problem}; ", remedy)));
     }
     Ok(parts)
 }

@@ -23,6 +23,7 @@ pub use folder::SplitFolder;
 pub use hold_out::{HeldOut, HoldOut, hold_out};
 use hold_out::{choose, note_on_cuts};
 
+use crate::message::{Message, message, setting};
 use crate::text::{counted, listed, quoted};
 use crate::{Dataset, Error, Graph, Id, Inference, RelationId, Result, Triple, Vocabulary};
 
@@ -69,17 +70,19 @@ impl SplitOptions {
         let Self { valid, test, .. } = *self;
         if !(valid >= 0.0 && test > 0.0 && valid + test < 1.0) {
             let rule = "the test share must be above 0, the validation share at least 0, and their sum below 1";
-            return Err(Error::Invalid(format!(
+            return Err(Error::Invalid(message!(
                 "cannot hold out {valid} for validation and {test} for testing: {rule}"
             )));
         }
         if !(0.0..1.0).contains(&self.new_entities) || self.inductive && self.new_entities > 0.0 {
-            return Err(Error::Invalid(
-                "the share of new entities must be below 1, and not go with --inductive".into(),
-            ));
+            return Err(Error::Invalid(message!(
+                "the share of new entities must be below 1, and not go with ",
+                setting("inductive")
+            )));
         }
         if self.time.is_some() && (self.inductive || self.new_entities > 0.0) {
-            return Err(Error::Invalid("--time does not go with --inductive or --new-entities".into()));
+            let others = message!(setting("inductive"), " or ", setting("new_entities"));
+            return Err(Error::Invalid(message!(setting("time"), " does not go with ", others)));
         }
         Ok(())
     }
@@ -104,7 +107,7 @@ pub struct Split<'a> {
     /// In a split by time, the late triples that are not held out.
     pub unused: Vec<Triple>,
     /// What a user should be told, such as why fewer triples were held out than asked.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 /// Splits a data set that has no held-out triples yet.
@@ -137,7 +140,7 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
     };
     if test.is_empty() {
         let reason = notes.pop().unwrap_or_default();
-        return Err(Error::Invalid(format!("no triple can be held out for testing: {reason}; add more triples")));
+        return Err(Error::Invalid(message!("no triple can be held out for testing: ", reason, "; add more triples")));
     }
     let mut companions: Vec<_> =
         [&valid, &inference_valid, &test].into_iter().flatten().map(|held| held.relation).collect();
@@ -146,17 +149,17 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
     companions.dedup();
     if !companions.is_empty() {
         let names = listed(companions.iter().map(|&relation| quoted(graph.relations().text(relation))));
-        notes.push(format!("triples of {names} were held out with the target triples that they would give away"));
+        notes.push(message!("triples of {names} were held out with the target triples that they would give away"));
     }
     if !unused.is_empty() {
         let reason = "they join the training graph to the inference graph, or have a relation that training lacks";
-        notes.push(format!("left {} unused: {reason}", counted(unused.len(), "triple")));
+        notes.push(message!("left ", counted(unused.len(), "triple"), " unused: {reason}"));
     }
     Ok(Split { source, train, valid, test, inference, inference_valid, unused, notes })
 }
 
 /// The triples that stay, those for validation and those for testing.
-fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &mut Vec<String>) -> [Vec<Triple>; 3] {
+fn hold_out_two(graph: &Graph, test_share: f64, options: &SplitOptions, notes: &mut Vec<Message>) -> [Vec<Triple>; 3] {
     let SplitOptions { valid: valid_share, undirected, seed, .. } = *options;
     let share = valid_share + test_share;
     let chosen = choose(
@@ -193,14 +196,15 @@ fn deal(groups: Vec<Vec<Triple>>, test_part: f64, valid: &mut Vec<Triple>, test:
 }
 
 /// The triples for training and for validation, the later graph that has the new entities, and triples of theirs to test.
-fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<String>) -> [Vec<Triple>; 4] {
+fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<Message>) -> [Vec<Triple>; 4] {
     let (&SplitOptions { test, undirected, seed, .. }, entities) = (options, graph.entities().len());
     let wanted = ((options.new_entities * entities as f64).round() as usize).max(1);
     let is_new = newcomers::choose(graph, wanted, seed);
     let found = is_new.iter().filter(|&&is_new| is_new).count();
     let why_no_more =
         if found < wanted { "; any other would leave an entity or a relation without an edge" } else { "" };
-    notes.push(format!("{found} of {} are new to the training graph{why_no_more}", counted(entities, "entity")));
+    let all = counted(entities, "entity");
+    notes.push(message!("{found} of {all} are new to the training graph{why_no_more}"));
     let is_later = |triple: &Triple| is_new[triple.head.index()] || is_new[triple.tail.index()];
     let earlier = graph.with_triples(graph.triples().iter().copied().filter(|triple| !is_later(triple)).collect());
     let [train, valid, _] = hold_out_two(&earlier, 0.0, options, notes);

@@ -8,8 +8,10 @@ use hashbrown::HashMap;
 use super::folder::{NAME_FILES, TRIPLE_FILES};
 use super::{Split, SplitFolder};
 use crate::files::StagedFolder;
+use crate::message::message;
+use crate::read::MAX_ROW_BYTES;
 use crate::text::quoted;
-use crate::{Cell, Error, MAX_ROW_BYTES, ReadOptions, Result, TableWriter, Triple, read_triples};
+use crate::{Cell, Error, ReadOptions, Result, TableWriter, Triple, read_triples};
 
 impl Split<'_> {
     /// Writes the split into a folder, which is made if need be, and returns the files of triples and names.
@@ -34,7 +36,7 @@ impl Split<'_> {
         let mut ids = graph.entities().iter().map(|(_, id)| id).chain(graph.relations().iter().map(|(_, id)| id));
         match ids.find(|id| id.is_empty() || id.len() > MAX_ROW_BYTES / 8) {
             Some(id) => {
-                Err(Error::Invalid(format!("cannot write the id {}: it must have 1 byte to 128 KiB", quoted(id))))
+                Err(Error::Invalid(message!("cannot write the id ", quoted(id), ": it must have 1 byte to 128 KiB")))
             }
             None => Ok(()),
         }

@@ -31,8 +31,8 @@ fn every_layout_gives_the_same_classes() {
 #[test]
 fn of_two_columns_that_could_hold_the_classes_the_user_chooses() {
     let text = "id,type,label\na,Person,fraud\nb,Firm,honest\n";
-    let by_type = "--label-column \"type\", so that \"a\" has the class \"Person\"";
-    let by_label = "--label-column \"label\", so that \"a\" has the class \"fraud\"";
+    let by_type = "`label_column = \"type\"`, so that \"a\" has the class \"Person\"";
+    let by_label = "`label_column = \"label\"`, so that \"a\" has the class \"fraud\"";
     assert_mentions(rows("labels.csv", text).unwrap_err(), &["labels.csv, line 1", by_type, by_label]);
 
     let with = |column: &str| {

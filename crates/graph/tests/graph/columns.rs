@@ -17,24 +17,24 @@ fn two_plausible_readings_stop_with_the_option_for_each() {
     let indexed = lines(78, |at| format!("{at},{},{}", at / 3, at * 7 % 34));
     let stamped = lines(60, |at| format!("{} {} {}", at % 9, at * 5 % 7, 1_600_000_000 + at));
     for (text, options) in [
-        ("a b 0.5\nb c 1.5\n", &["--columns 1,-,2,3", "--columns 1,2,3"][..]),
-        ("ann,bo,2\nbo,cy,7\n", &["--columns 1,-,2,3", "--columns 1,2,3"]),
-        (&indexed, &["--columns 2,3", "--columns 1,2,3"]),
-        (&relation_last, &["--columns 1,3,2", "--columns 1,2,3"]),
-        (&ratings, &["--columns 1,-,2,3", "--columns 1,2,3"]),
-        (&stamped, &["--columns 1,2 to", "--columns 1,2,3"]),
-        ("p1 p2 score\na b 900\nb c 150\n", &["--columns p1,-,p2,score", "--columns p1,p2,score"]),
-        ("source,target,value\na,b,3\n", &["--columns source,target to", "--columns source,-,target,value"]),
-        ("source,score,target\na,0.5,b\n", &["--columns source,target to", "--columns source,-,target,score"]),
-        ("source,target,type,label\na,b,x,y\n", &["--columns source,type,target", "--columns source,label,target"]),
-        ("source,target,label\na,b,1\nb,c,0\n", &["--columns source,label,target", "--truth label"]),
-        ("a\tr\tb\t1\na\tr\tc\t-1\n", &["--truth 4", "--columns 1,2,3"]),
-        ("start end\nend rest\nrest start\n", &["--header", "--no-header"]),
+        ("a b 0.5\nb c 1.5\n", &["`columns = 1,-,2,3`", "`columns = 1,2,3`"][..]),
+        ("ann,bo,2\nbo,cy,7\n", &["`columns = 1,-,2,3`", "`columns = 1,2,3`"]),
+        (&indexed, &["`columns = 2,3`", "`columns = 1,2,3`"]),
+        (&relation_last, &["`columns = 1,3,2`", "`columns = 1,2,3`"]),
+        (&ratings, &["`columns = 1,-,2,3`", "`columns = 1,2,3`"]),
+        (&stamped, &["`columns = 1,2` to", "`columns = 1,2,3`"]),
+        ("p1 p2 score\na b 900\nb c 150\n", &["`columns = p1,-,p2,score`", "`columns = p1,p2,score`"]),
+        ("source,target,value\na,b,3\n", &["`columns = source,target` to", "`columns = source,-,target,value`"]),
+        ("source,score,target\na,0.5,b\n", &["`columns = source,target` to", "`columns = source,-,target,score`"]),
+        ("source,target,type,label\na,b,x,y\n", &["`columns = source,type,target`", "`columns = source,label,target`"]),
+        ("source,target,label\na,b,1\nb,c,0\n", &["`columns = source,label,target`", "`truth = label`"]),
+        ("a\tr\tb\t1\na\tr\tc\t-1\n", &["`truth = 4`", "`columns = 1,2,3`"]),
+        ("start end\nend rest\nrest start\n", &["`header = true`", "`header = false`"]),
     ] {
         assert_mentions(refusal("graph.txt", text), options);
     }
     let sets = ReadOptions { id_sets: Some(vec!["user".into(), "film".into()]), ..Default::default() };
-    assert_mentions(read_bytes_with("graph.txt", ratings, &sets).unwrap_err(), &["--columns 1,-,2,3"]);
+    assert_mentions(read_bytes_with("graph.txt", ratings, &sets).unwrap_err(), &["`columns = 1,-,2,3`"]);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn numbered_triples_stay_triples() {
     ] {
         let data = read_bytes("graph.txt", text);
         assert_eq!(counts(&data).2, relations);
-        assert!(!data.notes().iter().any(|note| note.contains("--")), "{:?}", data.notes());
+        assert!(!data.notes().iter().any(|note| note.settings().count() > 0), "{:?}", data.notes());
     }
 }
 
@@ -97,12 +97,12 @@ fn rows_that_say_false_are_no_facts_in_any_format() {
     ] {
         let data = read_bytes(name, text);
         assert_eq!(counts(&data), (1, 2, 1), "{text}");
-        assert_mentions(data.notes().join("\n"), &["1 row marked as false"]);
+        assert_mentions(joined(data.notes()), &["1 row marked as false"]);
     }
     let truth = |column: &str| ReadOptions { truth: Some(column.into()), ..Default::default() };
     assert_eq!(counts(&read_bytes_with("g", "a r b 1\na r c -1\n", &truth("4")).unwrap()), (1, 2, 1));
     let labelled = format!("head,relation,tail,label\n{}a,r,c,2\n", "a,r,b,1\n".repeat(200));
-    assert_mentions(refusal("g.csv", &labelled), &["line 202", "neither true nor false", "--truth -"]);
+    assert_mentions(refusal("g.csv", &labelled), &["line 202", "neither true nor false", "`truth = -`"]);
     assert_eq!(counts(&read_bytes_with("g.csv", labelled, &truth("-")).unwrap()), (2, 3, 1));
     assert_mentions(refusal("g.csv", "head,tail,negated\na,b,1\n"), &["every row is marked as false"]);
     assert_eq!(read_triples(export("negated.tsv"), &ReadOptions::default()).unwrap().count(), 3);
@@ -142,12 +142,12 @@ fn a_negation_is_never_passed_over() {
         let text = format!("subject,predicate,object,negated\na,r,b,{no}\na,r,c,{yes}\n");
         assert_eq!(train_texts(&read_bytes("g.csv", text)), [["a", "r", "b"]]);
     }
-    assert_mentions(refusal("g.csv", "head,relation,tail,negated\na,r,b,maybe\n"), &["line 2", "--truth -"]);
+    assert_mentions(refusal("g.csv", "head,relation,tail,negated\na,r,b,maybe\n"), &["line 2", "`truth = -`"]);
     assert_eq!(counts(&read_bytes("g.csv", "head,relation,tail,negative\na,r,b,c\n")), (1, 2, 1));
 
     let facts = lines(1100, |at| format!(r#"{{"subject":"a{at}","object":"b"}}"#));
     let late = facts + r#"{"subject":"x","object":"y","negated":true}"#;
-    assert_mentions(refusal("g.jsonl", &late), &["line 1101", "--truth negated", "--truth -"]);
+    assert_mentions(refusal("g.jsonl", &late), &["line 1101", "`truth = negated`", "`truth = -`"]);
     for (column, triples) in [("negated", 1100), ("-", 1101)] {
         let options = ReadOptions { truth: Some(column.into()), ..Default::default() };
         assert_eq!(counts(&read_bytes_with("g.jsonl", &late, &options).unwrap()).0, triples);
@@ -162,10 +162,10 @@ fn one_known_word_in_a_header_counts() {
     }
     assert_eq!(counts(&read_bytes("g.csv", "person,attribute,value\nann,age,31\nbo,age,40\n")), (2, 4, 1));
     let owned = read_bytes_with("g.csv", "owner,verb,property\na,r,b\n", &options).unwrap_err();
-    assert_mentions(owned, &["--columns owner,verb,property"]);
+    assert_mentions(owned, &["`columns = owner,verb,property`"]);
     let typed = read_bytes_with("g.csv", "drug,disease,type\na,b,r\n", &options).unwrap_err();
-    assert_mentions(typed, &["--columns drug,type,disease", "--columns drug,disease,type"]);
-    assert_mentions(refusal("g.csv", "user,film,rating\nann,up,5\nbo,up,3\n"), &["--columns user,-,film,rating"]);
+    assert_mentions(typed, &["`columns = drug,type,disease`", "`columns = drug,disease,type`"]);
+    assert_mentions(refusal("g.csv", "user,film,rating\nann,up,5\nbo,up,3\n"), &["`columns = user,-,film,rating`"]);
 }
 
 #[test]
@@ -174,11 +174,14 @@ fn signs_weights_and_times_are_not_taken_for_something_else() {
     let clicks = lines(400, |at| format!("{} {} {}", at * 7 % 397, at % 61, 1_600_000_000 + at));
     let visits = lines(400, |at| format!("u{},p{},20{:02}-01-01", at % 37, at % 61, at % 83));
     for (text, options) in [
-        ("source,target,label\na,b,positive\nb,c,negative\n", &["--columns source,label,target", "--truth label"][..]),
-        ("source,target,label\na,b,0.5\nb,c,2\n", &["--columns source,-,target,label"]),
-        (&plays, &["--columns 1,-,2,3", "--columns 1,2,3"]),
-        (&clicks, &["--columns 1,2 to", "--columns 1,2,3"]),
-        (&visits, &["--columns 1,2 to", "--columns 1,2,3"]),
+        (
+            "source,target,label\na,b,positive\nb,c,negative\n",
+            &["`columns = source,label,target`", "`truth = label`"][..],
+        ),
+        ("source,target,label\na,b,0.5\nb,c,2\n", &["`columns = source,-,target,label`"]),
+        (&plays, &["`columns = 1,-,2,3`", "`columns = 1,2,3`"]),
+        (&clicks, &["`columns = 1,2` to", "`columns = 1,2,3`"]),
+        (&visits, &["`columns = 1,2` to", "`columns = 1,2,3`"]),
     ] {
         assert_mentions(refusal("graph.txt", text), options);
     }

@@ -1,9 +1,17 @@
 use std::path::{Path, PathBuf};
 
-use linkwise_graph::{Dataset, Graph, ReadOptions, Result, Triple};
+use linkwise_graph::{Dataset, Graph, Message, ReadOptions, Result, Triple};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
+
+// The limits that the manual states.
+pub const MAX_ROW_BYTES: usize = 1 << 20;
+pub const MAX_COLUMNS: usize = 4096;
+pub const MAX_DEPTH: usize = 128;
+pub const MAX_HELD_BYTES: u64 = 2 << 30;
+pub const MAX_WORKBOOK_BYTES: u64 = 1 << 30;
+pub const MAX_ARCHIVE_FILES: usize = 10_000;
 
 pub fn case(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)
@@ -37,6 +45,10 @@ pub fn texts<'a>(graph: &'a Graph, triples: &[Triple]) -> Vec<[&'a str; 3]> {
 
 pub fn train_texts(data: &Dataset) -> Vec<[&str; 3]> {
     texts(&data.train, data.train.triples())
+}
+
+pub fn joined(notes: &[Message]) -> String {
+    Message::join(notes, "\n").to_string()
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{Cursor, Write};
 
-use linkwise_graph::{Dataset, MAX_ARCHIVE_FILES, MAX_HELD_BYTES, MAX_WORKBOOK_BYTES, ReadOptions};
+use linkwise_graph::{Dataset, ReadOptions};
 use zip::write::SimpleFileOptions;
 
 use crate::common::*;
@@ -76,17 +76,17 @@ fn a_workbook_has_its_edges_and_its_nodes_found() {
     let data = read_bytes("g.xlsx", &bytes);
     assert_eq!(train_texts(&data), [["7", "supplies", "12345678901"]]);
     assert_eq!(data.labels.entity_name("7"), Some("Mill"));
-    assert_mentions(data.notes().join("\n"), &["read the sheet \"Links\", and not \"About\""]);
+    assert_mentions(joined(data.notes()), &["read the sheet \"Links\", and not \"About\""]);
 }
 
 #[test]
 fn of_two_sheets_with_triples_the_user_chooses() {
     let bytes = workbook(&[("Old", sheet("head,tail\na,b")), ("New", sheet("head,tail\nc,d"))]);
-    assert_mentions(refusal("g.xlsx", &bytes), &["--sheet \"Old\"", "--sheet \"New\""]);
+    assert_mentions(refusal("g.xlsx", &bytes), &["`sheet = \"Old\"`", "`sheet = \"New\"`"]);
     let chosen = |name: &str| ReadOptions { sheet: Some(name.into()), ..Default::default() };
     assert_eq!(train_texts(&read_bytes_with("g.xlsx", &bytes, &chosen("New")).unwrap()), [["c", "edge", "d"]]);
     assert_mentions(read_bytes_with("g.xlsx", &bytes, &chosen("Next")).unwrap_err(), &["no sheet \"Next\""]);
-    assert_mentions(read_bytes_with("g.csv", "a,b\n", &chosen("New")).unwrap_err(), &["--sheet is for workbooks"]);
+    assert_mentions(read_bytes_with("g.csv", "a,b\n", &chosen("New")).unwrap_err(), &["`sheet` is for workbooks"]);
 }
 
 #[test]
@@ -199,7 +199,7 @@ fn the_nodes_of_a_workbook_keep_their_names_in_sets_of_ids() {
 #[test]
 fn numbers_too_long_for_a_workbook_are_noted() {
     let data = read_bytes("g.xlsx", workbook(&[("Edges", sheet("source,target\n1,2\n1,9007199254740993"))]));
-    assert_mentions(data.notes().join("\n"), &["row 3", "more than 15 digits"]);
+    assert_mentions(joined(data.notes()), &["row 3", "more than 15 digits"]);
 }
 
 #[test]

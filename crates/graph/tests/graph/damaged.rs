@@ -1,6 +1,11 @@
 //! No bytes make a reader panic, and every refusal names the file in printable text.
 
-use linkwise_graph::{Dataset, ReadOptions, inspect, read_classes, read_columns, read_entities, read_queries};
+use std::cell::Cell;
+use std::panic;
+
+use linkwise_graph::{
+    Dataset, ReadOptions, inspect, panic_becomes_error, read_classes, read_columns, read_entities, read_queries,
+};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
@@ -55,6 +60,18 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("graph.parquet", parquet([Some("r"); 2])),
         ("graph.gz", compressed("gzip", "a r b\n")),
     ]
+}
+
+#[test]
+fn a_parser_s_panic_is_an_error_and_the_hook_stays_the_program_s() {
+    thread_local!(static CAUGHT_PANICS: Cell<usize> = const { Cell::new(0) });
+    let earlier = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        if panic_becomes_error() { CAUGHT_PANICS.set(CAUGHT_PANICS.get() + 1) } else { earlier(panic) }
+    }));
+    assert_mentions(refusal("g.parquet", std::fs::read(case("panics.parquet")).unwrap()), &["g.parquet", "damaged"]);
+    assert_eq!(CAUGHT_PANICS.get(), 1);
+    assert!(!panic_becomes_error());
 }
 
 proptest! {

@@ -1,6 +1,6 @@
 //! Text tables as people and programs save them.
 
-use linkwise_graph::{MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions};
+use linkwise_graph::ReadOptions;
 
 use crate::common::*;
 
@@ -45,9 +45,9 @@ fn whatever_is_skipped_or_changed_is_noted() {
         ("a,lies on,b\nb,lies\u{a0}on,c\n", "ids that look the same are read as different"),
         ("a,owns,b\nb,ｏｗｎｓ,c\n", "ids that look the same are read as different"),
         ("a,owns,b\nb,owns.,c\n", "differ only in a full stop"),
-        ("a has 0.5\nb has 1.5\n", "--columns 1,-,2,3"),
+        ("a has 0.5\nb has 1.5\n", "`columns = 1,-,2,3`"),
     ] {
-        assert_mentions(read_bytes("graph", text).notes().join("\n"), &[note]);
+        assert_mentions(joined(read_bytes("graph", text).notes()), &[note]);
     }
 }
 
@@ -63,8 +63,8 @@ fn ids_that_look_like_something_else_are_kept() {
 #[test]
 fn bad_tables_are_refused_with_the_line_and_a_remedy() {
     for (text, parts) in [
-        ("a,r,b,x\nb,r,c,y\n", &["line 1", "\"a\", \"r\", \"b\", \"x\"", "--columns"][..]),
-        ("source,target,colour\na,b,red\n", &["unclear which is the relation", "--columns"]),
+        ("a,r,b,x\nb,r,c,y\n", &["line 1", "\"a\", \"r\", \"b\", \"x\"", "`columns = "][..]),
+        ("source,target,colour\na,b,red\n", &["unclear which is the relation", "`columns = "]),
         ("head,head,relation,tail\na,b,r,c\n", &["two columns are called \"head\""]),
         ("a,r,b\n\"b,r,c\nc,r,d\n", &["line 2", "quote"]),
         ("a,r,\"b\nb\"\nb,r,c\nc,r,d,e\n", &["line 4", "expected 3 columns but found 4"]),
@@ -103,9 +103,9 @@ fn edge_lists_have_one_relation() {
 fn encodings_come_from_the_mark_or_the_option_and_are_never_guessed() {
     let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     assert_eq!(train_texts(&read_bytes("g", utf16("\u{feff}Köln\tr\tb\r\n"))), [["Köln", "r", "b"]]);
-    assert_mentions(refusal("g", utf16("a\tr\tb\n")), &["--encoding utf-16le"]);
+    assert_mentions(refusal("g", utf16("a\tr\tb\n")), &["`encoding = utf-16le`"]);
     let latin = b"a,r,b\nK\xf6ln,r,b\n";
-    assert_mentions(refusal("g", latin), &["line 2", "not valid UTF-8", "--encoding"]);
+    assert_mentions(refusal("g", latin), &["line 2", "not valid UTF-8", "`encoding = "]);
     let options = ReadOptions { encoding: Some("latin-1".into()), ..Default::default() };
     assert_eq!(train_texts(&read_bytes_with("g", latin, &options).unwrap())[0], ["Köln", "r", "b"]);
 }
@@ -117,7 +117,7 @@ fn weights_keep_every_row_and_its_line() {
     let rows = data.weighted_rows();
     assert_eq!(rows.iter().map(|row| (row.weight, row.line)).collect::<Vec<_>>(), [(0.5, 2), (-2.0, 3), (1e3, 4)]);
     assert_mentions(data.weight_location(&rows[1]), &["g.csv, line 3"]);
-    assert_mentions(data.notes().join("\n"), &["line 4: a triple is repeated with another weight"]);
+    assert_mentions(joined(data.notes()), &["line 4: a triple is repeated with another weight"]);
     for weight in ["1,234", "NaN", "heavy", ""] {
         let text = format!("source;target;weight\na;b;{weight}\n");
         assert_mentions(refusal("g.csv", &text), &["line 2", "weight", weight]);

@@ -1,6 +1,6 @@
 //! Files that have nodes and edges, and other formats of graph programs, in the forms that each program writes.
 
-use linkwise_graph::{Dataset, MAX_COLUMNS, MAX_DEPTH, MAX_ROW_BYTES, ReadOptions};
+use linkwise_graph::{Dataset, ReadOptions};
 
 use crate::common::*;
 
@@ -138,10 +138,7 @@ fn networkx_writes_attributes_as_python_does() {
         let data = read_bytes("g.txt", text);
         assert_eq!(train_texts(&data), [["a", "it's, {x}", "b"], ["b", "edge", "c"]]);
         assert_eq!(data.train.weights(), Some(&[0.5, 1.0][..]));
-        assert_mentions(
-            data.notes().join("\n"),
-            &["line 2: the edge has no weight", "line 2: the edge has no relation"],
-        );
+        assert_mentions(joined(data.notes()), &["line 2: the edge has no weight", "line 2: the edge has no relation"]);
     }
 }
 
@@ -155,7 +152,7 @@ fn a_matrix_that_is_not_square_has_two_sets_of_ids() {
 fn obo_names_its_relations_and_says_what_it_leaves_out() {
     let data = read_bytes("g.obo", OBO);
     assert_eq!(data.labels.relation_name("supplies"), Some("sends to"));
-    assert_mentions(data.notes().join("\n"), &["1 obsolete term", "1 logical axiom", "1 import"]);
+    assert_mentions(joined(data.notes()), &["1 obsolete term", "1 logical axiom", "1 import"]);
 }
 
 #[test]
@@ -204,7 +201,7 @@ fn bad_files_are_refused_with_their_line() {
         ("g.mtx", "2 2 1\n1 2 5\n".to_owned(), &["line 1", "%%MatrixMarket"]),
         ("g.mtx", matrix.replace("coordinate", "array"), &["line 1", "sparse"]),
         ("g.obo", "[Term]\nid: a\nis_a:\n".to_owned(), &["line 3", "its target"]),
-        ("g.sif", "a r b 0.9\n".to_owned(), &["line 1", "--columns 1,2,3,4"]),
+        ("g.sif", "a r b 0.9\n".to_owned(), &["line 1", "`columns = 1,2,3,4`"]),
     ] {
         assert_mentions(refusal(name, text), parts);
     }
@@ -259,6 +256,6 @@ fn the_attributes_of_graphml_cannot_fill_the_memory() {
 
 #[test]
 fn a_whole_number_after_words_is_not_taken_for_a_target_in_sif() {
-    assert_mentions(refusal("g.sif", "a pp b 5\nb pp c 7\n"), &["line 1", "--columns 1,2,3,4"]);
+    assert_mentions(refusal("g.sif", "a pp b 5\nb pp c 7\n"), &["line 1", "`columns = 1,2,3,4`"]);
     assert_eq!(counts(&read_bytes("g.sif", "1 pp 2 5\n")), (2, 3, 1));
 }

@@ -6,7 +6,7 @@ use linkwise_graph::{Dataset, Latest, ReadOptions, SplitOptions, inspect, read_f
 use crate::common::*;
 
 fn notes(data: &Dataset) -> String {
-    data.notes().join("\n")
+    joined(data.notes())
 }
 
 fn weights(data: &Dataset) -> Vec<f64> {
@@ -77,8 +77,8 @@ fn edge_lists_have_their_weights() {
 fn whole_weights_under_another_name_stop_with_both_readings() {
     let text = std::fs::read_to_string(export("weighted-whole-numbers.edgelist")).unwrap();
     for (name, text) in [("graph.txt", text.clone()), ("graph.csv", text.replace(' ', ","))] {
-        let as_weights = "--columns 1,-,2,3 to read head \"1\", tail \"2\", weight \"3\"";
-        let as_triples = "--columns 1,2,3 to read head \"1\", relation \"2\", tail \"3\"";
+        let as_weights = "`columns = 1,-,2,3` to read head \"1\", tail \"2\", weight \"3\"";
+        let as_triples = "`columns = 1,2,3` to read head \"1\", relation \"2\", tail \"3\"";
         assert_mentions(refusal(name, &text), &[name, "line 1", as_weights, as_triples]);
         assert_eq!(counts(&read_bytes_with(name, text, &columns("1,-,2,3")).unwrap()), (16, 12, 1));
     }
@@ -88,7 +88,7 @@ fn whole_weights_under_another_name_stop_with_both_readings() {
 fn a_column_that_counts_the_rows_stops_with_both_readings() {
     let path = export("pandas-index-edge-list.csv");
     let error = Dataset::read(&path, &ReadOptions::default()).unwrap_err();
-    assert_mentions(error, &["--columns 2,3 to read head \"mill\", tail \"yard\"", "--columns 1,2,3"]);
+    assert_mentions(error, &["`columns = 2,3` to read head \"mill\", tail \"yard\"", "`columns = 1,2,3`"]);
     assert_eq!(counts(&Dataset::read(&path, &columns("2,3")).unwrap()), (5, 3, 1));
 }
 
@@ -102,10 +102,10 @@ fn what_is_left_out_or_doubtful_is_noted() {
         ("negated.tsv", "left out 1 row marked as false"),
         ("label-0-1.csv", "left out 1 row marked as false"),
         ("kgtk-literals.tsv", "left out 1 statement whose object is a literal"),
-        ("neo4j-no-type.csv", "--columns :START_ID,role,:END_ID"),
-        ("two-id-spaces.csv", "--id-sets shared"),
+        ("neo4j-no-type.csv", "`columns = :START_ID,role,:END_ID`"),
+        ("two-id-spaces.csv", "`id_sets = shared`"),
         ("bad-iri.nt", "line 1: an IRI is not valid"),
-        ("dated.tsv", "split --time 4"),
+        ("dated.tsv", "`split` with `time = 4`"),
     ] {
         assert_mentions(notes(&read(export(name))), &[note]);
     }
@@ -164,7 +164,7 @@ fn the_false_rows_can_be_read_by_themselves() {
 #[test]
 fn ratings_have_two_sets_of_ids_once_the_user_says_so() {
     let merged = Dataset::read(export("ratings.csv"), &columns("reader,book")).unwrap();
-    assert_mentions(notes(&merged), &["pass --id-sets reader,book"]);
+    assert_mentions(notes(&merged), &["pass `id_sets = reader,book`"]);
     let options = ReadOptions { id_sets: Some(vec!["reader".into(), "book".into()]), ..columns("reader,book") };
     let apart = Dataset::read(export("ratings.csv"), &options).unwrap();
     assert_eq!(counts(&apart), (4, 5, 1));

@@ -15,7 +15,7 @@ fn held_out_entities_are_isolated_nodes_and_names_add_none() {
     assert_eq!(data.train.entities().iter().map(|(_, id)| id).collect::<Vec<_>>(), ["b", "a", "c", "d"]);
     assert_eq!((counts(&data), data.valid.len(), data.test.len()), ((1, 4, 2), 1, 2));
     assert_eq!(data.labels.entity_name("a"), Some("Ann"));
-    assert_mentions(data.notes().join("\n"), &["test.jsonl: 1 of 2 triples overlap with the graph", "1 duplicate row"]);
+    assert_mentions(joined(data.notes()), &["test.jsonl: 1 of 2 triples overlap with the graph", "1 duplicate row"]);
 }
 
 #[test]

@@ -93,7 +93,7 @@ fn bad_json_is_refused_with_its_line() {
             &["line 2", cause],
         );
     }
-    assert_mentions(refusal("g.jsonl", r#"{"x":"a","y":"r","z":"b"}"#), &["\"x\", \"y\", \"z\"", "--columns"]);
+    assert_mentions(refusal("g.jsonl", r#"{"x":"a","y":"r","z":"b"}"#), &["\"x\", \"y\", \"z\"", "`columns = "]);
     assert_mentions(refusal("g.json", r#"[{"from":"a","to":"b"},"#), &["cut off"]);
 }
 

@@ -66,7 +66,7 @@ fn a_sparse_graph_gives_what_it_can_and_says_why() {
     let split = hold_out(&graph, &HoldOut { share: 0.75, ..Default::default() });
     assert_eq!(texts(&graph, &split.held), [["b", "r", "c"]]);
     assert_mentions(split.shortfall.unwrap(), &["too sparse to hold out 3 of 4 triples", "after 1"]);
-    assert_mentions(split.notes.concat(), &["no path joins the ends of 1 held-out triple"]);
+    assert_mentions(joined(&split.notes), &["no path joins the ends of 1 held-out triple"]);
 }
 
 fn numbered(edges: impl Iterator<Item = (usize, usize)>) -> Dataset {
@@ -79,7 +79,7 @@ fn one_long_cycle_gives_the_whole_share() {
     let data = numbered((0..500).map(|at| (at, (at + 1) % 500)));
     let parts = split(&data, &SplitOptions::default()).unwrap();
     assert_eq!([parts.train.len(), parts.valid.len(), parts.test.len()], [400, 50, 50]);
-    assert_mentions(parts.notes.concat(), &["no path joins the ends of 50 test triples"]);
+    assert_mentions(joined(&parts.notes), &["no path joins the ends of 50 test triples"]);
 }
 
 #[test]

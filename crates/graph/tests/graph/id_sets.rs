@@ -49,7 +49,7 @@ fn nodes_name_either_set() {
         let names = ["Book:1", "Reader:1", "Reader:2"].map(|key| labels.entity_name(key));
         assert_eq!(names, [Some("Dune"), None, None], "{text}");
     }
-    assert_mentions(with_nodes("1,Dune\n", ReadOptions::default()).unwrap_err(), &["line 1", "--nodes Reader=FILE"]);
+    assert_mentions(with_nodes("1,Dune\n", ReadOptions::default()).unwrap_err(), &["line 1", "`nodes = Reader=FILE`"]);
 
     let files = folder(&[("books.csv", "1,Dune\n"), ("readers.csv", "1,Ann\n")]);
     let table = |set: &str, name| NodeTable { path: files.path().join(name), set: Some(set.into()) };
@@ -57,7 +57,7 @@ fn nodes_name_either_set() {
     let options = ReadOptions { more_nodes, ..Default::default() };
     let labels = read_bytes_with("g.csv", READINGS, &options).unwrap().labels;
     assert_eq!([labels.entity_name("Book:1"), labels.entity_name("Reader:1")], [Some("Dune"), Some("Ann")]);
-    assert_mentions(read_bytes_with("g.csv", "a,r,b\n", &options).unwrap_err(), &["no set of ids", "--id-sets"]);
+    assert_mentions(read_bytes_with("g.csv", "a,r,b\n", &options).unwrap_err(), &["no set of ids", "`id_sets`"]);
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn the_user_chooses_the_key_of_the_nodes_and_names_the_relations() {
         folder(&[("nodes.csv", "rowId,codeId,title\n2,1,Ash\n1,2,Elm\n"), ("relations.csv", "r,lies beside\n")]);
     let mut options = ReadOptions { nodes: Some(files.path().join("nodes.csv")), ..Default::default() };
     let error = read_bytes_with("g.csv", "1,r,2\n", &options).unwrap_err();
-    assert_mentions(error, &["--nodes-key \"rowId\"", "--nodes-key \"codeId\""]);
+    assert_mentions(error, &["`nodes_key = \"rowId\"`", "`nodes_key = \"codeId\"`"]);
     options.nodes_key = Some("codeId".into());
     options.relations = Some(files.path().join("relations.csv"));
     let labels = read_bytes_with("g.csv", "1,r,2\n", &options).unwrap().labels;

@@ -9,7 +9,7 @@ fn ids_stay_as_typed() {
     let data = read(case("opaque-ids.tsv"));
     assert_eq!(train_texts(&data), [["007", "r", "7"], ["1e3", "r", "7"], ["NA", "r", "null"], ["nan", "r", "None"]]);
     assert_eq!(counts(&data), (4, 7, 1));
-    assert_eq!(data.notes(), [""; 0]);
+    assert_eq!(joined(data.notes()), "");
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn a_lone_quote_between_tabs_is_a_character() {
 fn duplicates_are_reported_and_self_loops_stay() {
     let data = read(case("inverse-name-loop-duplicate.tsv"));
     assert_eq!(train_texts(&data), [["a", "r", "b"], ["b", "r_inverse", "c"], ["c", "r", "c"]]);
-    assert_mentions(data.notes().join("\n"), &["1 duplicate row"]);
+    assert_mentions(joined(data.notes()), &["1 duplicate row"]);
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn exports_are_read_by_their_headers() {
         let data = read(case(name));
         assert_eq!(counts(&data), expected, "{name}");
         assert!(train_texts(&data).contains(&triple), "{name}");
-        assert_eq!(data.notes(), [""; 0], "{name}");
+        assert_eq!(joined(data.notes()), "", "{name}");
     }
 }
 
@@ -104,7 +104,7 @@ fn standard_sets_have_their_published_sizes() {
         let path = reference(&format!("data/{name}"));
         let data = read(path);
         assert_eq!(counts(&data), expected, "{name}");
-        assert!(!data.notes().iter().any(|note| note.contains("pass --")), "{:?}", data.notes());
+        assert!(!data.notes().iter().any(|note| note.settings().count() > 0), "{:?}", data.notes());
     }
 }
 
@@ -120,7 +120,7 @@ fn rdf_files_give_names_and_types_and_count_other_literals() {
     {
         let report = linkwise_graph::inspect(&read(folder.join(path)));
         assert!(report.triples > 0 && !report.types.is_empty(), "{path}");
-        assert_mentions(report.notes.join("\n"), &[&format!("left out {} statements", report.literals)]);
+        assert_mentions(joined(&report.notes), &[&format!("left out {} statements", report.literals)]);
     }
     let aifb = linkwise_graph::inspect(&read(folder.join("../../data/aifb")));
     assert_eq!(aifb.files[0].rows + aifb.literals, 29_043);

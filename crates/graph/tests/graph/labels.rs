@@ -31,7 +31,7 @@ fn types_select_entities() {
     assert_eq!(labels.entities_of_type(&train, "side effect").unwrap(), [EntityId(2)]);
     assert_mentions(labels.entities_of_type(&train, "Drugs").unwrap_err(), &["unknown type", "did you mean \"Drug\""]);
     let bare = read(case("kgtk.tsv"));
-    assert_mentions(bare.labels.entities_of_type(&bare.train, "Drug").unwrap_err(), &["--nodes"]);
+    assert_mentions(bare.labels.entities_of_type(&bare.train, "Drug").unwrap_err(), &["`nodes`"]);
 }
 
 #[test]
@@ -50,8 +50,8 @@ fn node_files_come_in_several_layouts() {
 
 #[test]
 fn doubtful_node_files_are_noted() {
-    assert_mentions(with_nodes("nodes.tsv", "Aspirin\td1\n").notes().join("\n"), &["none of its ids is in the graph"]);
-    assert_mentions(with_nodes("nodes.tsv", "d1\tA\nd1\tB\n").notes().join("\n"), &["line 2: an id has a second name"]);
+    assert_mentions(joined(with_nodes("nodes.tsv", "Aspirin\td1\n").notes()), &["none of its ids is in the graph"]);
+    assert_mentions(joined(with_nodes("nodes.tsv", "d1\tA\nd1\tB\n").notes()), &["line 2: an id has a second name"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod index;
 mod inputs;
 mod inspect;
 mod labels;
+mod messages;
 mod negatives;
 mod numbered;
 mod packing;

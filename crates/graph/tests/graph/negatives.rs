@@ -20,7 +20,7 @@ fn rows_follow_the_file_and_values_are_ids() {
         });
     assert_eq!(rivals, [["10 20", "20 12"], ["11 99", "10 11"], ["31 31 10", "10 30 32"]]);
     assert!(data.train.edges(data.train.entities().get("99").unwrap()).is_empty());
-    assert_mentions(data.notes().join("\n"), &["1 of the 5 different negatives, such as 99, are in no triple"]);
+    assert_mentions(joined(data.notes()), &["1 of the 5 different negatives, such as 99, are in no triple"]);
     assert!(data.valid_negatives().unwrap().of(data.train.triples()[0], Side::Tail).is_err());
 }
 

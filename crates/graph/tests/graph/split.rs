@@ -89,7 +89,7 @@ fn with_too_few_cycles_the_test_is_served_first_and_a_note_counts_the_rest() {
         assert_eq!((parts.valid.len(), parts.test.len()), (35, 35));
         let leakage = inspect(&parts.to_dataset()).leakage;
         assert_eq!((leakage[0].no_path, leakage[1].no_path), (18, 0));
-        assert_mentions(parts.notes.concat(), &["no path joins the ends of 18 validation triples"]);
+        assert_mentions(joined(&parts.notes), &["no path joins the ends of 18 validation triples"]);
     }
 }
 
@@ -97,7 +97,7 @@ fn with_too_few_cycles_the_test_is_served_first_and_a_note_counts_the_rest() {
 fn impossible_splits_are_refused() {
     let star = Dataset::from_graph(Graph::from_named([("a", "r", "b"), ("a", "r", "c")]));
     assert_mentions(split(&star, &SplitOptions::default()).unwrap_err(), &["too sparse"]);
-    assert_mentions(split(&star, &inductive()).unwrap_err(), &["--inductive"]);
+    assert_mentions(split(&star, &inductive()).unwrap_err(), &["`inductive`"]);
     assert_mentions(split(&star, &SplitOptions { valid: f64::NAN, ..Default::default() }).unwrap_err(), &["share"]);
     let done = Dataset::new(ring(), vec![], vec![ring().triples()[0]]);
     assert_mentions(split(&done, &SplitOptions::default()).unwrap_err(), &["already split"]);

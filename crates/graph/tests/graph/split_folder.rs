@@ -44,7 +44,7 @@ fn named() -> Dataset {
 fn a_users_files_are_replaced_only_by_force() {
     for name in ["train.tsv", "test.tsv", "inference.tsv", "entities.tsv", "relations.tsv", "linkwise-split.json"] {
         let folder = folder(&[(name, "mine")]);
-        assert_mentions(write(&unnamed(), 0, &folder, false).unwrap_err(), &[name, "--force"]);
+        assert_mentions(write(&unnamed(), 0, &folder, false).unwrap_err(), &[name, "`force = true`"]);
         assert_eq!(contents(&folder), BTreeMap::from([(name.into(), "mine".into())]));
         write(&unnamed(), 0, &folder, true).unwrap();
         assert_eq!(names(&folder), PLAIN_SPLIT);

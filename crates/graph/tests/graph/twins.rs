@@ -36,7 +36,7 @@ fn twins_are_found_though_most_of_their_triples_are_in_crowds() {
         let held: Vec<_> = parts.held.iter().filter(|triple| triple.relation == parent).collect();
         assert_eq!(held.len(), 18);
         assert!(!held.iter().any(|triple| rest.contains(Triple { relation: child, ..triple.mirror() })));
-        assert_eq!(parts.notes.iter().any(|note| note.contains("held out together")), crowd == 1100);
+        assert_eq!(parts.notes.iter().any(|note| note.to_string().contains("held out together")), crowd == 1100);
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use linkwise_graph::{EntityId, Graph, Labels, ReadOptions, RelationId, printable, read_classes};
 
+use crate::Message;
 use crate::{Error, Result};
 
 /// Which classes some entities have. An entity is given by its id, or by a name that only it has.
@@ -13,7 +14,7 @@ pub struct Classes {
     by_entity: BTreeMap<String, BTreeSet<String>>,
     /// The entity in the first row of a file, if that row may be a header: words, with a class that no other has.
     doubtful: Option<String>,
-    notes: Vec<String>,
+    notes: Vec<Message>,
 }
 
 /// An entity of a graph with its classes.
@@ -89,7 +90,7 @@ impl Classes {
     }
 
     /// What a user should be told about the file that they were read from.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Message] {
         &self.notes
     }
 

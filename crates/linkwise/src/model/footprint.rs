@@ -171,7 +171,7 @@ impl Model {
         let is_exact =
             matches!(self.architecture, Architecture::Nbfnet(_) | Architecture::Ultra(_)) && !self.is_pruned();
         let pruned = Architecture::Nbfnet(Nbfnet { prune: DEFAULT_BEAM, ..Nbfnet::default() });
-        let change = (is_exact && room.holds(need(&pruned))).then(|| "an nbfnet trained with --prune".to_owned());
+        let change = (is_exact && room.holds(need(&pruned))).then(|| "an nbfnet trained with --prune".into());
         Err(room.refuse_first_step(job, bytes, afterwards(graph), change).into())
     }
 }

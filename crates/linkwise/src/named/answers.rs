@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use linkwise_graph::{Cell, Dataset, EntityId, Kind, Query, Records, Side, Triple, TripleRow};
 
 use super::{Names, RowSink, counted, grouped, resolve_all};
+use crate::Message;
 use crate::{Answer, Error, Mark, PredictOptions, Predictor, Result};
 
 /// The most queries, and the most answers, that are held at a time.
@@ -163,21 +164,21 @@ impl Names<'_> {
         self,
         predictor: &Predictor,
         rows: Records<TripleRow>,
-        mut note: impl FnMut(&str),
+        mut note: impl FnMut(&Message),
     ) -> Result<Vec<Triple>> {
         let check = |triple: Triple| {
             predictor.check(triple.relation)?;
             predictor.check_entities([triple.head, triple.tail]).map(|()| triple)
         };
         let triples = resolve_all(rows, |row| (row.line, self.row(row).1.and_then(check)), &mut note)?;
-        predictor.model.notes_on(self.graph).iter().for_each(|remark| note(remark));
+        predictor.model.notes_on(self.graph).iter().for_each(|remark| note(&remark.into()));
         let stated = triples.iter().filter(|triple| self.graph.contains(**triple)).count();
         // A model with vectors does not look at the graph, so there is nothing to hide from it.
         if stated > 0 && predictor.model.entities().is_none() {
-            note(&format!(
+            note(&Message::from(format!(
                 "the graph states {} of these triples, and the model sees them; `linkwise explain` hides one first",
                 grouped(stated)
-            ));
+            )));
         }
         Ok(triples)
     }

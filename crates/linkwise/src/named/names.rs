@@ -10,6 +10,7 @@ use linkwise_graph::{
 };
 use serde_json::{Value, json};
 
+use crate::Message;
 use crate::{Error, Result};
 
 /// A graph, with what its entities and relations are called.
@@ -68,7 +69,7 @@ impl<'a> Names<'a> {
         entity_type: Option<&str>,
         file: Option<&Path>,
         options: &ReadOptions,
-        note: impl FnMut(&str),
+        note: impl FnMut(&Message),
     ) -> Result<Option<Vec<EntityId>>> {
         let typed = entity_type.map(|name| self.labels.entities_of_type(self.graph, name)).transpose()?;
         let Some(path) = file else { return Ok(typed) };
@@ -165,13 +166,13 @@ impl<'a> Names<'a> {
 pub fn resolve_all<Row, T>(
     mut rows: Records<Row>,
     find: impl Fn(&Row) -> (u64, Result<T>),
-    note: impl FnMut(&str),
+    note: impl FnMut(&Message),
 ) -> Result<Vec<T>> {
     let mut found = Vec::new();
     while let Some(row) = rows.next() {
         let (line, result) = find(&row?);
-        found.push(result.map_err(|error| rows.location(line).error(error.to_string()))?);
+        found.push(result.map_err(|error| rows.location(line).error(&error))?);
     }
-    rows.notes().iter().map(String::as_str).for_each(note);
+    rows.notes().iter().for_each(note);
     Ok(found)
 }

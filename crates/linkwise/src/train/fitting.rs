@@ -78,7 +78,7 @@ pub(super) fn check(data: &[Dataset], settings: &Settings, device: Device, is_fr
             let changed = Settings::from_entries([(name.to_owned(), value.clone())].into_iter().collect());
             changed.and_then(|one| need(data, &one.or(settings), device, is_fresh)).is_ok_and(|bytes| room.holds(bytes))
         };
-        values.into_iter().find(fits).map(|value| format!("--{name} {value}"))
+        values.into_iter().find(fits).map(|value| format!("--{name} {value}").into())
     };
     Err(room.refuse("training", bytes, smaller_values(settings, is_fresh).into_iter().filter_map(first_to_fit)).into())
 }

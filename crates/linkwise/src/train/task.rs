@@ -130,7 +130,7 @@ impl Task {
                 parts.held.len(),
                 graph.triples().len()
             ));
-            notes.extend(parts.shortfall.into_iter().chain(parts.notes));
+            notes.extend(parts.shortfall.into_iter().chain(parts.notes).map(|note| note.to_string()));
             (graph, valid) = (graph.with_triples(parts.rest), parts.held);
         }
         let chosen = || Examples::Chosen(graph.triples().iter().copied().filter(is_target).collect());

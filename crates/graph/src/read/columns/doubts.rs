@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 
 use super::readings::{Roles, unclear};
 use super::{Columns, has_fraction, is_integer, is_number};
+use crate::message::{Message, message, setting};
 use crate::read::id_sets::without_sets;
 use crate::read::layouts::{Layout, stem};
 use crate::read::table::Table;
@@ -22,7 +23,7 @@ pub(in crate::read) enum Doubt {
     /// Another reading is as plausible.
     Serious(Error),
     /// Another reading is possible.
-    Slight(String),
+    Slight(Message),
 }
 
 /// What the three columns of a whole file have in common.
@@ -166,13 +167,13 @@ pub(in crate::read) fn doubt_order(
     }
     (profile.are_numbers[2] && profile.third_has_fractions).then(|| {
         let remark =
-            format!("the third column was read as the tail; if it is a weight, pass {}", as_weights.option(table));
+            message!("the third column was read as the tail; if it is a weight, pass ", as_weights.option(table));
         Doubt::Slight(Location::file(&table.path).note(remark))
     })
 }
 
 /// A warning if the first row reads like a header: words that occur in no other row.
-pub(in crate::read) fn doubt_first_row(table: &Table, columns: &Columns, triples: &[Triple]) -> Option<String> {
+pub(in crate::read) fn doubt_first_row(table: &Table, columns: &Columns, triples: &[Triple]) -> Option<Message> {
     let (first, others) = triples.split_first().filter(|(_, others)| !others.is_empty())?;
     let words: Vec<_> =
         Roles { weight: None, ..columns.roles() }.used().map(|(_, at)| table.first_row.cells.get(at)).collect();
@@ -180,16 +181,19 @@ pub(in crate::read) fn doubt_first_row(table: &Table, columns: &Columns, triples
     let is_end = |entity| entity == first.head || entity == first.tail;
     let shares = |row: &Triple| is_end(row.head) || is_end(row.tail) || has_relation && row.relation == first.relation;
     (words.iter().all(|word| word.contains(char::is_alphabetic)) && !others.iter().any(shares)).then(|| {
-        Location::line(&table.path, table.first_row.line).note(format!(
-            "{} was read as a triple, but these words occur in no other row; \
-             pass --header if they are a header, or --no-header if not",
-            listed(words.into_iter().map(quoted))
+        Location::line(&table.path, table.first_row.line).note(message!(
+            listed(words.into_iter().map(quoted)),
+            " was read as a triple, but these words occur in no other row; pass ",
+            setting("header").on(),
+            " if they are a header, or ",
+            setting("header").off(),
+            " if not"
         ))
     })
 }
 
 /// A warning if heads and tails are numbers that may count different things, as readers and books do.
-pub(super) fn doubt_one_set(table: &Table, columns: &Columns, end_keys: [&str; 2]) -> Option<String> {
+pub(super) fn doubt_one_set(table: &Table, columns: &Columns, end_keys: [&str; 2]) -> Option<Message> {
     let ends = [columns.head, columns.tail];
     let names = end_keys.map(|key| stem(key.trim_end_matches(char::is_numeric)));
     let names = match table.header {
@@ -200,9 +204,9 @@ pub(super) fn doubt_one_set(table: &Table, columns: &Columns, end_keys: [&str; 2
     };
     let [head, tail] = names.map(|name| if name.is_empty() { "node" } else { name });
     ends.iter().all(|&end| table.all(end, is_integer)).then(|| {
-        Location::file(&table.path).note(format!(
-            "{head} 1 and {tail} 1 are read as one entity; if the columns number different things, \
-             pass --id-sets {head},{tail}"
+        Location::file(&table.path).note(message!(
+            "{head} 1 and {tail} 1 are read as one entity; if the columns number different things, pass ",
+            setting("id_sets").word(format!("{head},{tail}"))
         ))
     })
 }

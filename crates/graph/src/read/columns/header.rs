@@ -2,6 +2,7 @@
 
 use super::readings::unclear;
 use super::{is_integer, is_left_out, is_number};
+use crate::message::{message, setting};
 use crate::read::layouts::Keys;
 use crate::read::row::Cells;
 use crate::read::table::{Table, position_of};
@@ -37,7 +38,8 @@ pub(super) fn find(table: &mut Table, options: &ReadOptions) -> Result<()> {
         _ if is_said => {}
         Some(header) if header.line > 0 && is_fact(table)? => table.take_header_as_data(),
         None if values_show_header(table) => {
-            let remark = format!("took {} for a header; pass --no-header if it is data", table.first_row.cells.shown());
+            let row = table.first_row.cells.shown();
+            let remark = message!("took {row} for a header; pass ", setting("header").off(), " if it is data");
             table.notes.push(Location::line(&table.path, table.first_row.line).note(remark));
             table.take_first_row_as_header();
         }
@@ -71,8 +73,11 @@ fn is_fact(table: &Table) -> Result<bool> {
     if recurring_ends == 0 || recurring_ends == 1 && !has_middle || table.width == 3 && !has_middle {
         return Ok(false);
     }
-    let offers = ["--header to read it as the names of the columns", "--no-header to read it as a fact"];
-    Err(unclear(table, "whether this row is a header, since its words come again as ids", offers.map(String::from)))
+    let offers = [
+        message!(setting("header").on(), " to read it as the names of the columns"),
+        message!(setting("header").off(), " to read it as a fact"),
+    ];
+    Err(unclear(table, "whether this row is a header, since its words come again as ids", offers))
 }
 
 /// Whether the first row differs from those below it as only a header does.

@@ -13,7 +13,7 @@ mod relation;
 
 pub(super) use doubts::{Doubt, doubt_first_row, doubt_order};
 pub(super) use header::{has_chosen_names, take_count_line};
-use readings::Roles;
+use readings::{Roles, pass_columns};
 
 use super::layouts::{END_NAMES, END_TYPES, Keys, Layout, SETS, TIMES, WEIGHTS, id_group, stem};
 use super::literals::Terms;
@@ -23,10 +23,10 @@ use super::source::stem_and_extension;
 use super::table::Table;
 use super::time::is_date;
 use super::truth::Truth;
+use crate::message::{Job, message, setting};
 use crate::text::quoted;
 use crate::{Error, Location, ReadOptions, Result};
 
-const PASS_COLUMNS: &str = "pass --columns HEAD,RELATION,TAIL (or HEAD,TAIL) with names or numbers from 1";
 /// The extensions of edge lists, in which a number after the two ends is a weight.
 const EDGE_LISTS: &[&str] = &["edgelist", "ncol", "wel"];
 
@@ -72,7 +72,7 @@ pub(super) struct Columns {
     layout: &'static str,
 }
 
-/// Whether `--columns` leaves this place open.
+/// Whether [`ReadOptions::columns`] leaves this place open.
 pub(super) fn is_left_out(column: &str) -> bool {
     matches!(column.trim(), "" | "-")
 }
@@ -153,9 +153,10 @@ impl Columns {
             [head, relation, tail] => (head, relation.as_str(), tail, ""),
             [head, relation, tail, weight] => (head, relation.as_str(), tail, weight.as_str()),
             _ => {
-                return Err(Error::Invalid(
-                    "--columns takes HEAD,TAIL or HEAD,RELATION,TAIL and perhaps ,WEIGHT".into(),
-                ));
+                return Err(Error::Invalid(message!(
+                    setting("columns"),
+                    " takes HEAD,TAIL or HEAD,RELATION,TAIL and perhaps ,WEIGHT"
+                )));
             }
         };
         let roles = Roles {
@@ -166,7 +167,7 @@ impl Columns {
         };
         let used: Vec<_> = roles.used().map(|(_, column)| column).collect();
         if (1..used.len()).any(|at| used[..at].contains(&used[at])) {
-            return Err(Error::Invalid("--columns names the same column twice".into()));
+            return Err(Error::Invalid(message!(setting("columns"), " names the same column twice")));
         }
         self.set_roles(roles);
         Ok(())
@@ -180,7 +181,7 @@ impl Columns {
         for (_, column) in self.roles().used().filter(|_| table.shape != Shape::Graph) {
             if keys.0.iter().filter(|key| **key == keys.0[column]).count() > 1 {
                 let name = quoted(&keys.0[column]);
-                return Err(table.error_at_top(&format!("two columns are called {name}; {PASS_COLUMNS}")));
+                return Err(table.error_at_top(message!("two columns are called {name}; ", pass_columns())));
             }
         }
         Ok(())
@@ -195,7 +196,7 @@ impl Columns {
         }
         // The keys of a record come in no particular order.
         if table.header.as_ref().is_some_and(|header| header.line == 0) && options.header.is_none() {
-            return Err(table.error_at_top(&format!("these are not known column names; {PASS_COLUMNS}")));
+            return Err(table.error_at_top(message!("these are not known column names; ", pass_columns())));
         }
         let key = |column: usize| keys.0.get(column).map(String::as_str);
         let is_index = |column| column == 0 && key(column) == Some("") && table.all(column, is_integer);
@@ -206,7 +207,9 @@ impl Columns {
         if let [_, _, last] | [_, _, _, last] = free[..]
             && if free.len() == 3 { is_time(last) } else { table.all(last, is_date) }
         {
-            let remark = format!("column {0} holds times, and is left out; `split --time {0}` uses it", last + 1);
+            let number = last + 1;
+            let split = Job::Split.with(setting("time").number(number)).briefly();
+            let remark = message!("column {number} holds times, and is left out; ", split, " uses it");
             table.notes.push(Location::file(&table.path).note(remark));
             free.pop();
         }

@@ -2,6 +2,7 @@
 
 use super::readings::{Roles, spelled, unclear};
 use super::{Columns, has_fraction, is_integer, is_number};
+use crate::message::{message, setting};
 use crate::read::layouts::{
     DETAILS, Keys, Layout, QUANTITIES, RELATIONS, TIMES, VAGUE_RELATIONS, is_bookkeeping, stem,
 };
@@ -38,7 +39,7 @@ pub(super) fn find(
     }
     if let Some(key) = multigraph_key(table, keys) {
         let option = Roles::edge(columns.head, columns.tail).option(table);
-        let remark = format!("took the keys of the edges for their relations; if they are none, pass {option}");
+        let remark = message!("took the keys of the edges for their relations; if they are none, pass ", option);
         table.notes.push(Location::file(&table.path).note(remark));
         return Ok(Some(key));
     }
@@ -93,7 +94,8 @@ fn among_vague(
         // In a signed network, these are the relations.
         let is_sign = |cell: &str| is_number(cell) || ["positive", "negative"].contains(&&*cell.to_lowercase());
         if filled.len() == 1 && table.all(column, is_sign) {
-            let as_truth = format!("--truth {} to leave out the rows that it calls false", spelled(table, column));
+            let truth = setting("truth").word(spelled(table, column));
+            let as_truth = message!(truth, " to leave out the rows that it calls false");
             let what = format!("what {} holds", quoted(table.header_cells().get(column)));
             return Err(unclear(table, &what, [offer(column), as_truth]));
         }
@@ -157,7 +159,7 @@ fn among_unknown(
     if are_properties {
         let names = listed(unknown.iter().map(|&column| quoted(table.header_cells().get(column))));
         let option = Roles::triple(head, first, tail).option(table);
-        let remark = format!("the edges have one relation; to take it from a property ({names}), pass {option}");
+        let remark = message!("the edges have one relation; to take it from a property ({names}), pass ", option);
         table.notes.push(Location::file(&table.path).note(remark));
         return Ok(None);
     }

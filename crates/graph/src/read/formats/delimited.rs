@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use crate::Result;
+use crate::message::{Message, message, setting};
 use crate::quoting::{spans_rows, unguarded};
 use crate::read::row::{Row, Rows, Shape, Tally};
 use crate::read::source::{Text, line_breaks, line_length};
@@ -26,8 +27,10 @@ pub(super) struct Delimited {
 impl Delimited {
     pub fn new(text: Text, delimiters: &[u8]) -> Result<Self> {
         if text.rest()[..line_length(text.rest())].contains('\0') {
-            let problem =
-                "this is not a text table; if it is UTF-16 without a byte-order mark, pass --encoding utf-16le";
+            let problem = message!(
+                "this is not a text table; if it is UTF-16 without a byte-order mark, pass ",
+                setting("encoding").word("utf-16le")
+            );
             return Err(text.location().error(problem));
         }
         let (delimiter, usual_width) = choose_delimiter(text.rest(), delimiters);
@@ -83,7 +86,7 @@ impl Rows for Delimited {
         Shape::Text(self.delimiter)
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         let tallies = [
             (self.trimmed, "spaces around a cell were removed"),
             (self.unquoted, "quotes around a whole cell were removed"),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::message::Message;
 use crate::read::row::{Cells, Extras, Row, Rows, Shape};
 use crate::read::source::line_breaks;
 use crate::read::{Growth, MAX_COLUMNS, MAX_ROW_BYTES};
@@ -153,7 +154,7 @@ pub(super) struct Document {
     pub nodes: Sheet,
     /// The names of the relations, each after its id.
     pub relation_names: Vec<[String; 2]>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
 }
 
 impl Document {
@@ -181,7 +182,7 @@ impl Rows for Document {
         self.edges.shape()
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         self.notes.clone()
     }
 

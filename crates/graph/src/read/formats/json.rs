@@ -8,6 +8,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::document::Column;
+use crate::message::{Message, message, setting};
 use crate::read::layouts::{self, Keys};
 use crate::read::row::{Cells, Row, Rows, Tally};
 use crate::read::source::{Text, line_breaks};
@@ -106,10 +107,14 @@ impl Rows for Json {
                         && is_negation(key)
                         && denies(&cell_of(value).map_err(invalid)?) != Some(false)
                     {
-                        return Err(text.location().error(format!(
-                            "this record says {}, a key that the first records lack; \
-                             pass --truth {key} to leave out such rows, or --truth - to take them for facts",
-                            quoted(key)
+                        return Err(text.location().error(message!(
+                            "this record says ",
+                            quoted(key),
+                            ", a key that the first records lack; pass ",
+                            setting("truth").word(key),
+                            " to leave out such rows, or ",
+                            setting("truth").word("-"),
+                            " to take them for facts"
                         )));
                     }
                     has_late_key = true;
@@ -142,7 +147,7 @@ impl Rows for Json {
         (!self.keys.is_empty()).then(|| self.keys.iter().map(|(_, key)| key).collect())
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         self.late_keys.note(self.text.path(), "ignored a key that the first records lack").into_iter().collect()
     }
 }

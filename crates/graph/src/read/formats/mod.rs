@@ -26,6 +26,7 @@ pub(super) use delimited::commonest;
 use delimited::{DELIMITERS, Delimited};
 pub use frame::Frame;
 use frame::FrameRows;
+pub use guard::panic_becomes_error;
 use json::Json;
 use matrix_market::MatrixMarket;
 use rdf::{Rdf, Syntax};

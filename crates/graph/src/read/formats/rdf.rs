@@ -16,6 +16,7 @@ use oxttl::{NQuadsParser, TriGParser, TurtleSyntaxError};
 use super::guard::guarded;
 use super::json_ld;
 use super::rdf_feed::{Feed, Progress, check_xml};
+use crate::message::Message;
 use crate::read::row::{Cells, Extras, Row, Rows, Tally};
 use crate::read::source::{Text, stem_and_extension};
 use crate::{Error, Location, Result};
@@ -218,7 +219,7 @@ impl Rows for Rdf {
         Extras { prefixes, ..Extras::default() }
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         let remark = "an IRI is not valid, with a space or without a scheme; it is read as it stands";
         self.bad_iris.note(&self.path, remark).into_iter().collect()
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::delimited::Delimited;
+use crate::message::{Message, message, setting};
 use crate::read::layouts::Keys;
 use crate::read::row::{Row, Rows, Shape, Tally};
 use crate::read::source::Text;
@@ -41,10 +42,11 @@ impl Sif {
         let is_number = |cell: &str| cell.parse().is_ok_and(f64::is_finite);
         let are_ends_words = !is_number(self.line.cells.get(0)) && !is_number(self.line.cells.get(2));
         if self.next_target > 2 && is_number(target) && (target.contains('.') || are_ends_words) {
-            let problem = format!(
-                "in SIF {} is one more target, but it looks like a weight; pass --columns 1,2,3,4 if it is one, \
-                 or put each target on a line of its own",
-                quoted(target)
+            let target = quoted(target);
+            let problem = message!(
+                "in SIF {target} is one more target, but it looks like a weight; pass ",
+                setting("columns").word("1,2,3,4"),
+                " if it is one, or put each target on a line of its own"
             );
             return Err(Location::line(&self.path, self.line.line).error(problem));
         }
@@ -87,7 +89,7 @@ impl Rows for Sif {
         self.lines.shape()
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Message> {
         let lone_nodes = self.lone_nodes.note(&self.path, "left out a node that stands alone");
         self.lines.notes().into_iter().chain(lone_nodes).collect()
     }

@@ -9,11 +9,12 @@ use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 use super::Wanted;
 use super::document::{Document, Sheet};
 use super::guard::guarded;
+use crate::message::{message, setting};
 use crate::read::layouts::Keys;
 use crate::read::row::{Row, Tally};
 use crate::read::source::Source;
 use crate::read::{Growth, MAX_ARCHIVE_FILES, MAX_WORKBOOK_BYTES};
-use crate::text::{listed, quoted};
+use crate::text::{listed, listed_settings, quoted};
 use crate::{Error, Location, Result};
 
 type Workbook = Xlsx<Cursor<Bytes>>;
@@ -85,7 +86,8 @@ pub(super) fn read(source: Source, chosen: Option<&str>, wanted: Wanted) -> Resu
     }
     if !sheets.is_empty() && chosen.is_none() && !wanted.nodes {
         let others = listed(sheets.iter().map(|other| quoted(&other.name)));
-        let remark = format!("read the sheet {}, and not {others}; --sheet chooses another", quoted(&main.name));
+        let read = quoted(&main.name);
+        let remark = message!("read the sheet {read}, and not {others}; ", setting("sheet"), " chooses another");
         document.notes.push(Location::file(path).note(remark));
     }
     Ok(document)
@@ -105,11 +107,11 @@ fn choose(path: &Path, sheets: &[NamedSheet], chosen: Option<&str>, wanted: Want
     });
     let problem = match fitting[..] {
         [only] => return Ok(only),
-        _ if sheets.is_empty() => "the workbook has no visible sheet with data; fill one in".to_owned(),
-        _ if wanted.nodes => "it is unclear which sheet has the nodes; save that one as a file of its own".to_owned(),
+        _ if sheets.is_empty() => "the workbook has no visible sheet with data; fill one in".into(),
+        _ if wanted.nodes => "it is unclear which sheet has the nodes; save that one as a file of its own".into(),
         _ => {
-            let options = listed(sheets.iter().map(|sheet| format!("--sheet {}", quoted(&sheet.name))));
-            format!("it is unclear which sheet has the triples; pass one of {options}")
+            let options = listed_settings(sheets.iter().map(|sheet| setting("sheet").text(&sheet.name)));
+            message!("it is unclear which sheet has the triples; pass one of ", options)
         }
     };
     Err(Location::file(path).error(problem))

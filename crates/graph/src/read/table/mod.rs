@@ -11,6 +11,7 @@ use super::formats::Wanted;
 use super::layouts::{Keys, key};
 use super::row::{Cells, Extras, Row, Rows, Shape, Tally};
 use super::{MAX_COLUMNS, formats};
+use crate::message::{Message, message};
 use crate::text::{counted, quoted};
 use crate::{Error, Location, ReadOptions, Result};
 
@@ -29,7 +30,7 @@ pub(super) struct Table {
     pub width: usize,
     /// The row that [`advance`](Self::advance) stopped at.
     pub row: Row,
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     repeated_headers: Tally,
     comments: Tally,
 }
@@ -92,7 +93,7 @@ impl Table {
         let by_number = wanted.trim().parse::<usize>().ok().filter(|number| (1..=self.width).contains(number));
         let found = by_number.map(|number| number - 1).or_else(|| position_of(&self.header.as_ref()?.cells, wanted));
         found.ok_or_else(|| {
-            self.error_at_top(&format!(
+            self.error_at_top(format!(
                 "there is no column {}; give a name or a number from 1 to {}",
                 quoted(wanted),
                 self.width
@@ -101,11 +102,11 @@ impl Table {
     }
 
     /// An error about the table's shape, which shows its header or first row.
-    pub fn error_at_top(&self, problem: &str) -> Error {
+    pub fn error_at_top(&self, problem: impl Into<Message>) -> Error {
         match self.header.as_ref().or(Some(&self.first_row).filter(|row| row.line > 0)) {
             Some(top) => {
                 let location = Location { path: self.path.clone(), line: Some(top.line).filter(|&line| line > 0) };
-                location.error(format!("found {}, but {problem}", top.cells.shown()))
+                location.error(message!("found ", top.cells.shown(), ", but ", problem))
             }
             None => Location::file(&self.path).error("the file is empty"),
         }
@@ -181,7 +182,7 @@ impl Table {
     }
 
     /// Everything that was skipped or changed so far.
-    pub fn all_notes(&self) -> Vec<String> {
+    pub fn all_notes(&self) -> Vec<Message> {
         let repeated = self.repeated_headers.note(&self.path, "skipped a repeat of the header");
         let comments = self.comments.note(&self.path, "skipped a comment");
         self.notes.iter().cloned().chain(self.rows.notes()).chain(repeated).chain(comments).collect()
