@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from ._model import Model
     from .ray import Workers
 
-# The most queries, and the most answers, in a part.
-PART = (1024, 1 << 18)
+MOST_QUERIES_IN_PART = 1024
+MOST_ANSWERS_IN_PART = 1 << 18
 
 
 class Bulk:
@@ -36,7 +36,7 @@ class Bulk:
     def _answer(self, queries: list[_native._Query], workers: Workers | None) -> Generator[list[list[Any]]]:
         options = json.loads(self.job.options)
         even = len(queries) if workers is None else len(queries) // workers._tasks
-        size = max(1, min(even, PART[0], PART[1] // options.get("k", 1)))
+        size = max(1, min(even, MOST_QUERIES_IN_PART, MOST_ANSWERS_IN_PART // options.get("k", 1)))
         parts = [queries[at : at + size] for at in range(0, len(queries), size)]
         if workers is None:
             quiet, model, graph = QuietJob(**options), self.model._handle, self.graph._handle

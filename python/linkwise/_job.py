@@ -39,7 +39,10 @@ def encode(options: dict[str, Any]) -> dict[str, Any]:
     plain = {}
     for name, value in options.items():
         try:
-            if value is not None:
+            # Most options are plain already, and a quick query should not pay for converting them.
+            if type(value) in (bool, int, str):
+                plain[name] = value
+            elif value is not None:
                 plain[name] = json.loads(json.dumps(value, default=_plain, allow_nan=False))
         except (TypeError, ValueError):
             raise SettingsError(f"{name}: {value!r} is not a finite number, a text or a list of them") from None
@@ -94,7 +97,8 @@ class Job:
         """A job may have several stages, each counted from zero."""
         if not self.shows_progress:
             return
-        if done == 0:
+        # A stage's first reports may have been passed over.
+        if done == 0 or self.bar is not None and (done < self.bar.n or (total or None) != self.bar.total):
             self.close_bar()
         if self.bar is None:
             self.bar = progress_bar(total=total or None, leave=False, unit="", unit_scale=total > 10_000)

@@ -68,7 +68,8 @@ class Model(Stored):
             skip_unknown: Leave out, with a note, any of the `queries` that cannot be answered.
             workers: Share the queries among these Ray workers.
         """
-        graph, parts = as_graph(graph), (name_of(head), name_of(relation), name_of(tail))
+        graph = as_graph(graph)
+        parts = (name_of(head), name_of(relation), name_of(tail))
         if queries is not None and parts != (None, None, None) or queries is None and None not in parts:
             raise SettingsError("give two of head, relation and tail, or queries; score and explain take whole triples")
         options = {"k": k, "type": type, "include_known": include_known, "explain": explain}
@@ -112,7 +113,8 @@ class Model(Stored):
         progress: bool = True,
     ) -> Table:
         """The triples' scores in their order, with `side` as the end that is predicted. Nothing is hidden."""
-        graph, table = as_graph(graph), source("triples", triples, TRIPLES)
+        graph = as_graph(graph)
+        table = source("triples", triples, TRIPLES)
         with Job(progress, side=side, threads=threads) as job:
             scores = _native.score(job, self._handle, graph._handle, table)
         return Table._parse(scores, graph._files + files_of(table))

@@ -44,18 +44,24 @@ class _Tasks:
     """What a worker keeps from its first task on, and what it can do with that."""
 
     def __init__(self, graphs: list[Graph], model: Model, options: dict[str, Any], ids: list[str] | None) -> None:
-        self.graphs, self.model = [graph._handle for graph in graphs], model.to(options["device"])._handle
-        self.job, self.candidates = QuietJob(**options), optional("candidates", ids, ENTITIES)
+        self.graphs = [graph._handle for graph in graphs]
+        self.model = model.to(options["device"])._handle
+        self.job = QuietJob(**options)
+        self.candidates = optional("candidates", ids, ENTITIES)
 
     @cached_property
     def learner(self) -> _native.Worker:
         return _native.Worker(self.job, self.graphs, self.model)
 
+    @cached_property
+    def ranker(self) -> _native.ShareRanker:
+        return _native.ShareRanker(self.job, self.model, self.graphs[0], (self.candidates, None))
+
     def gradient(self, message: bytes, index: int, of: int) -> bytes:
         return self.learner.work(self.job, message, index, of)
 
     def rank(self, index: int, of: int) -> str:
-        return _native.rank_share(self.job, self.model, self.graphs[0], (self.candidates, None), index, of)
+        return self.ranker.rank(self.job, index, of)
 
     def predict(self, queries: list[_native._Query]) -> str:
         return _native.predict(self.job, self.model, self.graphs[0], queries, self.candidates)[1]

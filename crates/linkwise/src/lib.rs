@@ -1,8 +1,9 @@
 //! Link prediction on knowledge graphs without a vector per entity.
 //!
 //! A [`Dataset`] holds a [`Graph`] and its held-out triples. [`train()`] makes a [`Model`] from one, and [`evaluate`]
-//! ranks the held-out triples with it. [`Model::prepare`] gives a [`Predictor`], which predicts, scores and explains on
-//! any graph with the model's relations. All work runs on the current `rayon` thread pool.
+//! ranks the held-out triples with it. A [`Session`] predicts, scores and explains by name, on any graph with the
+//! model's relations. Under it is the [`Predictor`] that [`Model::prepare`] gives, which does so in ids. All work runs
+//! on the current `rayon` thread pool.
 //!
 //! ```
 //! use linkwise::{EvalOptions, Kind, PredictOptions, Query, Settings, Side, evaluate, families, train};
@@ -36,12 +37,13 @@ mod nearby;
 pub mod parameters;
 pub mod paths;
 mod predict;
+mod progress;
 mod propagate;
 mod random;
 pub mod rank;
 pub mod selftest;
+pub mod session;
 mod store;
-mod sweep;
 pub mod train;
 
 pub use error::{Error, Result};
@@ -53,7 +55,9 @@ pub use linkwise_graph::{memory, message};
 pub use linkwise_kernels::{Isa, Loss};
 pub use model::Model;
 pub use predict::{Answer, Mark, PredictOptions, Predictor};
+pub use progress::{Watch, unwatched};
 pub use rank::{EvalOptions, Evaluation, evaluate};
+pub use session::Session;
 pub use store::FORMAT_VERSION;
 pub use train::{Settings, train};
 

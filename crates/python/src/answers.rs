@@ -1,22 +1,23 @@
 //! Questions to a model.
 
-use linkwise::graph::{Cell, QueryRow, read_queries, read_triples};
+use linkwise::graph::{Cell, Location, read_queries, read_triples};
 use linkwise::message::message;
-use linkwise::named::{Answerer, Names, RowSink};
+use linkwise::named::{Names, RowSink};
 use linkwise::rank::Split;
-use linkwise::{Dataset, EntityId, PredictOptions, Result};
+use linkwise::session::{AnswerOptions, NamedQuery};
+use linkwise::{Dataset, EntityId, Error, Result};
 use pyo3::prelude::*;
 use serde_json::Value;
 
 use crate::graph::Graph;
 use crate::job::{self, Caller, Listener};
-use crate::model::{Model, Task};
+use crate::model::{Model, Purpose};
 use crate::options::Options;
 use crate::source::{Source, reading};
 use crate::table::{Table, table};
 
-/// The queries, and the triples or vectors, between two looks at whether the job is still wanted.
-const CHUNK: (usize, usize) = (512, 1 << 14);
+/// The vectors between two looks at whether the job is still wanted.
+const VECTORS_PER_REPORT: usize = 1 << 14;
 
 /// A query's line if it has one, and its head, relation and tail.
 type Query = (Option<u64>, Option<String>, Option<String>, Option<String>);
@@ -36,7 +37,8 @@ pub fn candidates(
 #[pyo3(signature = (job, graph, listed))]
 pub fn candidate_ids(job: &Listener, graph: Graph, listed: Option<Source>) -> PyResult<Option<Vec<String>>> {
     job::run(job, move |options, caller| {
-        let (split, labels) = (options.choice::<Split>("split")?.unwrap_or_default(), &graph.data.labels);
+        let split = options.choice::<Split>("split")?.unwrap_or_default();
+        let labels = &graph.data.labels;
         let graph = split.graph(&graph.data);
         let found = candidates(Names { graph, labels }, listed.as_ref(), options, caller)?;
         Ok(found.map(|entities| entities.iter().map(|&entity| graph.entities().text(entity).into()).collect()))
@@ -47,22 +49,23 @@ pub fn candidate_ids(job: &Listener, graph: Graph, listed: Option<Source>) -> Py
 #[pyfunction]
 pub fn check_queries(job: &Listener, model: Model, graph: Graph, queries: Source) -> PyResult<Vec<Query>> {
     job::run(job, move |options, caller| {
-        model.with_predictor(&graph.data, |predictor| {
-            let answerer = Answerer::new(predictor, &graph.data, PredictOptions::default(), false);
-            let (mut rows, mut found) = (read_queries(&queries.path, &reading(options, [&queries])?)?, Vec::new());
-            let skips: bool = options.or_default("skip_unknown")?;
-            while let Some(row) = rows.next() {
-                let QueryRow { line, head, relation, tail, .. } = row?;
-                match answerer.find(head.as_deref(), relation.as_deref(), tail.as_deref()) {
-                    Ok(_) => found.push((Some(line), head, relation, tail)),
-                    Err(error) if skips => caller.note(message!("left out ", &rows.location(line).error(&error))),
-                    Err(error) => return Err(rows.location(line).error(&error).into()),
-                }
-                caller.check()?;
+        let session = model.session(&graph.data, Purpose::Answering)?;
+        let rows = read_queries(&queries.path, &reading(options, [&queries])?)?;
+        let skips_unknown: bool = options.or_default("skip_unknown")?;
+        let reject = |location: Location, error: Error| {
+            if !skips_unknown {
+                return Err(location.error(&error).into());
             }
-            caller.notes(rows.notes());
-            Ok(found)
-        })
+            caller.note(message!("left out ", &location.error(&error)));
+            caller.check()
+        };
+        let mut found = Vec::new();
+        for checked in session.check_file(rows, &AnswerOptions::default(), reject, |remark| caller.note(remark)) {
+            let NamedQuery { line, head, relation, tail } = checked?.into();
+            found.push((line, head, relation, tail));
+            caller.check()?;
+        }
+        Ok(found)
     })
 }
 
@@ -76,27 +79,21 @@ pub fn predict(
     listed: Option<Source>,
 ) -> PyResult<Table> {
     job::run(job, move |options, caller| {
-        let chosen = PredictOptions {
-            k: options.count("k", u32::MAX as usize)?.unwrap_or(PredictOptions::default().k),
-            include_known: options.or_default("include_known")?,
-            candidates: candidates(Names::of(&graph.data), listed.as_ref(), options, caller)?,
-        };
-        let explains = options.or_default("explain")?;
-        let task = if explains { Task::Explaining } else { Task::Answering };
-        model.with_predictor_for(task, &graph.data, |predictor| {
-            let mut answerer = Answerer::new(predictor, &graph.data, chosen, explains);
-            caller.notes(answerer.notes());
-            let size = answerer.chunk().min(CHUNK.0);
-            table(answerer.columns(queries.iter().all(|query| query.0.is_some())), |rows| {
-                for chunk in queries.chunks(size) {
-                    caller.check()?;
-                    let find = |(line, head, relation, tail): &Query| {
-                        Ok((*line, answerer.find(head.as_deref(), relation.as_deref(), tail.as_deref())?))
-                    };
-                    answerer.answer(&chunk.iter().map(find).collect::<Result<Vec<_>>>()?, rows)?;
-                }
-                Ok(())
-            })
+        let k = options.count("k", u32::MAX as usize)?.unwrap_or(AnswerOptions::default().k);
+        let include_known = options.or_default("include_known")?;
+        let explain = options.or_default("explain")?;
+        let session = model.session(&graph.data, if explain { Purpose::Explaining } else { Purpose::Answering })?;
+        let file = listed.as_ref().map(|source| source.path.as_path());
+        let reading = reading(options, &listed)?;
+        let candidates =
+            session.candidates(options.text("type")?.as_deref(), file, &reading, |remark| caller.note(remark))?;
+        let chosen = AnswerOptions { k, include_known, candidates, explain };
+        caller.notes(session.prediction_notes());
+        let with_line = queries.iter().all(|(line, ..)| line.is_some());
+        let check =
+            |(line, head, relation, tail): Query| session.check(NamedQuery { head, relation, tail, line }, &chosen);
+        table(session.prediction_columns(&chosen, with_line), |rows| {
+            session.write_predictions(queries.into_iter().map(check), &chosen, rows, &mut caller.occasional_watch())
         })
     })
 }
@@ -104,16 +101,12 @@ pub fn predict(
 #[pyfunction]
 pub fn score(job: &Listener, model: Model, graph: Graph, triples: Source) -> PyResult<Table> {
     job::run(job, move |options, caller| {
-        let (names, side) = (Names::of(&graph.data), options.or_default("side")?);
-        model.with_predictor(&graph.data, |predictor| {
-            let listed = read_triples(&triples.path, &reading(options, [&triples])?)?;
-            let triples = names.scorable(predictor, listed, |remark| caller.note(remark))?;
-            table(names.score_columns(), |rows| {
-                triples.chunks(CHUNK.1).enumerate().try_for_each(|(number, chunk)| {
-                    caller.count(number * CHUNK.1, triples.len())?;
-                    names.score_rows(chunk, &predictor.score(chunk, side)?, rows)
-                })
-            })
+        let side = options.or_default("side")?;
+        let session = model.session(&graph.data, Purpose::Answering)?;
+        let listed = read_triples(&triples.path, &reading(options, [&triples])?)?;
+        let triples = session.check_triples(listed, |remark| caller.note(remark))?;
+        table(session.score_columns(), |rows| {
+            session.write_scores(&triples, side, rows, &mut caller.occasional_watch())
         })
     })
 }
@@ -122,13 +115,14 @@ pub fn score(job: &Listener, model: Model, graph: Graph, triples: Source) -> PyR
 #[pyfunction]
 pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, String, Table, String)> {
     job::run(job, move |options, caller| {
-        let (names, [head, relation, tail]) =
-            (Names::of(&graph.data), ["head", "relation", "tail"].map(|part| options.required::<String>(part)));
-        let (triple, side, k) =
-            (names.triple(&head?, &relation?, &tail?)?, options.or_default("side")?, options.required("k")?);
-        let explanation =
-            model.with_predictor_for(Task::Explaining, &graph.data, |predictor| predictor.explain(triple, side, k))?;
-        caller.notes(model.model.notes_on(names.graph));
+        let names = Names::of(&graph.data);
+        let [head, relation, tail] = ["head", "relation", "tail"].map(|part| options.required::<String>(part));
+        let triple = names.triple(&head?, &relation?, &tail?)?;
+        let side = options.or_default("side")?;
+        let k = options.required("k")?;
+        let session = model.session(&graph.data, Purpose::Explaining)?;
+        let explanation = session.explain_triple(triple, side, k, &mut caller.occasional_watch())?;
+        caller.notes(session.model_notes());
         let paths = table(vec!["weight", "score_without", "path"], |rows| {
             explanation.paths.iter().try_for_each(|path| {
                 rows.row([
@@ -138,7 +132,8 @@ pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, 
                 ])
             })
         })?;
-        let (json, heading) = (names.explanation(&explanation).to_string(), names.explanation_heading(&explanation));
+        let json = names.explanation(&explanation).to_string();
+        let heading = names.explanation_heading(&explanation);
         Ok((json, heading, paths, explanation.to_svg(names.graph, names.labels)))
     })
 }
@@ -161,8 +156,8 @@ pub fn embed(
             embedder.entities()
         });
         let mut bytes = Vec::with_capacity(entities.len() * embedder.dim() * size_of::<f32>());
-        for (number, chunk) in entities.chunks(CHUNK.1).enumerate() {
-            caller.count(number * CHUNK.1, entities.len())?;
+        for (number, chunk) in entities.chunks(VECTORS_PER_REPORT).enumerate() {
+            caller.count(number * VECTORS_PER_REPORT, entities.len())?;
             bytes.extend_from_slice(bytemuck::cast_slice(&embedder.embed(chunk)?));
         }
         Ok((entities.iter().map(|&entity| names.graph.entities().text(entity).into()).collect(), embedder.dim(), bytes))
@@ -174,9 +169,12 @@ pub fn embed(
 #[pyo3(signature = (job, model, graph))]
 pub fn rules(job: &Listener, model: Model, graph: Option<Graph>) -> PyResult<String> {
     job::run(job, move |options, caller| {
-        let (data, unnamed) = (graph.as_ref().map(|graph| &*graph.data), Default::default());
-        let (graph, labels) = (data.map(Dataset::answering_graph), data.map_or(&unnamed, |data| &data.labels));
-        let (side, k) = (options.or_default("side")?, options.count("k", u32::MAX as usize)?.unwrap_or(1));
+        let data = graph.as_ref().map(|graph| &*graph.data);
+        let graph = data.map(Dataset::answering_graph);
+        let unnamed = Default::default();
+        let labels = data.map_or(&unnamed, |data| &data.labels);
+        let side = options.or_default("side")?;
+        let k = options.count("k", u32::MAX as usize)?.unwrap_or(1);
         let mut found = Vec::new();
         for relation in model.model.find_rule_relations(options.text("relation")?.as_deref(), labels)? {
             let rules = model.model.rules(relation, side, k, graph)?;

@@ -1,8 +1,10 @@
 //! Evaluation: of a model here, of one in shares elsewhere, and of an outside model.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use linkwise::graph::{Id, read_false_triples};
 use linkwise::named::{Names, resolve_all};
-use linkwise::rank::{self, FalseTriples, Placing, Round};
+use linkwise::rank::{self, FalseTriples, NumberedRank, QueryBatch};
 use linkwise::train::Share;
 use linkwise::{Dataset, Error, EvalOptions, Evaluation, Result};
 use pyo3::prelude::*;
@@ -22,7 +24,7 @@ type Lists = (Option<Source>, Option<Source>);
 
 /// What is to be ranked, and how.
 struct Request {
-    data: std::sync::Arc<Dataset>,
+    data: Arc<Dataset>,
     options: EvalOptions,
 }
 
@@ -66,16 +68,18 @@ impl Request {
     }
 }
 
-/// With `spread`, the listener's `shares` gives the results of [`rank_share`], for every share in order.
+/// With `spread`, the listener's `shares` gives the results of [`ShareRanker::rank`], for every share in order.
 #[pyfunction]
 pub fn evaluate(job: &Listener, model: Model, graph: Graph, lists: Lists, spread: bool) -> PyResult<(String, Table)> {
     job::run(job, move |options, caller| {
-        let (request, model) = (Request::new(graph, &lists, options, caller)?, &*model.model);
-        let (data, watch) = (&request.data, &mut caller.watch());
+        let request = Request::new(graph, &lists, options, caller)?;
+        let model = &*model.model;
+        let data = &request.data;
+        let watch = &mut caller.watch();
         let evaluation = if spread {
             let gather = || {
                 let shares = caller.ask(|listener| listener.call_method0("shares")?.extract::<Vec<String>>())?;
-                let read = |share: &String| serde_json::from_str::<Vec<Placing>>(share);
+                let read = |share: &String| serde_json::from_str::<Vec<NumberedRank>>(share);
                 let shares = shares.iter().map(read).collect::<Result<Vec<_>, _>>();
                 Ok(shares
                     .map_err(|error| Error::Unsuitable(format!("a worker's ranks cannot be read: {error}")))?
@@ -89,34 +93,39 @@ pub fn evaluate(job: &Listener, model: Model, graph: Graph, lists: Lists, spread
     })
 }
 
-#[pyfunction]
-pub fn rank_share(
-    job: &Listener,
-    model: Model,
-    graph: Graph,
-    lists: Lists,
-    index: usize,
-    of: usize,
-) -> PyResult<String> {
-    job::run(job, move |options, caller| {
-        let Request { data, options } = Request::new(graph, &lists, options, caller)?;
-        let rank =
-            |predictor: &mut _| rank::rank_share(predictor, &data, &options, Share { index, of }, &mut caller.watch());
-        let placings = if options.split == rank::Split::Test || data.inference.is_none() {
-            model.with_predictor(&data, rank)?
-        } else {
-            rank(&mut model.model.prepare(&data.train)?)?
-        };
-        Ok(json!(placings).to_string())
-    })
+/// What a worker keeps between the shares of one evaluation.
+#[pyclass(frozen, module = "linkwise._native")]
+pub struct ShareRanker(Arc<Mutex<rank::ShareRanker>>);
+
+#[pymethods]
+impl ShareRanker {
+    #[new]
+    fn new(job: &Listener, model: Model, graph: Graph, lists: Lists) -> PyResult<Self> {
+        job::run(job, move |options, caller| {
+            let Request { data, options } = Request::new(graph, &lists, options, caller)?;
+            Ok(Self(Arc::new(Mutex::new(rank::ShareRanker::new(&model.model, &data, &options)?))))
+        })
+    }
+
+    /// The ranks of one share, as JSON.
+    fn rank(&self, job: &Listener, index: usize, of: usize) -> PyResult<String> {
+        let ranker = self.0.clone();
+        job::run(job, move |_, caller| {
+            // No other job runs on this one's threads, so waiting for the lock cannot stall its holder.
+            let mut ranker = ranker.lock().unwrap_or_else(PoisonError::into_inner);
+            let ranks = ranker.rank(Share { index, of }, &mut caller.watch())?;
+            Ok(serde_json::to_string(&ranks).expect("ranks are plain data"))
+        })
+    }
 }
 
-/// The listener's `scores` takes a round in the graph's numbers, and gives the bytes of its scores in double precision.
+/// The listener's `scores` takes a batch in the graph's numbers, and gives the bytes of its scores in double precision.
 #[pyfunction]
 pub fn evaluate_outside(job: &Listener, graph: Graph, lists: Lists) -> PyResult<(String, Table)> {
     job::run(job, move |options, caller| {
-        let (request, asker) = (Request::new(graph, &lists, options, caller)?, caller.clone());
-        let model = move |Round { side, queries, candidates }: Round| {
+        let request = Request::new(graph, &lists, options, caller)?;
+        let asker = caller.clone();
+        let model = move |QueryBatch { side, queries, candidates, .. }: QueryBatch| {
             let sources: Vec<_> = queries.iter().map(|query| query.source.index()).collect();
             let relations: Vec<_> = queries.iter().map(|query| query.kind.relation().index()).collect();
             let candidates =

@@ -36,7 +36,9 @@ impl From<Dataset> for Graph {
 
 /// A split's triples, and the graph whose ids they are in.
 fn part<'a>(data: &'a Dataset, split: &str) -> Result<(&'a linkwise::Graph, &'a [Triple])> {
-    let (train, answering, inference) = (&data.train, data.answering_graph(), data.inference.as_ref());
+    let train = &data.train;
+    let answering = data.answering_graph();
+    let inference = data.inference.as_ref();
     Ok(match split {
         "train" => (train, train.triples()),
         "valid" => (train, &data.valid),
@@ -83,7 +85,8 @@ impl Graph {
     #[staticmethod]
     fn families(job: &Listener) -> PyResult<Self> {
         job::run(job, |options, _| {
-            let (first, count) = (options.or_default::<u32>("first")? as usize, options.count("count", 1_000_000)?);
+            let first = options.or_default::<u32>("first")? as usize;
+            let count = options.count("count", 1_000_000)?;
             Ok(linkwise::families(first..first + count.unwrap_or(1), options.or_default("seed")?).into())
         })
     }
@@ -116,7 +119,8 @@ impl Graph {
     fn with_entities(&self, job: &Listener, ids: Vec<String>) -> PyResult<Self> {
         let data = self.data.clone();
         job::run(job, move |_, _| {
-            let (graph, mut entities) = (&data.train, data.train.entities().clone());
+            let graph = &data.train;
+            let mut entities = graph.entities().clone();
             entities.insert_all(&ids.iter().map(String::as_str).collect::<Vec<_>>());
             let train = linkwise::Graph::new(entities.into(), graph.relations().clone().into(), graph.triples().into());
             Ok(Dataset { train, ..Dataset::clone(&data) }.into())
@@ -129,7 +133,8 @@ impl Graph {
 
     /// The triples of each split, and the entities and relations of the training graph.
     fn sizes(&self) -> HashMap<&'static str, usize> {
-        let (train, size) = (&self.data.train, |split| part(&self.data, split).map_or(0, |part| part.1.len()));
+        let train = &self.data.train;
+        let size = |split| part(&self.data, split).map_or(0, |(_, triples)| triples.len());
         let vocabularies = [("entities", train.entities().len()), ("relations", train.relations().len())];
         SPLITS.map(|split| (split, size(split))).into_iter().chain(vocabularies).collect()
     }
@@ -207,7 +212,8 @@ impl Graph {
                 alpha: options.get("alpha")?,
                 max_hops: options.get("max_hops")?,
             };
-            let (from, to) = (options.required::<String>("from_")?, options.text("to")?);
+            let from = options.required::<String>("from_")?;
+            let to = options.text("to")?;
             let method = options.choice("method")?.ok_or_else(|| Error::Settings("method: it needs a value".into()))?;
             let k = options.count("k", u32::MAX as usize)?;
             let reached = Names::of(&data).reach((&from, to.as_deref()), method, &chosen, k)?;

@@ -17,10 +17,13 @@ use pyo3::prelude::*;
 
 use crate::errors::{exception, raise};
 use crate::options::Options;
+use crate::pools::Pool;
 use crate::wording::worded;
 
 /// How long Ctrl-C can go unnoticed.
 const SIGNALS_EVERY: Duration = Duration::from_millis(50);
+/// The least time between two reports of an [occasional watch](Caller::occasional_watch).
+const PROGRESS_EVERY: Duration = Duration::from_millis(50);
 const MOST_THREADS: usize = 1024;
 
 /// A `linkwise._job.Job`: a call's options, and where its notes and progress go.
@@ -95,6 +98,20 @@ impl Caller {
         |done, total| if self.count(done, total).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     }
 
+    /// Like [`watch`](Self::watch), for a job that may be over in less time than showing its progress would take.
+    pub fn occasional_watch(&self) -> impl FnMut(usize, usize) -> ControlFlow<()> {
+        let mut told_at = Instant::now();
+        move |done, total| {
+            let outcome = if told_at.elapsed() < PROGRESS_EVERY {
+                self.check()
+            } else {
+                told_at = Instant::now();
+                self.count(done, total)
+            };
+            if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        }
+    }
+
     /// From now on the job writes files, so an interrupted caller waits for it to end.
     pub fn begin_writing(&self) -> Result<()> {
         self.flags.is_awaited.store(true, Ordering::SeqCst);
@@ -122,7 +139,7 @@ fn panic_text(panic: &(dyn Any + Send)) -> &str {
     panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str)).unwrap_or_default()
 }
 
-/// Runs a job on a new pool of the listener's `threads`; one that outlived its call would not survive a fork.
+/// Runs a job on a pool of the listener's `threads`.
 ///
 /// On Ctrl-C, or an exception from the listener, the job is told to stop. The exception is raised at once, and the job
 /// ends by itself, unless it [is writing](Caller::begin_writing). A second Ctrl-C does not wait for that either.
@@ -134,15 +151,18 @@ pub fn run<T: Send + 'static>(
     let options =
         Options::parse(&listener.getattr("options")?.extract::<String>()?).map_err(|error| raise(py, &error))?;
     let threads = options.count("threads", MOST_THREADS).map_err(|error| raise(py, &error))?;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
+    let pool = Pool::take(py, threads);
     let pool = pool.map_err(|error| exception(py, "LinkwiseError", &format!("cannot start threads: {error}")))?;
-    let ((messages, mut inbox), (finished, outcome), flags) = (channel(), channel(), Arc::<Flags>::default());
+    let (messages, mut inbox) = channel();
+    let (finished, outcome) = channel();
+    let flags = Arc::<Flags>::default();
     let caller = Caller { messages, flags: flags.clone() };
-    pool.spawn(move || {
+    pool.threads.spawn(move || {
         _ = finished.send(catch_unwind(AssertUnwindSafe(|| job(&options, &caller))));
         _ = caller.messages.send(Message::Done);
     });
-    let (mut failure, mut failed_at) = (None, Instant::now());
+    let mut failure = None;
+    let mut failed_at = Instant::now();
     loop {
         let inbox = &mut inbox;
         let served = match py.detach(move || inbox.recv_timeout(SIGNALS_EVERY)) {
@@ -155,7 +175,8 @@ pub fn run<T: Send + 'static>(
             if failure.is_some() || !flags.is_awaited.load(Ordering::SeqCst) {
                 return Err(error);
             }
-            (failure, failed_at) = (Some(error), Instant::now());
+            failure = Some(error);
+            failed_at = Instant::now();
         }
         if let Some(saving) = flags.saving.get().filter(|_| failed_at.elapsed() >= Saving::GRACE)
             && let Some(failure) = failure.take()
@@ -165,6 +186,8 @@ pub fn run<T: Send + 'static>(
             return Err(failure);
         }
     }
+    // Only here is the job known to be over, and its threads free.
+    pool.put_back(py);
     match (outcome.recv().expect("a job sends its outcome before it is done"), failure) {
         (Ok(Err(error)), Some(failure)) if !matches!(error, Error::Interrupted { checkpoint: None }) => {
             listener.call_method1("note", (worded(&error),)).and(Err(failure))

@@ -1,7 +1,7 @@
 //! `linkwise._native`, which the Python package in `python/linkwise` wraps. It only converts arguments and results.
 //!
 //! Options come in as JSON and results go out as JSON, in the command's words. Each call that takes time is a
-//! [job](job::run) on threads of its own, and reports to a listener on the thread that called.
+//! [job](job::run) on threads that it has to itself, and reports to a listener on the thread that called.
 #![cfg(feature = "module")]
 
 mod answers;
@@ -13,6 +13,7 @@ mod graph;
 mod job;
 mod model;
 mod options;
+mod pools;
 mod source;
 mod table;
 mod training;
@@ -51,7 +52,7 @@ mod native {
     #[pymodule_export]
     use super::classify::{classes, evaluate_classes, predict_classes, train_classifier};
     #[pymodule_export]
-    use super::evaluation::{evaluate, evaluate_outside, rank_share};
+    use super::evaluation::{ShareRanker, evaluate, evaluate_outside};
     #[pymodule_export]
     use super::folder::{check_new_folder, write_new_folder};
     #[pymodule_export]

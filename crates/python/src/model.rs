@@ -1,68 +1,54 @@
-//! A model, its file, and the predictor that it last used.
+//! A model, its file, and its session with the graph that it was last asked about.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use linkwise::download::{Download, ORIGIN, cache_folder};
 use linkwise::graph::check_output;
-use linkwise::{Dataset, Predictor, Result};
+use linkwise::{Dataset, Result, Session};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::job::{self, Listener};
 
-struct Prepared {
-    data: Weak<Dataset>,
-    threads: usize,
-    predictor: Predictor,
-}
-
 #[pyclass(frozen, from_py_object, module = "linkwise._native")]
 #[derive(Clone)]
 pub struct Model {
     pub model: Arc<linkwise::Model>,
-    prepared: Arc<Mutex<Option<Prepared>>>,
+    session: Arc<Mutex<Option<Arc<Session>>>>,
 }
 
 impl From<linkwise::Model> for Model {
     fn from(model: linkwise::Model) -> Self {
-        Self { model: Arc::new(model), prepared: Arc::default() }
+        Self { model: Arc::new(model), session: Arc::default() }
     }
 }
 
-/// What a predictor is wanted for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Task {
+/// What a session is wanted for.
+#[derive(Clone, Copy)]
+pub enum Purpose {
     Answering,
     Explaining,
 }
 
 impl Model {
-    /// Lends a predictor for the answering graph, and keeps it for the next question. No lock is held meanwhile, so a
-    /// job that runs beside this one prepares its own.
-    pub fn with_predictor<T>(&self, data: &Arc<Dataset>, job: impl FnOnce(&mut Predictor) -> Result<T>) -> Result<T> {
-        self.with_predictor_for(Task::Answering, data, job)
-    }
-
-    /// Like [`with_predictor`](Self::with_predictor). A refusal for lack of memory advises enough for the whole task.
-    pub fn with_predictor_for<T>(
-        &self,
-        task: Task,
-        data: &Arc<Dataset>,
-        job: impl FnOnce(&mut Predictor) -> Result<T>,
-    ) -> Result<T> {
-        let slot = || self.prepared.lock().unwrap_or_else(PoisonError::into_inner);
-        let threads = rayon::current_num_threads();
-        let kept = slot().take().filter(|kept| kept.data.as_ptr() == Arc::as_ptr(data) && kept.threads == threads);
-        // A predictor that was kept has its memory already.
-        if task == Task::Explaining && kept.is_none() {
-            self.model.check_room_to_explain(data.answering_graph())?;
+    /// Its session with this data, which it keeps until it is asked about other data. A refusal for lack of memory
+    /// advises enough for the whole purpose.
+    pub fn session(&self, data: &Arc<Dataset>, purpose: Purpose) -> Result<Arc<Session>> {
+        let slot = || self.session.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = slot().clone();
+        if let Some(session) = kept.filter(|session| Arc::ptr_eq(session.data(), data)) {
+            return Ok(session);
         }
-        let mut predictor =
-            kept.map_or_else(|| self.model.prepare(data.answering_graph()), |kept| Ok(kept.predictor))?;
-        let result = job(&mut predictor)?;
-        *slot() = Some(Prepared { data: Arc::downgrade(data), threads, predictor });
-        Ok(result)
+        // The new session may need the old one's memory.
+        let old = slot().take();
+        drop(old);
+        let session = Arc::new(match purpose {
+            Purpose::Answering => Session::new(&self.model, data.clone())?,
+            Purpose::Explaining => Session::for_explaining(&self.model, data.clone())?,
+        });
+        *slot() = Some(session.clone());
+        Ok(session)
     }
 }
 
@@ -119,7 +105,8 @@ impl Model {
 #[pyfunction]
 pub fn download(job: &Listener) -> PyResult<(PathBuf, String)> {
     job::run(job, |options, caller| {
-        let (item, mirror) = (Download::named(&options.required::<String>("name")?)?, options.text("mirror")?);
+        let item = Download::named(&options.required::<String>("name")?)?;
+        let mirror = options.text("mirror")?;
         let path = item.fetch(mirror.as_deref().unwrap_or(ORIGIN), &cache_folder()?, &mut |_, done, total| {
             _ = caller.count(done as usize, total.unwrap_or(0) as usize);
         })?;

@@ -1,9 +1,9 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use linkwise::named::Names;
+use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::train::{Control, Start, Trainer};
-use linkwise::{Dataset, EvalOptions, PredictOptions, Predictor, Settings, Side, evaluate, families};
+use linkwise::{EvalOptions, Session, Settings, Side, evaluate, families, unwatched};
 use serde_json::json;
 
 use super::explain::describe;
@@ -22,15 +22,16 @@ const QUESTIONS: usize = 5;
 pub struct Demo {}
 
 /// The first held-out fact of each of a few relations, asked as a question, whether or not the model gets it right.
-fn questions(predictor: &mut Predictor, data: &Dataset) -> Result<Vec<Vec<String>>> {
-    let (names, mut relations, mut rows) = (Names::of(data), HashSet::new(), Vec::new());
-    for fact in
-        data.test.iter().step_by(data.test.len() / 20).filter(|fact| relations.insert(fact.relation)).take(QUESTIONS)
-    {
-        let best = predictor
-            .predict(&[fact.query(Side::Head).0], &PredictOptions { k: 1, ..PredictOptions::default() })?[0][0];
-        let [head, relation, tail] = names.shown(best.triple);
-        let verdict = if data.test.contains(&best.triple) { "right" } else { "wrong" };
+fn questions(session: &Session) -> Result<Vec<Vec<String>>> {
+    let test = &session.data().test;
+    let best_only = AnswerOptions { k: 1, ..AnswerOptions::default() };
+    let mut relations = HashSet::new();
+    let mut rows = Vec::new();
+    for &fact in test.iter().step_by(test.len() / 20).filter(|fact| relations.insert(fact.relation)).take(QUESTIONS) {
+        let [_, relation, tail] = session.names().ids(fact);
+        let best = session.predict(NamedQuery::heads(relation, tail), &best_only)?.remove(0);
+        let [head, relation, tail] = session.names().shown(best.triple);
+        let verdict = if test.contains(&best.triple) { "right" } else { "wrong" };
         rows.push(vec![
             format!("Who is the {relation} {tail}?"),
             head,
@@ -44,8 +45,10 @@ fn questions(predictor: &mut Predictor, data: &Dataset) -> Result<Vec<Vec<String
 impl Demo {
     pub fn run(self, global: &Global) -> Result<()> {
         let seed = global.seed.unwrap_or(0);
-        let (taught, strangers) = (families(TAUGHT, seed), families(STRANGERS, seed));
-        let (facts, people) = (count(taught.train.triples().len()), count(taught.train.entities().len()));
+        let taught = families(TAUGHT, seed);
+        let strangers = families(STRANGERS, seed);
+        let facts = count(taught.train.triples().len());
+        let people = count(taught.train.entities().len());
         tell(format_args!(
             "Training NBFNet on {facts} facts about {people} people in {} generated families.",
             TAUGHT.len()
@@ -64,18 +67,19 @@ impl Demo {
             report["seconds"] = json!(trained.progress.seconds);
             return Ok(print_json(&report)?);
         }
-        let mut predictor = trained.model.prepare(&strangers.train)?;
+        let session = Session::new(&trained.model, strangers)?;
         print(format_args!(
             "\nQuestions about {} other families. The model never saw these people, and the answers are not in their graph:\n",
             STRANGERS.len()
         ))?;
-        print(table(&["question", "best answer", "score", ""], questions(&mut predictor, &strangers)?, |column| {
-            column == 2
-        }))?;
-        let aunt = strangers.labels.find_relation(&strangers.train, "aunt of")?;
-        let fact = strangers.test.iter().find(|fact| fact.relation == aunt).unwrap_or(&strangers.test[0]);
-        print(format_args!("\nWhy? {}", describe(Names::of(&strangers), &predictor.explain(*fact, Side::Tail, 3)?)))?;
-        let (own, popular) = (&evaluation.figures.metrics, &evaluation.baseline.metrics);
+        print(table(&["question", "best answer", "score", ""], questions(&session)?, |column| column == 2))?;
+        let aunt = session.names().relation("aunt of")?;
+        let test = &session.data().test;
+        let fact = test.iter().find(|fact| fact.relation == aunt).unwrap_or(&test[0]);
+        let explanation = session.explain_triple(*fact, Side::Tail, 3, &mut unwatched)?;
+        print(format_args!("\nWhy? {}", describe(session.names(), &explanation)))?;
+        let own = &evaluation.figures.metrics;
+        let popular = &evaluation.baseline.metrics;
         print(format_args!(
             "\nOver all {} held-out questions: MRR {:.3}, Hits@1 {:.3}. Guessing by popularity gets MRR {:.3}.",
             count(own.queries),

@@ -68,7 +68,8 @@ struct Report<'a> {
 
 impl Eval {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let model = self.model.open(global)?;
+        let data = self.data.read()?;
         let data = if self.all_entities { data.with_negatives(None, None) } else { data };
         let names = Names { graph: self.split.graph(&data), labels: &data.labels };
         let others = [Some(&self.model.model), self.candidates.candidates.as_ref(), self.false_triples.as_ref()];
@@ -98,7 +99,8 @@ impl Eval {
             allow_leak: self.allow_leak,
             seed: global.seed.unwrap_or(0),
         };
-        let (mut status, started) = (Status::new(), Instant::now());
+        let mut status = Status::new();
+        let started = Instant::now();
         let evaluation = evaluate_watched(&model, &data, &options, &mut move |done, total| status.watch(done, total))?;
         let seconds = started.elapsed().as_secs_f64();
         if let Some(file) = ranks_file {
@@ -123,11 +125,13 @@ fn figure(metric: &str, value: f64) -> String {
 }
 
 fn summary(model: &str, Evaluation { figures, baseline, split, task, fixed_negatives, .. }: &Evaluation) -> String {
-    let Figures { metrics, separation } = figures;
-    let (means, intervals, popular) =
-        (metrics.means.named(), metrics.intervals.named(), baseline.metrics.means.named());
+    let Figures { metrics, separation, .. } = figures;
+    let means = metrics.means.named();
+    let intervals = metrics.intervals.named();
+    let popular = baseline.metrics.means.named();
     let row = |metric: usize| {
-        let ((name, mean), [low, high]) = (means[metric], intervals[metric].1);
+        let (name, mean) = means[metric];
+        let (_, [low, high]) = intervals[metric];
         let interval = format!("{} to {}", figure(name, low), figure(name, high));
         vec![name.to_owned(), figure(name, mean), interval, figure(name, popular[metric].1)]
     };
@@ -154,10 +158,10 @@ fn summary(model: &str, Evaluation { figures, baseline, split, task, fixed_negat
 }
 
 fn breakdown(names: Names, by: By, groups: &[Group]) -> String {
-    let row = |Group { group, metrics }: &Group| {
+    let row = |Group { group, metrics, .. }: &Group| {
         let label = if by == By::Relation { names.labels.relation_caption(group) } else { group.into() };
-        let ([low, high], means) =
-            (metrics.intervals.mrr, metrics.means.named().map(|(name, mean)| figure(name, mean)));
+        let [low, high] = metrics.intervals.mrr;
+        let means = metrics.means.named().map(|(name, mean)| figure(name, mean));
         let start = [
             printable(&label).into_owned(),
             count(metrics.queries).to_string(),

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::Side;
 use linkwise::explain::{Explanation, Path};
 use linkwise::graph::{printable, write_atomically};
 use linkwise::named::Names;
+use linkwise::{Session, Side, unwatched};
 
 use crate::args::{DataArg, Global, ModelArg, check_output, side};
 use crate::output::{note, print, print_json, table};
@@ -56,14 +56,16 @@ pub fn describe(names: Names, explanation: &Explanation) -> String {
 
 impl Explain {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let model = self.model.open(global)?;
+        let data = self.data.read()?;
         let inputs = data.paths().chain([self.model.model.as_path()]);
         self.svg.as_ref().map_or(Ok(()), |path| check_output(path, inputs))?;
-        let names = Names::of(&data);
-        let triple = names.triple(&self.head, &self.relation, &self.tail)?;
-        model.check_room_to_explain(names.graph)?;
-        let explanation = model.prepare(names.graph)?.explain(triple, self.side, self.k)?;
-        model.notes_on(names.graph).iter().for_each(note);
+        // A wrong name is reported before the model is prepared, which can take long.
+        let triple = Names::of(&data).triple(&self.head, &self.relation, &self.tail)?;
+        let session = Session::for_explaining(&model, data)?;
+        let explanation = session.explain_triple(triple, self.side, self.k, &mut unwatched)?;
+        session.model_notes().iter().for_each(note);
+        let names = session.names();
         if let Some(path) = &self.svg {
             write_atomically(path, |file| file.write_all(explanation.to_svg(names.graph, names.labels).as_bytes()))?;
         }

@@ -1,13 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use linkwise::PredictOptions;
-use linkwise::graph::{QueryRow, TableFormat, read_queries};
-use linkwise::named::{Answerer, Names};
+use linkwise::graph::{TableFormat, read_queries};
+use linkwise::named::Names;
+use linkwise::session::{AnswerOptions, NamedQuery};
+use linkwise::{Session, unwatched};
 
 use crate::args::{CandidateArgs, DataArg, Global, ModelArg, usage};
 use crate::output::{count, note, tell};
-use crate::rows::{RowArgs, Rows, Style};
+use crate::rows::{Destination, RowArgs, Style};
 use crate::wording::worded;
 
 /// Give the best answers to a query, or to a file of them
@@ -47,26 +48,6 @@ pub struct Predict {
     rows: RowArgs,
 }
 
-/// Returns how many rows could not be answered. Each is reported, and the others are still answered.
-fn answer_file(answerer: &mut Answerer, path: &Path, data: &DataArg, rows: &mut Rows) -> Result<usize> {
-    let (mut queries, mut chunk, mut failed) = (read_queries(path, &data.reading.other_file())?, Vec::new(), 0);
-    while let Some(row) = queries.next() {
-        let QueryRow { line, head, relation, tail, .. } = row?;
-        match answerer.find(head.as_deref(), relation.as_deref(), tail.as_deref()) {
-            Ok(asked) => chunk.push((Some(line), asked)),
-            Err(error) => {
-                tell(format_args!("error: {}: {}", queries.location(line), worded(&error)));
-                failed += 1;
-            }
-        }
-        if chunk.len() >= answerer.chunk() {
-            answerer.answer(&std::mem::take(&mut chunk), rows)?;
-        }
-    }
-    queries.notes().iter().for_each(note);
-    answerer.answer(&chunk, rows).map(|()| failed)
-}
-
 const TWO_PARTS: &str = "give two of --head, --relation and --tail, or --queries FILE";
 
 impl Predict {
@@ -75,8 +56,8 @@ impl Predict {
         if self.queries.is_none() && (ends == 0 || ends == 2 && self.relation.is_some()) {
             return Err(usage(format!("{TWO_PARTS}; `linkwise score` and `linkwise explain` take whole triples")));
         }
-        let (model, data) = (self.model.open(global)?, self.data.read()?);
-        let names = Names::of(&data);
+        let model = self.model.open(global)?;
+        let data = self.data.read()?;
         let others = [Some(&self.model.model), self.candidates.candidates.as_ref(), self.queries.as_ref()];
         let usual = if self.queries.is_some() { Style::Table(TableFormat::Tsv) } else { Style::Aligned };
         let destination = self.rows.destination(
@@ -85,20 +66,43 @@ impl Predict {
             data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path)),
         )?;
         let destination = destination.with_prefixes(&data.labels);
-        let candidates = self.candidates.find(names, &self.data.reading)?;
-        let options = PredictOptions { k: self.k as usize, include_known: self.include_known, candidates };
-        self.explain.then(|| model.check_room_to_explain(names.graph)).transpose()?;
-        let mut predictor = model.prepare(names.graph)?;
-        let mut answerer = Answerer::new(&mut predictor, &data, options, self.explain);
-        answerer.notes().iter().for_each(note);
-        let columns = answerer.columns(self.queries.is_some());
-        let Some(path) = &self.queries else {
-            let asked = answerer.find(self.head.as_deref(), self.relation.as_deref(), self.tail.as_deref())?;
-            return destination.write(&columns, |rows| answerer.answer(&[(None, asked)], rows));
+        let options = AnswerOptions {
+            k: self.k as usize,
+            include_known: self.include_known,
+            candidates: self.candidates.find(Names::of(&data), &self.data.reading)?,
+            explain: self.explain,
         };
-        let mut failed = 0;
-        destination
-            .write(&columns, |rows| answer_file(&mut answerer, path, &self.data, rows).map(|number| failed = number))?;
+        let session = if self.explain { Session::for_explaining(&model, data)? } else { Session::new(&model, data)? };
+        session.prediction_notes().iter().for_each(note);
+        if let Some(path) = &self.queries {
+            return self.answer_file(&session, path, &options, &destination);
+        }
+        let query = NamedQuery { head: self.head, relation: self.relation, tail: self.tail, ..NamedQuery::default() };
+        let query = session.check(query, &options)?;
+        destination.write(&session.prediction_columns(&options, false), |rows| {
+            session.write_predictions([Ok(query)], &options, rows, &mut unwatched)
+        })
+    }
+
+    /// Each row that cannot be answered is reported, and the others are still answered.
+    fn answer_file(
+        &self,
+        session: &Session,
+        path: &Path,
+        options: &AnswerOptions,
+        destination: &Destination,
+    ) -> Result<()> {
+        let mut failed = 0_usize;
+        let reject = |location, error: linkwise::Error| {
+            tell(format_args!("error: {location}: {}", worded(&error)));
+            failed += 1;
+            Ok(())
+        };
+        destination.write(&session.prediction_columns(options, true), |rows| {
+            let listed = read_queries(path, &self.data.reading.other_file())?;
+            let queries = session.check_file(listed, options, reject, |remark| note(remark));
+            session.write_predictions(queries, options, rows, &mut unwatched)
+        })?;
         if failed > 0 {
             bail!("{} of the queries could not be answered; the answers to the others were written", count(failed));
         }

@@ -1,16 +1,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use linkwise::Side;
 use linkwise::graph::{TableFormat, read_triples};
-use linkwise::named::Names;
+use linkwise::{Session, Side, unwatched};
 
 use crate::args::{DataArg, Global, ModelArg, side};
 use crate::output::note;
 use crate::rows::{RowArgs, Style};
-
-/// The triples whose scores are held at a time.
-const CHUNK: usize = 1 << 16;
 
 /// Score the triples in a file, in its order. Higher is better; a score is not a probability
 #[derive(clap::Args)]
@@ -31,16 +27,14 @@ pub struct Score {
 
 impl Score {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (model, data) = (self.model.open(global)?, self.data.read()?);
+        let model = self.model.open(global)?;
+        let data = self.data.read()?;
         let inputs = data.paths().chain([self.model.model.as_path(), &self.triples]);
         let destination = self.rows.destination(global, Style::Table(TableFormat::Tsv), inputs)?;
-        let (names, mut predictor) = (Names::of(&data), model.prepare(data.answering_graph())?);
+        let session = Session::new(&model, data)?;
         let listed = read_triples(&self.triples, &self.data.reading.other_file())?;
-        let triples = names.scorable(&predictor, listed, |remark| note(remark))?;
-        destination.write(&names.score_columns(), |rows| {
-            triples
-                .chunks(CHUNK)
-                .try_for_each(|chunk| names.score_rows(chunk, &predictor.score(chunk, self.side)?, rows))
-        })
+        let triples = session.check_triples(listed, |remark| note(remark))?;
+        destination
+            .write(&session.score_columns(), |rows| session.write_scores(&triples, self.side, rows, &mut unwatched))
     }
 }

@@ -12,6 +12,7 @@ use linkwise_graph::{EntityId, Query, Side, Triple};
 use crate::error::check_range;
 use crate::model::footprint::Work;
 use crate::model::{Tracer, WeighedEdge};
+use crate::progress::{Watch, report, unwatched};
 use crate::{Error, Predictor, Result};
 
 /// The most paths that one explanation shows.
@@ -27,6 +28,7 @@ const OWN_EFFECT: f32 = 0.1;
 
 /// One edge of a path.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Step {
     /// The fact, as the graph stores it.
     pub triple: Triple,
@@ -49,6 +51,7 @@ impl Step {
 
 /// A way from the given end of a triple to the predicted one.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Path {
     /// The mean importance of its edges.
     pub weight: f32,
@@ -107,8 +110,8 @@ impl Explanation {
 
 impl Predictor {
     fn tracer(&mut self) -> Result<&mut dyn Tracer> {
-        self.model.device.require_cpu("explain")?;
-        let name = self.model.architecture.name();
+        self.scope.model.device.require_cpu("explain")?;
+        let name = self.scope.model.architecture.name();
         let problem = || {
             Error::Unsuitable(format!(
                 "{name} does not learn from paths, so it has none to explain a score with: use nbfnet, ultra, drum or neurallp"
@@ -119,28 +122,40 @@ impl Predictor {
 
     /// A triple's score, and for each layer at least the edges on paths between its ends. Nothing is hidden.
     pub fn importances(&mut self, triple: Triple, side: Side) -> Result<(f32, Vec<Vec<WeighedEdge>>)> {
-        self.check(triple.relation)?;
-        self.check_side(side)?;
+        self.scope.check_relation(triple.relation)?;
+        self.scope.check_side(side)?;
         if !self.can_explain {
-            self.model.check_room(self.graph(), Work::Explaining)?;
+            self.scope.model.check_room(self.graph(), Work::Explaining)?;
             self.can_explain = true;
         }
         let (query, answer) = triple.query(side);
         Some(self.tracer()?.weigh(query, answer))
             .filter(|(score, _)| score.is_finite())
-            .ok_or_else(|| self.not_finite(query))
+            .ok_or_else(|| self.scope.not_finite(query))
     }
 
     /// Up to `k` paths that raise a triple's score most. A triple that the graph states is hidden first.
     pub fn explain(&mut self, triple: Triple, side: Side, k: usize) -> Result<Explanation> {
+        self.explain_watched(triple, side, k, &mut unwatched)
+    }
+
+    /// Like [`explain`](Self::explain), reporting how many paths have been tested.
+    pub(crate) fn explain_watched(
+        &mut self,
+        triple: Triple,
+        side: Side,
+        k: usize,
+        watch: Watch,
+    ) -> Result<Explanation> {
         check_range("the number of paths", k, 0..=MOST_PATHS)?;
         let mut hidden = Vec::new();
-        self.check(triple.relation)?;
-        if self.stated.contains(triple) {
+        self.scope.check_relation(triple.relation)?;
+        if self.scope.stated.contains(triple) {
             let stored = if self.graph().contains(triple) { triple } else { triple.mirror() };
-            hidden.extend(self.model.history.hiding.on(&self.followed).with(&self.followed, stored));
+            hidden.extend(self.scope.model.history.hiding.on(&self.scope.followed).with(&self.scope.followed, stored));
         }
-        let explanation = self.explain_without(triple, side, k, hidden);
+        let explanation = self.explain_without(triple, side, k, hidden, watch);
+        // Also after an error or a cancellation, so that the next question sees the whole graph.
         self.tracer()?.hide(&[]);
         explanation
     }
@@ -151,15 +166,26 @@ impl Predictor {
         Ok(self.score(&[triple], side)?[0])
     }
 
-    fn explain_without(&mut self, triple: Triple, side: Side, k: usize, hidden: Vec<Triple>) -> Result<Explanation> {
+    fn explain_without(
+        &mut self,
+        triple: Triple,
+        side: Side,
+        k: usize,
+        hidden: Vec<Triple>,
+        watch: Watch,
+    ) -> Result<Explanation> {
+        let to_test = if k == 0 { 0 } else { (k + SPARE_PATHS).max(FEWEST_TESTED) };
+        report(watch, 0, to_test)?;
         self.tracer()?.hide(&hidden);
         let (score, layers) = self.importances(triple, side)?;
+        report(watch, 0, to_test)?;
         let (query, answer) = triple.query(side);
-        let tested = if k == 0 { 0 } else { (k + SPARE_PATHS).max(FEWEST_TESTED) };
-        let heaviest = search::best_paths(&layers, self.graph().entities().len(), query.source, answer, tested);
-        let (mut paths, mut against) = (Vec::new(), Vec::new());
+        let heaviest = search::best_paths(&layers, self.graph().entities().len(), query.source, answer, to_test);
+        let mut paths = Vec::new();
+        let mut against = Vec::new();
         let mut in_reasons = HashSet::new();
-        for (weight, edges) in heaviest {
+        for (tested, (weight, edges)) in heaviest.into_iter().enumerate() {
+            report(watch, tested, to_test)?;
             let steps: Vec<Step> = edges.iter().map(Step::along).collect();
             let facts: Vec<Triple> = steps.iter().map(|step| step.triple).collect();
             let score_without = self.score_without(triple, side, facts.iter().chain(&hidden).copied())?;
@@ -181,7 +207,8 @@ impl Predictor {
         paths.truncate(k);
         against.sort_by(|a, b| b.score_without.total_cmp(&a.score_without));
         against.truncate(k);
-        let (reach, is_pruned) = (layers.len(), self.model.is_pruned());
+        let reach = layers.len();
+        let is_pruned = self.scope.model.is_pruned();
         Ok(Explanation { triple, side, score, hidden, reach, is_pruned, paths, against, has_searched: k > 0 })
     }
 }

@@ -11,7 +11,9 @@ use rayon::prelude::*;
 use crate::model::WeighedEdge;
 
 /// One path appears once for each way to spread its edges over the layers, so the beam is far wider than the answer.
-const BEAM: (usize, usize) = (96, 24);
+const NARROWEST_BEAM: usize = 96;
+/// How much wider the beam gets for each path that is asked for.
+const BEAM_PER_PATH: usize = 24;
 /// The lengths that one pass over the edges serves, as one vector.
 const BLOCK: usize = 8;
 
@@ -120,7 +122,8 @@ pub(super) fn best_paths(
     target: EntityId,
     k: usize,
 ) -> Vec<(f32, Vec<WeighedEdge>)> {
-    let (search, width) = (Search::new(layers, nodes, source, target), BEAM.0 + BEAM.1 * k);
+    let search = Search::new(layers, nodes, source, target);
+    let width = NARROWEST_BEAM + BEAM_PER_PATH * k;
     let of_length = |length: usize| {
         let start = vec![Suffix { edges: vec![], sum: 0.0, below: layers.len() }];
         let whole = (0..length).rev().fold(start, |beam, missing| search.extend(&beam, missing, width));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::model::run_report;
 use super::{Names, RowSink, counted};
 use crate::classify::{ClassEvaluation, ClassScore, Classes, Classifier, ClassifierSettings};
-use crate::rank::Standing;
+use crate::rank::BaselineComparison;
 use crate::train::Progress;
 use crate::{Error, Result};
 
@@ -72,7 +72,7 @@ impl ClassEvaluation {
             (self.absent, "entities counted as wrong because the graph lacks them"),
             (self.unlearned_classes, "classes counted as ties because the classifier has not learned them"),
         ];
-        let standing = Standing {
+        let standing = BaselineComparison {
             metric: "accuracy",
             value: self.figures.accuracy,
             least: self.accuracy_interval[0],

@@ -3,7 +3,6 @@
 //! [`Names`] turns the ids or names that people type into numbers, and numbers back into rows and JSON. A list of
 //! results goes to a [`RowSink`] a row at a time, under the columns that the function beside it gives.
 
-mod answers;
 mod classes;
 mod explanations;
 mod model;
@@ -15,7 +14,6 @@ mod tokens;
 
 use linkwise_graph::Cell;
 
-pub use answers::{Answerer, Asked};
 pub use classes::ClassSource;
 pub use model::data_name;
 pub use names::{Names, resolve_all};
@@ -34,7 +32,7 @@ pub trait RowSink {
 }
 
 /// A note for each thing of which there are any.
-fn counted<'a>(things: impl IntoIterator<Item = (usize, &'a str)>) -> Vec<String> {
+pub(crate) fn counted<'a>(things: impl IntoIterator<Item = (usize, &'a str)>) -> Vec<String> {
     things
         .into_iter()
         .filter(|thing| thing.0 > 0)
@@ -43,6 +41,6 @@ fn counted<'a>(things: impl IntoIterator<Item = (usize, &'a str)>) -> Vec<String
 }
 
 /// With commas between thousands.
-fn grouped(number: usize) -> String {
+pub(crate) fn grouped(number: usize) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
 }

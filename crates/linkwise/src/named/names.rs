@@ -72,6 +72,18 @@ impl<'a> Names<'a> {
         note: impl FnMut(&Message),
     ) -> Result<Option<Vec<EntityId>>> {
         let typed = entity_type.map(|name| self.labels.entities_of_type(self.graph, name)).transpose()?;
+        self.narrow_to_listed(typed, entity_type, file, options, note)
+    }
+
+    /// The rest of [`candidates`](Self::candidates), given the entities that have the type.
+    pub(crate) fn narrow_to_listed(
+        self,
+        typed: Option<Vec<EntityId>>,
+        entity_type: Option<&str>,
+        file: Option<&Path>,
+        options: &ReadOptions,
+        note: impl FnMut(&Message),
+    ) -> Result<Option<Vec<EntityId>>> {
         let Some(path) = file else { return Ok(typed) };
         // The type also tells user 1 from film 1.
         let of_type = |id: &str| self.labels.find_in_set(self.graph, id, entity_type?)?.ok();

@@ -4,7 +4,7 @@ use linkwise_graph::Cell;
 
 use super::{Names, RowSink, counted};
 use crate::model::Architecture;
-use crate::rank::{POPULARITY, Standing};
+use crate::rank::{BaselineComparison, POPULARITY};
 use crate::{EvalOptions, Evaluation, Model};
 
 impl Names<'_> {
@@ -33,7 +33,8 @@ impl Names<'_> {
 impl Evaluation {
     /// What a reader of the figures should know, given the model and the options that they came from.
     pub fn notes(&self, model: &Model, options: &EvalOptions) -> Vec<String> {
-        let (counts, unseen) = (&self.counts, if options.seen_only { "left out" } else { "ranked" });
+        let counts = &self.counts;
+        let unseen = if options.seen_only { "left out" } else { "ranked" };
         let remarks = [
             (counts.in_graph, "triples left out because the graph states them"),
             (counts.off_target, "triples left out because their relation is not a target of the model"),
@@ -61,12 +62,18 @@ impl Evaluation {
         }));
         let is_baseline =
             matches!(model.architecture(), Architecture::Degree(_)) && self.figures.metrics == self.baseline.metrics;
-        notes.extend(self.standing().warning(POPULARITY).filter(|_| !is_baseline));
+        notes.extend(self.baseline_comparison().warning(POPULARITY).filter(|_| !is_baseline));
         notes
     }
 
-    fn standing(&self) -> Standing<'static> {
-        let (own, baseline) = (&self.figures.metrics, &self.baseline.metrics);
-        Standing { metric: "MRR", value: own.means.mrr, least: own.intervals.mrr[0], baseline: baseline.means.mrr }
+    fn baseline_comparison(&self) -> BaselineComparison<'static> {
+        let own = &self.figures.metrics;
+        let baseline = &self.baseline.metrics;
+        BaselineComparison {
+            metric: "MRR",
+            value: own.means.mrr,
+            least: own.intervals.mrr[0],
+            baseline: baseline.means.mrr,
+        }
     }
 }

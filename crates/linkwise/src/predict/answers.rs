@@ -5,16 +5,19 @@ use std::sync::Mutex;
 use linkwise_graph::{EntityId, Id, Query, RelationId, Side, Triple};
 use rayon::prelude::*;
 
-use super::Predictor;
 use super::reach::are_within;
+use super::{Predictor, QUERIES_PER_SWEEP};
 use crate::Result;
 use crate::known::{Answers, Repeats};
 use crate::model::Question;
+use crate::progress::{Watch, report, unwatched};
 
 /// The fewest answers that an undirected model scores again from both ends.
 const SHORTLIST: usize = 100;
 
 /// Which answers to give.
+///
+/// Fields may be added, so end a literal with `..PredictOptions::default()`.
 #[derive(Clone, Debug)]
 pub struct PredictOptions {
     /// How many per query.
@@ -91,21 +94,64 @@ fn entities_of(list: &List) -> Vec<EntityId> {
 impl Predictor {
     /// Says that a relation has no direction, so that the mirror of a stated fact is never a new answer.
     pub fn set_undirected(&mut self, relation: RelationId) {
-        self.repeats.undirected.insert(relation);
+        self.undirected.insert(relation);
     }
 
     /// The best answers to each query, best first, among the entities that the model knows.
     pub fn predict(&mut self, queries: &[Query], options: &PredictOptions) -> Result<Vec<Vec<Answer>>> {
-        if !queries.is_empty() {
-            self.check_predicts_entities()?;
+        self.predict_watched(queries, options, &mut unwatched)
+    }
+
+    /// Like [`predict`](Self::predict), reporting how many queries are done or, in a sweep, how many entities.
+    pub(crate) fn predict_watched(
+        &mut self,
+        queries: &[Query],
+        options: &PredictOptions,
+        watch: Watch,
+    ) -> Result<Vec<Vec<Answer>>> {
+        if queries.is_empty() {
+            return Ok(Vec::new());
         }
-        let lists = if self.model.is_undirected() {
-            let shortlists = self.best_entities(queries, options, options.k.saturating_mul(4).max(SHORTLIST))?;
-            self.best_from_both_ends(queries, &shortlists, options.k)?
+        let scope = self.scope.clone();
+        scope.check_predicts_entities()?;
+        scope.check_queries(queries)?;
+        let candidates = self.known_candidates(options);
+        let left_out: Vec<Answers> = if options.include_known {
+            vec![Answers::default(); queries.len()]
         } else {
-            self.best_entities(queries, options, options.k)?
+            let relations: Vec<_> = queries.iter().map(|query| query.kind.relation()).collect();
+            let with_repeats = queries.iter().zip(self.repeats(&relations));
+            with_repeats.map(|(&query, repeats)| scope.stated.find_with(query, repeats)).collect()
         };
-        Ok(self.marked(queries, &lists))
+        // An undirected model scores a shortlist again from the other end, where each entry is a query of its own.
+        let is_rescored = scope.model.is_undirected();
+        let listed = if is_rescored { options.k.saturating_mul(4).max(SHORTLIST) } else { options.k };
+        let sweeps = self.sweeps();
+        let unit_size = if sweeps {
+            QUERIES_PER_SWEEP
+        } else if is_rescored {
+            self.queries_per_unit().div_ceil(listed)
+        } else {
+            self.queries_per_unit()
+        };
+        let mut answers = vec![Vec::new(); queries.len()];
+        for (number, positions) in self.working_order(queries).chunks(unit_size).enumerate() {
+            let unit: Vec<Query> = positions.iter().map(|&position| queries[position]).collect();
+            let left_out: Vec<Answers> = positions.iter().map(|&position| left_out[position]).collect();
+            let mut lists = if sweeps {
+                self.sweep_best(&unit, &candidates, &left_out, listed, watch)?
+            } else {
+                report(watch, number * unit_size, queries.len())?;
+                self.best_entities(&unit, &candidates, &left_out, listed)?
+            };
+            if is_rescored {
+                lists = self.best_from_both_ends(&unit, &lists, options.k)?;
+            }
+            for (&position, marked) in positions.iter().zip(self.marked(&unit, &lists)) {
+                answers[position] = marked;
+            }
+        }
+        Ok(answers)
     }
 
     /// The relations most likely to lead from `head` to `tail`, best first.
@@ -115,45 +161,65 @@ impl Predictor {
         tail: EntityId,
         options: &PredictOptions,
     ) -> Result<Vec<Answer>> {
+        self.predict_relation_watched(head, tail, options, &mut unwatched)
+    }
+
+    /// Like [`predict_relation`](Self::predict_relation), reporting how many relations are done.
+    pub(crate) fn predict_relation_watched(
+        &mut self,
+        head: EntityId,
+        tail: EntityId,
+        options: &PredictOptions,
+        watch: Watch,
+    ) -> Result<Vec<Answer>> {
         let relations = self.graph().relations().iter().map(|(relation, _)| relation);
         let mut triples: Vec<Triple> = relations.map(|relation| Triple { head, relation, tail }).collect();
         triples.retain(|triple| self.can_answer(triple.relation));
         if !options.include_known {
-            triples.retain(|&triple| !self.stated.contains(triple));
-            let may_repeat = |triple: &mut Triple| head == tail || self.stated.contains(triple.mirror());
+            let stated = &self.scope.stated;
+            triples.retain(|&triple| !stated.contains(triple));
+            let may_repeat = |triple: &mut Triple| head == tail || stated.contains(triple.mirror());
             let in_doubt: Vec<Triple> = triples.extract_if(.., may_repeat).collect();
             let relations: Vec<_> = in_doubt.iter().map(|triple| triple.relation).collect();
-            let repeats = self.repeats.of(self.stated.graph(), &relations);
             let is_new = |(triple, repeats): &(Triple, Repeats)| {
-                !self.stated.find_with(triple.query(Side::Tail).0, *repeats).contains(tail)
+                !stated.find_with(triple.query(Side::Tail).0, *repeats).contains(tail)
             };
-            triples.extend(in_doubt.into_iter().zip(repeats).filter(is_new).map(|(triple, _)| triple));
+            triples.extend(in_doubt.into_iter().zip(self.repeats(&relations)).filter(is_new).map(|(triple, _)| triple));
         }
-        let scores = self.score(&triples, Side::Tail)?;
+        let scores = self.score_watched(&triples, Side::Tail, watch)?;
         let best = best(triples.into_iter().zip(scores).collect(), options.k);
         let (queries, lists): (Vec<Query>, Vec<List>) =
             best.into_iter().map(|(triple, score)| (triple.query(Side::Tail).0, vec![(tail, score)])).unzip();
         Ok(self.marked(&queries, &lists).concat())
     }
 
-    /// The `k` best candidates for each query, as scored from its own end.
-    fn best_entities(&mut self, queries: &[Query], options: &PredictOptions, k: usize) -> Result<Vec<List>> {
-        let mut candidates =
-            options.candidates.clone().unwrap_or_else(|| self.graph().entities().iter().map(|entry| entry.0).collect());
+    /// For each relation, the answers that are not new although the graph does not state them.
+    fn repeats(&self, relations: &[RelationId]) -> Vec<Repeats> {
+        let mut all = self.scope.repeats.of(self.graph(), relations);
+        for (repeats, relation) in all.iter_mut().zip(relations) {
+            repeats.mirrors |= self.undirected.contains(relation);
+        }
+        all
+    }
+
+    /// The entities that may be answers and that the model can score, sorted and distinct.
+    fn known_candidates(&self, options: &PredictOptions) -> Vec<EntityId> {
+        let all = || (0..self.graph().entities().len()).map(EntityId::from_index).collect();
+        let mut candidates = options.candidates.clone().unwrap_or_else(all);
         candidates.retain(|&entity| self.knows(entity));
         candidates.sort();
         candidates.dedup();
-        let stated = self.stated.clone();
-        let left_out: Vec<Answers> = if options.include_known {
-            vec![Answers::default(); queries.len()]
-        } else {
-            let relations: Vec<_> = queries.iter().map(|query| query.kind.relation()).collect();
-            let repeats = self.repeats.of(stated.graph(), &relations);
-            queries.iter().zip(repeats).map(|(&query, repeats)| stated.find_with(query, repeats)).collect()
-        };
-        if self.sweeps() {
-            return self.sweep_best(queries, &candidates, &left_out, k);
-        }
+        candidates
+    }
+
+    /// The `k` best candidates for each query, less those `left_out` of it, as scored from its own end.
+    fn best_entities(
+        &mut self,
+        queries: &[Query],
+        candidates: &[EntityId],
+        left_out: &[Answers],
+        k: usize,
+    ) -> Result<Vec<List>> {
         let lists = Mutex::new(vec![Vec::new(); queries.len()]);
         self.rank(queries, &|index, scores| {
             let left_out = left_out[index].to_vec();
@@ -177,10 +243,10 @@ impl Predictor {
             let differ = |(list, unreached): (&List, f32)| list.iter().map(|&(_, score)| score != unreached).collect();
             return lists.iter().zip(unreached).map(differ).collect();
         }
-        let Some(hops) = self.model.family().longest_path() else {
+        let Some(hops) = self.scope.model.family().longest_path() else {
             return lists.iter().map(|list| vec![true; list.len()]).collect();
         };
-        let graph = &self.followed;
+        let graph = &self.scope.followed;
         queries
             .par_iter()
             .zip(lists)
@@ -191,11 +257,11 @@ impl Predictor {
     fn marked(&mut self, queries: &[Query], lists: &[List]) -> Vec<Vec<Answer>> {
         let reached = self.are_reached(queries, lists);
         let answer = |triple: Triple, score: f32, is_reached: bool| {
-            let known = self.stated.contains(triple);
+            let known = self.scope.stated.contains(triple);
             let mark = match triple {
                 _ if known => None,
                 Triple { head, tail, .. } if head == tail => Some(Mark::Itself),
-                _ if self.stated.contains(triple.mirror()) => Some(Mark::Mirror),
+                _ if self.scope.stated.contains(triple.mirror()) => Some(Mark::Mirror),
                 _ => (!is_reached).then_some(Mark::NoPath),
             };
             Answer { triple, score, known, mark }

@@ -1,7 +1,8 @@
 //! Answers that the graph does not state, and that are still not new: the asked entity itself, and a stated fact read
 //! the other way round.
 
-use hashbrown::{HashMap, HashSet};
+use std::sync::OnceLock;
+
 use linkwise_graph::{Graph, Id, RelationId, Triple};
 use rayon::prelude::*;
 
@@ -13,11 +14,9 @@ const MOST_MIRRORED: f64 = 0.01;
 const LOOKED_UP: usize = 2048;
 
 /// What cannot be a new fact of each relation that has been asked about, going by how the graph stores it.
-#[derive(Default)]
 pub(super) struct RepeatsByRelation {
-    stored: HashMap<RelationId, Repeats>,
-    /// The relations whose mirrors are the same facts, however they are stored.
-    pub undirected: HashSet<RelationId>,
+    /// Per relation of the graph. Two calls may look at one relation at once: they find the same, and neither waits.
+    found: Vec<OnceLock<Repeats>>,
 }
 
 #[derive(Clone)]
@@ -47,20 +46,20 @@ impl Sample {
 }
 
 impl RepeatsByRelation {
+    pub fn new(graph: &Graph) -> Self {
+        Self { found: vec![OnceLock::new(); graph.relations().len()] }
+    }
+
     /// Those of each of these relations.
-    pub fn of(&mut self, graph: &Graph, relations: &[RelationId]) -> Vec<Repeats> {
+    pub fn of(&self, graph: &Graph, relations: &[RelationId]) -> Vec<Repeats> {
         self.add(graph, relations);
-        let repeats = |relation| {
-            let stored = self.stored[relation];
-            Repeats { mirrors: stored.mirrors || self.undirected.contains(relation), ..stored }
-        };
-        relations.iter().map(repeats).collect()
+        relations.iter().map(|relation| *self.found[relation.index()].get().expect("it has been added")).collect()
     }
 
     /// Looks at those of the relations that are new to it, in one pass over the graph.
-    fn add(&mut self, graph: &Graph, relations: &[RelationId]) {
+    fn add(&self, graph: &Graph, relations: &[RelationId]) {
         let new: Vec<RelationId> =
-            relations.iter().copied().filter(|relation| !self.stored.contains_key(relation)).collect();
+            relations.iter().copied().filter(|relation| self.found[relation.index()].get().is_none()).collect();
         if new.is_empty() {
             return;
         }
@@ -74,9 +73,10 @@ impl RepeatsByRelation {
                 sample.add(triple);
             }
         }
-        let decide = |(index, sample): (usize, &Option<Sample>)| {
-            Some((RelationId::from_index(index), sample.as_ref()?.repeats(graph)))
-        };
-        self.stored.extend(samples.par_iter().enumerate().filter_map(decide).collect::<Vec<_>>());
+        samples.par_iter().zip(&self.found).for_each(|(sample, found)| {
+            if let Some(sample) = sample {
+                _ = found.set(sample.repeats(graph));
+            }
+        });
     }
 }

@@ -23,6 +23,7 @@ pub enum By {
 
 /// The metrics of one part of the queries.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Group {
     /// A relation's id, a side, or a range of degrees.
     pub group: String,

@@ -3,9 +3,9 @@
 use linkwise_graph::{EntityId, Side, Triple};
 use rayon::prelude::*;
 
-use super::ranks::compare;
 use super::{Rank, Watch, report};
 use crate::model::Question;
+use crate::predict::compare;
 use crate::{Predictor, Result};
 
 /// Questions between two reports of progress.
@@ -24,14 +24,13 @@ pub(crate) fn rank_fixed(
     watch: Watch,
 ) -> Result<Vec<Rank>> {
     let rivals = per_side as u32;
-    let tie = |&(triple, side): &(Triple, Side)| Rank { triple, side, score: None, rivals, better: 0, tied: rivals };
-    let mut ranks: Vec<Rank> = asked.iter().map(tie).collect();
+    let mut ranks: Vec<Rank> = asked.iter().map(|&(triple, side)| Rank::unscored(triple, side, rivals)).collect();
     let query = |rank: &Rank| rank.triple.query(rank.side).0;
     let can_ask = |rank: &&mut Rank| predictor.can_answer(rank.triple.relation) && predictor.knows(query(rank).source);
     let mut open: Vec<&mut Rank> = ranks.iter_mut().filter(can_ask).collect();
     open.sort_by_key(|rank| (query(rank).kind, query(rank).source));
-    let (size, total) =
-        (if predictor.has_vectors() { CANDIDATES_WITH_VECTORS.div_ceil(rivals as usize) } else { CHUNK }, open.len());
+    let size = if predictor.scope.has_vectors() { CANDIDATES_WITH_VECTORS.div_ceil(per_side) } else { CHUNK };
+    let total = open.len();
     for (number, chunk) in open.chunks_mut(size).enumerate() {
         report(watch, number * size, total)?;
         let listed = chunk.par_iter().map(|rank| negatives(rank.triple, rank.side)).collect::<Result<Vec<_>>>()?;
@@ -45,10 +44,13 @@ pub(crate) fn rank_fixed(
         let questions: Vec<_> = chunk.iter_mut().zip(listed).map(question).collect();
         for (rank, scores) in chunk.iter_mut().zip(predictor.answer(&questions)?) {
             if predictor.knows(rank.triple.query(rank.side).1) {
-                [_, rank.better, rank.tied] = compare(scores[1..].iter().copied(), scores[0]);
+                let tally = compare(scores[1..].iter().copied(), scores[0]);
+                rank.better = tally.better;
+                rank.tied = tally.tied;
                 rank.score = Some(scores[0]);
             } else {
-                (rank.better, rank.tied) = (scores.len() as u32, rank.rivals - scores.len() as u32);
+                rank.better = scores.len() as u32;
+                rank.tied = rank.rivals - rank.better;
             }
         }
     }

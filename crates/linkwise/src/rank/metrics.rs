@@ -13,6 +13,7 @@ pub(crate) const Z: f64 = 1.959_964;
 
 /// A value for each ranking metric.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct PerMetric<T> {
     /// The mean reciprocal rank.
     pub mrr: T,
@@ -53,6 +54,7 @@ impl<T: Copy> PerMetric<T> {
 
 /// The ranking metrics of a set of queries.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Metrics {
     /// The means.
     #[serde(flatten)]

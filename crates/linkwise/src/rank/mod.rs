@@ -1,49 +1,43 @@
 //! One evaluator for every model: each held-out triple is ranked from both ends against all entities of the graph,
 //! less the other known answers of every split, or else against the negatives that the data fixes for it.
 
+mod baseline;
 mod breakdown;
-mod exam;
 mod fixed;
 mod metrics;
 mod outside;
 mod protocol;
+mod ranking;
 mod ranks;
 mod relations;
 mod separation;
 mod shares;
 mod sources;
-mod standing;
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 
 use linkwise_graph::{Dataset, EntityId, Side, Triple};
 use serde::Serialize;
 
+pub(crate) use baseline::{BaselineComparison, POPULARITY};
 pub use breakdown::{By, Group};
-use exam::Exam;
 pub(crate) use fixed::rank_fixed;
 pub(crate) use metrics::Z;
 pub use metrics::{Metrics, PerMetric};
-pub use outside::{Round, evaluate_outside};
+pub use outside::{QueryBatch, evaluate_outside};
 pub use protocol::{Counts, Split};
+use ranking::Ranking;
+pub(crate) use ranks::rank_all;
 pub use ranks::{Rank, Ties};
-pub(crate) use ranks::{compare, rank_all};
 pub(crate) use relations::rank_relations;
 pub use separation::Separation;
 pub(crate) use separation::{sample_false, separate};
-pub use shares::{Placing, evaluate_shares, rank_share};
-pub(crate) use standing::{POPULARITY, Standing};
+pub use shares::{NumberedRank, ShareRanker, evaluate_shares};
 
+pub use crate::progress::Watch;
+use crate::progress::{report, unwatched};
 use crate::train::TaskKind;
-use crate::{Error, Model, Result};
-
-/// Is told how much of how much is done, and may break off the job.
-pub type Watch<'a, 'b> = &'a mut (dyn FnMut(usize, usize) -> ControlFlow<()> + 'b);
-
-pub(crate) fn report(watch: Watch, done: usize, total: usize) -> Result<()> {
-    watch(done, total).continue_value().ok_or(Error::Interrupted { checkpoint: None })
-}
+use crate::{Model, Result};
 
 /// The false triples for AUROC and average precision.
 #[derive(Clone, Debug, Default)]
@@ -58,6 +52,8 @@ pub enum FalseTriples {
 }
 
 /// What to measure. Ids are those of [`Split::graph`].
+///
+/// Fields may be added, so end a literal with `..EvalOptions::default()`.
 #[derive(Clone, Debug, Default)]
 pub struct EvalOptions {
     /// The triples to rank.
@@ -86,6 +82,7 @@ pub struct EvalOptions {
 
 /// One model's figures.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Figures {
     /// From ranking.
     #[serde(flatten)]
@@ -131,11 +128,11 @@ pub struct Evaluation {
 
 /// Ranks a split of the data with a model.
 pub fn evaluate(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<Evaluation> {
-    evaluate_watched(model, data, options, &mut |_, _| ControlFlow::Continue(()))
+    evaluate_watched(model, data, options, &mut unwatched)
 }
 
 /// Like [`evaluate`], reporting progress.
 pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, watch: Watch) -> Result<Evaluation> {
-    let exam = Exam::new(model, data, options)?;
-    exam.sit(model.prepare(exam.graph())?, watch)
+    let ranking = Ranking::new(model, data, options)?;
+    ranking.run(model.prepare(ranking.graph())?, watch)
 }

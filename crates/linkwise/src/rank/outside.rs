@@ -3,7 +3,7 @@
 use linkwise_graph::{Dataset, EntityId, Query, Side};
 use rayon::prelude::*;
 
-use super::exam::Exam;
+use super::ranking::Ranking;
 use super::{EvalOptions, Evaluation, Watch};
 use crate::model::{Question, Scorer, Visit};
 use crate::{Error, Model, Result};
@@ -12,7 +12,8 @@ use crate::{Error, Model, Result};
 const SCORES: usize = 1 << 20;
 
 /// Queries for an outside model, all toward one side, in the ids of [`Split::graph`](super::Split::graph).
-pub struct Round<'a> {
+#[non_exhaustive]
+pub struct QueryBatch<'a> {
     /// The end that is predicted.
     pub side: Side,
     /// What is asked.
@@ -42,9 +43,9 @@ fn narrowed(scores: &[f64]) -> Vec<f32> {
     narrow
 }
 
-impl<F: FnMut(Round) -> Result<Vec<f64>>> Outside<F> {
-    /// The positions of the queries, in rounds whose rows have at most `width` scores.
-    fn rounds(&self, sides: impl Iterator<Item = Side> + Clone, width: usize) -> Vec<(Side, Vec<usize>)> {
+impl<F: FnMut(QueryBatch) -> Result<Vec<f64>>> Outside<F> {
+    /// The positions of the queries, in batches whose rows have at most `width` scores.
+    fn batches(&self, sides: impl Iterator<Item = Side> + Clone, width: usize) -> Vec<(Side, Vec<usize>)> {
         let size = self.batch_size.unwrap_or(SCORES / width.max(1)).max(1);
         let toward = |side| {
             let all: Vec<usize> = sides.clone().enumerate().filter(|one| one.1 == side).map(|one| one.0).collect();
@@ -53,9 +54,9 @@ impl<F: FnMut(Round) -> Result<Vec<f64>>> Outside<F> {
         Side::BOTH.into_iter().flat_map(toward).collect()
     }
 
-    fn ask(&mut self, round: Round) -> Result<Vec<f64>> {
-        let expected = round.candidates.map_or(round.queries.len() * self.entities, <[_]>::len);
-        let scores = (self.model)(round)?;
+    fn ask(&mut self, batch: QueryBatch) -> Result<Vec<f64>> {
+        let expected = batch.candidates.map_or(batch.queries.len() * self.entities, <[_]>::len);
+        let scores = (self.model)(batch)?;
         if scores.len() != expected {
             return Err(Error::Unsuitable(format!("the model gave {} scores in place of {expected}", scores.len())));
         }
@@ -68,11 +69,11 @@ impl<F: FnMut(Round) -> Result<Vec<f64>>> Outside<F> {
     }
 }
 
-impl<F: FnMut(Round) -> Result<Vec<f64>> + Send> Scorer for Outside<F> {
+impl<F: FnMut(QueryBatch) -> Result<Vec<f64>> + Send> Scorer for Outside<F> {
     fn rank(&mut self, all: &[Query], visit: Visit) -> Result<()> {
-        for (side, members) in self.rounds(all.iter().map(|query| query.kind.toward()), self.entities) {
+        for (side, members) in self.batches(all.iter().map(|query| query.kind.toward()), self.entities) {
             let queries: Vec<Query> = members.iter().map(|&member| all[member]).collect();
-            let scores = self.ask(Round { side, queries: &queries, candidates: None })?;
+            let scores = self.ask(QueryBatch { side, queries: &queries, candidates: None })?;
             scores.par_chunks(self.entities).zip(members).for_each(|(row, member)| visit(member, &narrowed(row)));
         }
         Ok(())
@@ -81,7 +82,7 @@ impl<F: FnMut(Round) -> Result<Vec<f64>> + Send> Scorer for Outside<F> {
     fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
         let width = questions.iter().map(|question| question.candidates.len()).max().unwrap_or(0).max(1);
         let mut rows = vec![Vec::new(); questions.len()];
-        for (side, members) in self.rounds(questions.iter().map(|question| question.query.kind.toward()), width) {
+        for (side, members) in self.batches(questions.iter().map(|question| question.query.kind.toward()), width) {
             let asked = members.iter().map(|&member| &questions[member]);
             let queries: Vec<Query> = asked.clone().map(|question| question.query).collect();
             let padded = |question: &Question| {
@@ -89,7 +90,7 @@ impl<F: FnMut(Round) -> Result<Vec<f64>> + Send> Scorer for Outside<F> {
                 question.candidates.iter().copied().chain(filler).take(width).collect::<Vec<_>>()
             };
             let candidates: Vec<EntityId> = asked.flat_map(padded).collect();
-            let scores = self.ask(Round { side, queries: &queries, candidates: Some(&candidates) })?;
+            let scores = self.ask(QueryBatch { side, queries: &queries, candidates: Some(&candidates) })?;
             for (row, member) in scores.chunks(width).zip(members) {
                 rows[member] = row[..questions[member].candidates.len()].to_vec();
             }
@@ -101,9 +102,9 @@ impl<F: FnMut(Round) -> Result<Vec<f64>> + Send> Scorer for Outside<F> {
 }
 
 /// Like [`evaluate_watched`](super::evaluate_watched), for a `model` that gives a row of scores for each query of a
-/// round. A round has at most `batch_size` queries; by default, as many as make a million scores.
+/// batch. A batch has at most `batch_size` queries; by default, as many as make a million scores.
 pub fn evaluate_outside(
-    model: impl FnMut(Round) -> Result<Vec<f64>> + Send + 'static,
+    model: impl FnMut(QueryBatch) -> Result<Vec<f64>> + Send + 'static,
     batch_size: Option<usize>,
     data: &Dataset,
     options: &EvalOptions,
@@ -111,9 +112,9 @@ pub fn evaluate_outside(
 ) -> Result<Evaluation> {
     // It answers for every entity and relation, as the outside model must.
     let stand_in = Model::method("degree").expect("degree is a method");
-    let mut exam = Exam::new(&stand_in, data, options)?;
-    exam.remarks.clear();
-    let mut predictor = stand_in.prepare(exam.graph())?;
-    predictor.scorer = Box::new(Outside { model, entities: exam.graph().entities().len(), batch_size });
-    exam.sit(predictor, watch)
+    let mut ranking = Ranking::new(&stand_in, data, options)?;
+    ranking.remarks.clear();
+    let mut predictor = stand_in.prepare(ranking.graph())?;
+    predictor.scorer = Box::new(Outside { model, entities: ranking.graph().entities().len(), batch_size });
+    ranking.run(predictor, watch)
 }

@@ -24,6 +24,7 @@ pub enum Split {
 
 /// What was left out of a split, or is unusual in it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct Counts {
     /// Triples that were left out because the graph states them.
     pub in_graph: usize,
@@ -74,7 +75,8 @@ impl Split {
 
 impl Protocol {
     pub fn new(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<Self> {
-        let (split, graph) = (options.split, options.split.graph(data));
+        let split = options.split;
+        let graph = split.graph(data);
         let (mut triples, beside): (_, &[Triple]) = match (split, &data.inference) {
             (Split::Test, None) => (data.test.clone(), &data.valid),
             (Split::Test, Some(inference)) => (data.test.clone(), &inference.valid),
@@ -90,7 +92,8 @@ impl Protocol {
         let mut seen = std::collections::HashSet::new();
         triples
             .retain(|triple| seen.insert(if model.is_undirected() { triple.mirror().min(*triple) } else { *triple }));
-        let (stated, targets) = (Known::new(graph, vec![], model.is_undirected()), &model.history.targets);
+        let stated = Known::new(graph, vec![], model.is_undirected());
+        let targets = &model.history.targets;
         let is_target =
             |triple: &Triple| targets.iter().any(|target| target == graph.relations().text(triple.relation));
         let is_seen = |triple: &Triple| !graph.edges(triple.head).is_empty() && !graph.edges(triple.tail).is_empty();

@@ -8,7 +8,7 @@ use strum::{EnumString, VariantNames};
 
 use super::{Watch, report};
 use crate::known::Known;
-use crate::sweep::QUERIES_PER_SWEEP;
+use crate::predict::{QUERIES_PER_SWEEP, Tally, compare};
 use crate::{Predictor, Result};
 
 /// Queries between two reports of progress.
@@ -30,6 +30,7 @@ pub enum Ties {
 
 /// How one end of one triple fared.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Rank {
     /// The triple.
     pub triple: Triple,
@@ -58,17 +59,19 @@ impl Ties {
 }
 
 impl Rank {
+    /// The rank of an answer that has no score, and so ties with all its rivals.
+    pub fn unscored(triple: Triple, side: Side, rivals: u32) -> Self {
+        Self { triple, side, score: None, rivals, better: 0, tied: rivals }
+    }
+
+    pub(super) fn from_tally(triple: Triple, side: Side, score: Option<f32>, tally: Tally) -> Self {
+        Self { triple, side, score, rivals: tally.rivals, better: tally.better, tied: tally.tied }
+    }
+
     /// The rank, counted from one.
     pub fn value(&self, ties: Ties) -> f64 {
         ties.place(self.better, self.tied)
     }
-}
-
-/// How many scores there are, how many beat `score`, and how many equal it.
-pub(crate) fn compare(scores: impl Iterator<Item = f32>, score: f32) -> [u32; 3] {
-    scores.fold([0; 3], |[all, better, tied], other| {
-        [all + 1, better + u32::from(other > score), tied + u32::from(other == score)]
-    })
 }
 
 /// `left_out` and `candidates` are sorted and distinct, and both hold the answer.
@@ -84,14 +87,7 @@ fn rank_one(
         candidates.map_or_else(|| compare(scores.iter().copied(), score), |some| compare(some.iter().map(of), score));
     let left_out = left_out.iter().filter(|entity| candidates.is_none_or(|some| some.binary_search(entity).is_ok()));
     let known = compare(left_out.map(of), score);
-    Rank {
-        triple,
-        side,
-        score: Some(score),
-        rivals: all[0] - known[0],
-        better: all[1] - known[1],
-        tied: all[2] - known[2],
-    }
+    Rank::from_tally(triple, side, Some(score), all - known)
 }
 
 /// Ranks each asked end, whose triple must be among the `known`. Equal queries share one propagation.
@@ -121,14 +117,16 @@ pub(crate) fn rank_all(
     unlearned.iter().for_each(|run| record(run, &constant, false));
     if predictor.sweeps() {
         let all = || (0..constant.len()).map(EntityId::from_index).collect();
-        let (open, candidates) = (runs.concat(), candidates.map_or_else(all, <[_]>::to_vec));
+        let candidates = candidates.map_or_else(all, <[_]>::to_vec);
+        let open = runs.concat();
         for (number, chunk) in open.chunks(QUERIES_PER_SWEEP).enumerate() {
             let pairs: Vec<_> = chunk.iter().map(|&index| asked[index].0.query(asked[index].1)).collect();
             let mut watch = |done, of| watch(number * QUERIES_PER_SWEEP + chunk.len() * done / of, open.len());
             let tallies = predictor.sweep_tallies(&pairs, &candidates, known, &mut watch)?;
-            for (&index, (score, [rivals, better, tied])) in chunk.iter().zip(tallies) {
-                let ((triple, side), score) = (asked[index], has_vector[index].then_some(score));
-                _ = ranks[index].set(Rank { triple, side, score, rivals, better, tied });
+            for (&index, scored) in chunk.iter().zip(tallies) {
+                let (triple, side) = asked[index];
+                let score = has_vector[index].then_some(scored.score);
+                _ = ranks[index].set(Rank::from_tally(triple, side, score, scored.tally));
             }
         }
     } else {

@@ -2,9 +2,9 @@
 
 use linkwise_graph::{Graph, RelationId, Side, Triple};
 
-use super::ranks::compare;
 use super::{By, EvalOptions, Rank, Watch, report};
 use crate::known::Known;
+use crate::predict::{Tally, compare};
 use crate::{Error, Model, Predictor, Result};
 
 /// Scores between two reports of progress.
@@ -43,11 +43,12 @@ pub(crate) fn rank_relations(
     for chunk in triples.chunks(CHUNK.div_ceil(relations.len().max(1))) {
         report(watch, ranks.len(), triples.len())?;
         // Each answer, followed by the rivals that get a score; and for each, how many of those and of all there are.
-        let (mut scored, mut counts) = (Vec::new(), Vec::new());
+        let mut scored = Vec::new();
+        let mut counts = Vec::new();
         for &triple in chunk {
             let rivals = relations.iter().map(|&relation| Triple { relation, ..triple });
-            let (rivals, before): (Vec<_>, _) =
-                (rivals.filter(|rival| !known.contains(*rival)).collect(), scored.len());
+            let rivals: Vec<_> = rivals.filter(|rival| !known.contains(*rival)).collect();
+            let before = scored.len();
             if predictor.can_answer(triple.relation) && predictor.knows(triple.head) && predictor.knows(triple.tail) {
                 scored.extend([&triple].into_iter().chain(&rivals).filter(|one| predictor.can_answer(one.relation)));
             }
@@ -56,10 +57,10 @@ pub(crate) fn rank_relations(
         let scores = predictor.score(&scored, Side::Tail)?;
         let mut rest = &scores[..];
         for (&triple, (count, rivals)) in chunk.iter().zip(counts) {
-            let unlearned = Rank { triple, side: Side::Tail, score: None, rivals, better: 0, tied: rivals };
+            let unlearned = Rank::unscored(triple, Side::Tail, rivals);
             let own = rest.split_off(..count).expect("the counts add up");
             ranks.push(own.split_first().map_or(unlearned, |(&score, others)| {
-                let [_, better, tied] = compare(others.iter().copied(), score);
+                let Tally { better, tied, .. } = compare(others.iter().copied(), score);
                 Rank { score: Some(score), better, tied, ..unlearned }
             }));
         }

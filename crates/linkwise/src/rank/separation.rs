@@ -18,6 +18,7 @@ const ATTEMPTS: usize = 200;
 
 /// How well scores separate true triples from false ones.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Separation {
     /// The chance that a true triple outscores a false one, a tie counting half.
     pub auroc: f64,

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::TaskKind;
 use super::task::Task;
-use crate::rank::{self, POPULARITY, Standing, Ties, Watch, Z};
+use crate::rank::{self, BaselineComparison, POPULARITY, Ties, Watch, Z};
 use crate::{Model, Predictor, Result};
 
 /// The triples that are timed first, to find how many there is time for. Each further trial has four times as many.
@@ -53,7 +53,7 @@ impl Validation {
         // A mean of values from 0 to 1 varies at most as much as a share does.
         let margin = Z * (value * (1.0 - value) / self.triples as f64).sqrt();
         let metric = &format!("validation {}", metric.name().to_uppercase());
-        Standing { metric, value, least: value - margin, baseline: self.baseline }.warning(POPULARITY)
+        BaselineComparison { metric, value, least: value - margin, baseline: self.baseline }.warning(POPULARITY)
     }
 }
 

@@ -109,7 +109,7 @@ fn predict_score_and_eval_agree_for_both_directions() {
     for rank in evaluate(&model, &data, &options).unwrap().ranks {
         assert_eq!(rank.score, Some(predictor.score(&[test], rank.side).unwrap()[0]));
         // The protocol ranks against the asked entity and against mirrors, which `predict` leaves out by default.
-        let everything = PredictOptions { k: 99, include_known: true, candidates: None };
+        let everything = PredictOptions { k: 99, include_known: true, ..PredictOptions::default() };
         let mut answers = predictor.predict(&[test.query(rank.side).0], &everything).unwrap().remove(0);
         answers.retain(|answer| !answer.known);
         let answer = answers[rank.better as usize];
@@ -132,7 +132,10 @@ fn popularity_and_breakdowns_are_computed_on_the_same_queries() {
 }
 
 fn rank(number: u32, rivals: u32, better: u32, tied: u32) -> Rank {
-    Rank { triple: triple(number, 0, 0), side: Side::Tail, score: None, rivals, better, tied }
+    let mut rank = Rank::unscored(triple(number, 0, 0), Side::Tail, rivals);
+    rank.better = better;
+    rank.tied = tied;
+    rank
 }
 
 #[test]

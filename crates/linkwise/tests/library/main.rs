@@ -26,6 +26,7 @@ mod recipes;
 mod relations;
 mod rules;
 mod rules_dense;
+mod session;
 mod storage;
 mod support;
 mod sweeps;

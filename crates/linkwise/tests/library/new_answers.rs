@@ -17,7 +17,7 @@ fn answers(
     include_known: bool,
 ) -> Vec<(u32, Option<Mark>)> {
     let query = triple(0, relation, 0).query(side).0;
-    let options = PredictOptions { k: 999, include_known, candidates: None };
+    let options = PredictOptions { k: 999, include_known, ..PredictOptions::default() };
     let found = model.prepare(graph).unwrap().predict(&[query], &options).unwrap().remove(0);
     let mut found: Vec<_> = found.iter().map(|answer| (answer.triple.query(side).1.0, answer.mark)).collect();
     found.sort_by_key(|answer| answer.0);

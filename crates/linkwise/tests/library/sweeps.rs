@@ -1,10 +1,11 @@
 //! Graphs too large for a table of vectors, whose entities are scored a block at a time.
 
+use std::ops::ControlFlow;
 use std::slice::from_ref;
 
-use linkwise::rank::Rank;
+use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::train::{Control, Start, Trainer};
-use linkwise::{Dataset, EntityId, EvalOptions, PredictOptions, Side, Triple, evaluate, train};
+use linkwise::{Dataset, EntityId, Error, EvalOptions, PredictOptions, Session, Side, Triple, evaluate, train};
 use serde_json::json;
 
 use crate::support::*;
@@ -44,10 +45,8 @@ fn ranks_and_best_answers_are_those_of_whole_rows_of_scores() {
             let rivals: Vec<f32> = (0..33_000).filter(is_rival).map(|entity| rows[at][entity as usize]).collect();
             let count = |holds: fn(&f32, &f32) -> bool| rivals.iter().filter(|rival| holds(rival, &own)).count() as u32;
             let score = Some(own).filter(|&score| score > f32::MIN);
-            assert_eq!(
-                rank,
-                Rank { score, rivals: rivals.len() as u32, better: count(f32::gt), tied: count(f32::eq), ..rank }
-            );
+            assert_eq!(rank.score, score);
+            assert_eq!([rank.rivals, rank.better, rank.tied], [rivals.len() as u32, count(f32::gt), count(f32::eq)]);
         }
     }
 
@@ -63,6 +62,16 @@ fn ranks_and_best_answers_are_those_of_whole_rows_of_scores() {
     let listed: Vec<_> = (0..32_999).rev().map(|entity| queries[0].triple(EntityId(entity))).collect();
     let expected: Vec<f64> = rows[0][..32_999].iter().rev().map(|&score| score.into()).collect();
     assert!(relative_error(&predictor.score(&listed, Side::Tail).unwrap(), &expected) < 1e-4);
+
+    // Even one query can be cancelled, between two blocks of entities.
+    let session = Session::new(&model, data.clone()).unwrap();
+    let query = NamedQuery::tails("e107", "r01");
+    let options = AnswerOptions::default();
+    let before = session.predict(query.clone(), &options).unwrap();
+    let mut stop_part_way = |done, _| if done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    let cancelled = session.predict_many([query.clone()], &options, &mut stop_part_way);
+    assert!(matches!(cancelled, Err(Error::Interrupted { .. })));
+    assert_eq!(session.predict(query, &options).unwrap(), before);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! How a model stands beside the baseline, in words.
 
 /// A figure beside the baseline's on the same questions. Higher is better.
-pub(crate) struct Standing<'a> {
+pub(crate) struct BaselineComparison<'a> {
     /// What is measured, as people read it.
     pub metric: &'a str,
     pub value: f64,
@@ -10,7 +10,7 @@ pub(crate) struct Standing<'a> {
     pub baseline: f64,
 }
 
-impl Standing<'_> {
+impl BaselineComparison<'_> {
     /// A warning, unless the model is clearly better. `method` says what the baseline does.
     pub fn warning(&self, method: &str) -> Option<String> {
         let Self { metric, value, least, baseline } = self;

@@ -12,12 +12,12 @@ use crate::known::Known;
 use crate::train::TaskKind;
 use crate::{Error, Model, Predictor, Result};
 
-pub(super) struct Exam<'a> {
-    model: &'a Model,
+pub(super) struct Ranking {
+    model: Model,
     options: EvalOptions,
     task: TaskKind,
     protocol: Protocol,
-    fixed: Option<&'a FixedNegatives>,
+    fixed: Option<FixedNegatives>,
     false_triples: Option<Vec<Triple>>,
     /// What the model and the data mean for the figures.
     pub remarks: Vec<String>,
@@ -33,8 +33,8 @@ fn check_false(known: &Known, given: &[Triple]) -> Result<Vec<Triple>> {
     }
 }
 
-impl<'a> Exam<'a> {
-    pub fn new(model: &'a Model, data: &'a Dataset, options: &EvalOptions) -> Result<Self> {
+impl Ranking {
+    pub fn new(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<Self> {
         let task = options.task.unwrap_or(model.history.task);
         let options = if task.is_entity() { options.clone() } else { relations::asked_once(options)? };
         let protocol = Protocol::new(model, data, &options)?;
@@ -57,7 +57,7 @@ impl<'a> Exam<'a> {
                 "test triples are left out of the rivals here; training counts them as wrong answers, so its own validation figure is lower".to_owned(),
             );
         }
-        Ok(Self { model, options, task, protocol, fixed, false_triples, remarks })
+        Ok(Self { model: model.clone(), options, task, protocol, fixed: fixed.cloned(), false_triples, remarks })
     }
 
     pub fn graph(&self) -> &Graph {
@@ -71,13 +71,13 @@ impl<'a> Exam<'a> {
     /// Ranks some of what is [asked](Self::asked).
     pub fn rank(&self, predictor: &mut Predictor, asked: &[(Triple, Side)], watch: Watch) -> Result<Vec<Rank>> {
         let Protocol { known, candidates, .. } = &self.protocol;
-        if let Some(negatives) = self.fixed {
+        if let Some(negatives) = &self.fixed {
             rank_fixed(predictor, (negatives.per_side(), &|triple, side| Ok(negatives.of(triple, side)?)), asked, watch)
         } else if self.task.is_entity() {
             rank_all(predictor, known, asked, candidates.as_deref(), watch)
         } else {
             let triples: Vec<Triple> = asked.iter().map(|asked| asked.0).collect();
-            rank_relations(predictor, known, &triples, &relations::candidates(self.model, self.graph()), watch)
+            rank_relations(predictor, known, &triples, &relations::candidates(&self.model, self.graph()), watch)
         }
     }
 
@@ -88,40 +88,39 @@ impl<'a> Exam<'a> {
     }
 
     /// The whole evaluation, with this predictor's scores.
-    pub fn sit(&self, mut predictor: Predictor, watch: Watch) -> Result<Evaluation> {
+    pub fn run(&self, mut predictor: Predictor, watch: Watch) -> Result<Evaluation> {
         let ranks = self.rank(&mut predictor, self.asked(), watch)?;
-        self.conclude(predictor, ranks, watch)
+        self.summarise(predictor, ranks, watch)
     }
 
     /// All but the model's ranks: its figures, the baseline's, the counts and the breakdowns.
-    pub fn conclude(&self, predictor: Predictor, ranks: Vec<Rank>, watch: Watch) -> Result<Evaluation> {
-        let (graph, &EvalOptions { split, ties, .. }, task) = (self.graph(), &self.options, self.task);
+    pub fn summarise(&self, predictor: Predictor, ranks: Vec<Rank>, watch: Watch) -> Result<Evaluation> {
+        let graph = self.graph();
+        let EvalOptions { split, ties, .. } = self.options;
         let count_with = |entities: &[EntityId]| {
             let is_among = |end: &EntityId| entities.binary_search(end).is_ok();
             ranks.iter().filter(|rank| is_among(&rank.triple.head) || is_among(&rank.triple.tail)).count()
         };
         let mut counts = self.protocol.counts.clone();
-        (counts.unlearned_entity, counts.new_entity) =
-            (count_with(&predictor.lacking()), count_with(predictor.newcomers()));
+        counts.unlearned_entity = count_with(&predictor.scope.lacking());
+        counts.new_entity = count_with(predictor.newcomers());
         counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
         let figures = self.figures(predictor, &ranks, watch)?;
         let mut popularity = Model::method("degree").expect("degree is a method").prepare(graph)?;
         let popular = self.rank(&mut popularity, self.asked(), watch)?;
         let baseline = self.figures(popularity, &popular, watch)?;
         let by = self.options.by.iter().map(|&by| (by, by.groups(graph, &ranks, ties))).collect();
-        let fixed_negatives = self.fixed.map(FixedNegatives::per_side);
-        let (trained_on_share, remarks) = (self.protocol.trained_on_share, self.remarks.clone());
         Ok(Evaluation {
             figures,
             baseline,
             split,
-            task,
-            fixed_negatives,
+            task: self.task,
+            fixed_negatives: self.fixed.as_ref().map(FixedNegatives::per_side),
             ties,
             counts,
             by,
-            trained_on_share,
-            remarks,
+            trained_on_share: self.protocol.trained_on_share,
+            remarks: self.remarks.clone(),
             ranks,
         })
     }
