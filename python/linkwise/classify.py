@@ -101,6 +101,7 @@ def train(
     types: bool = False,
     relation: Name | None = None,
     valid: Data = None,
+    resume: bool = False,
     on_validation: Callback | None = None,
     threads: int | None = None,
     progress: bool = True,
@@ -109,16 +110,17 @@ def train(
     """Trains a classifier. The edges that state the classes are kept out of the graph.
 
     Args:
-        output: A model file to write.
+        output: A model file to write, with a checkpoint beside it that survives Ctrl-C and crashes.
         types: Take the entities' types for their classes.
         relation: Take the tails of this relation for the classes of its heads.
         valid: Labels to validate on. By default the folder's, or some held out; `valid_share=0` keeps none back.
+        resume: Go on from the checkpoint beside `output`.
         on_validation: Is called after each validation. If it returns True, the run ends with its best weights.
         settings: Any of `linkwise classify train --help`, such as `label_share`, `seed`, `dim` and `epochs`.
     """
     graph, chosen = as_graph(graph), plain_settings(settings, lists=("leave_out", "keep"))
     options = {"types": types, "relation": name_of(relation), "name": graph._name, "threads": threads}
-    options["label_column"] = name_of(label_column)
+    options |= {"label_column": name_of(label_column), "resume": resume}
     sources = _sources(graph, labels=labels, valid=valid)
     with Training(progress, {"validation": on_validation}, settings=chosen, **options) as job:
         handle, report, inputs = _native.train_classifier(job, graph._handle, sources, output, graph._files)

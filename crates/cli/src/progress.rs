@@ -5,9 +5,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use linkwise::Model;
-use linkwise::train::{Event, Progress};
+use linkwise::train::{Control, Ending, Event, Progress, Trained, Trainer, checkpoint_path};
+use serde::Serialize;
 
+use crate::interruption::Interruption;
 use crate::output::{count, print, tell};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -85,10 +86,30 @@ impl Drop for Status {
     }
 }
 
-/// Says on standard output how a run ended. `why` follows its length.
-pub fn print_ending(output: &Path, model: &Model, progress: &Progress, why: &str) -> std::io::Result<()> {
-    let (output, steps, Progress { epoch, seconds, .. }) = (output.display(), count(progress.step), progress);
-    print(format_args!("wrote {output} after {steps} steps ({epoch:.2} epochs, {seconds:.0}s){why}"))?;
-    let (metric, step) = (progress.metric.to_uppercase(), count(model.history().steps));
-    progress.best.map_or(Ok(()), |best| print(format_args!("validation {metric} {best:.4}, at step {step}")))
+/// Trains to the end with progress shown, or until a signal comes.
+pub fn run_to_file(trainer: Trainer<impl Serialize>, output: &Path) -> anyhow::Result<Trained> {
+    let interruption = Interruption::watch(trainer.saving(), &checkpoint_path(output))?;
+    let mut status = Status::new();
+    Ok(trainer.run(Some(output), &mut |event| {
+        status.show(event);
+        if interruption.has_come() { Control::Interrupt } else { Control::Continue }
+    })?)
+}
+
+/// Says on standard output how a run ended.
+pub fn print_ending(output: &Path, trained: &Trained) -> std::io::Result<()> {
+    let Progress { step, epoch, seconds, metric, best, .. } = trained.progress;
+    let why = match trained.ending {
+        Ending::Stalled => ", when validation stopped improving",
+        Ending::Time => ", when the time was up",
+        Ending::Steps | Ending::Asked => "",
+    };
+    let output = output.display();
+    print(format_args!("wrote {output} after {} steps ({epoch:.2} epochs, {seconds:.0}s){why}", count(step)))?;
+    let Some(best) = best else { return Ok(()) };
+    print(format_args!(
+        "validation {} {best:.4}, at step {}",
+        metric.to_uppercase(),
+        count(trained.model.history().steps)
+    ))
 }

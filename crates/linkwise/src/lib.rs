@@ -25,15 +25,18 @@
 //! ```
 
 mod affine;
+mod choices;
 pub mod classify;
 pub mod download;
 mod error;
 pub mod explain;
 mod families;
+mod hiding;
 mod known;
 pub mod model;
 pub mod named;
 mod nearby;
+mod options;
 pub mod parameters;
 pub mod paths;
 mod predict;
@@ -41,6 +44,7 @@ mod progress;
 mod propagate;
 mod random;
 pub mod rank;
+mod recipe;
 pub mod selftest;
 pub mod session;
 mod store;
@@ -53,13 +57,13 @@ pub use linkwise_graph as graph;
 pub use linkwise_graph::{Dataset, EntityId, Graph, Kind, Message, Query, ReadOptions, RelationId, Side, Triple};
 pub use linkwise_graph::{memory, message};
 pub use linkwise_kernels::{Isa, Loss};
-pub use model::Model;
+pub use model::{Model, Settings};
 pub use predict::{Answer, Mark, PredictOptions, Predictor};
 pub use progress::{Watch, unwatched};
 pub use rank::{EvalOptions, Evaluation, evaluate};
 pub use session::Session;
 pub use store::FORMAT_VERSION;
-pub use train::{Settings, train};
+pub use train::train;
 
 /// Without an early exit, the compiler checks a vector at a time.
 fn all_finite(values: &[f32]) -> bool {

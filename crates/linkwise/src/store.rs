@@ -1,20 +1,19 @@
 //! The model file: safetensors, with the architecture, the relations and a format version in its header.
 //!
-//! A model with a vector per entity keeps their ids and tokens as tensors, since a header's size is limited.
 //! A checkpoint is a model file with more in it, so whatever opens a model opens a checkpoint.
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use linkwise_graph::{Vocabulary, printable, write_atomically};
+use linkwise_graph::{printable, write_atomically};
 use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensorError, SafeTensors};
+use safetensors::{SafeTensorError, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::download::{Download, cache_folder};
-use crate::model::nodepiece::Tokens;
+use crate::model::stored::{StoredTensor, TensorFile};
 use crate::model::{Architecture, Entities, History, Sketch};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
@@ -26,11 +25,6 @@ pub const FORMAT_VERSION: u64 = 3;
 const MOST_ID_BYTES: usize = 32 << 20;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
 const KEY: &str = "linkwise";
-/// The entities' ids, joined, and the length of each in bytes.
-const ID_TENSORS: [&str; 2] = ["entities.ids", "entities.id_lengths"];
-const TOKEN_TENSORS: [&str; 3] = ["tokens.anchors", "tokens.layout", "tokens.rows"];
-/// What version 1 has in place of the last two: four bytes to a slot.
-const WIDE_TOKEN_TENSORS: [&str; 2] = ["tokens.nearest", "tokens.kinds"];
 
 #[derive(Serialize, Deserialize)]
 struct Header {
@@ -60,33 +54,22 @@ fn checksum<'a>(tensors: impl Iterator<Item = &'a (String, TensorView<'a>)>) -> 
 
 /// The bytes of a model file, with a checkpoint's state and flat tensors if it is one.
 pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]) -> Vec<u8> {
-    let own = model
-        .parameters
-        .tensors()
-        .iter()
-        .map(|tensor| (&*tensor.name, tensor.shape.clone(), &model.parameters[tensor.span]));
-    let all = own.chain(extras.iter().map(|&(name, values)| (name, vec![values.len()], values)));
-    let view =
-        |shape, values| TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)).expect("the shape fits");
-    let mut tensors: Vec<_> = all.map(|(name, shape, values)| (name.to_owned(), view(shape, values))).collect();
-    let ids = || model.entities.iter().flat_map(|entities| entities.names.iter().map(|entry| entry.1));
-    let (text, lengths): (String, Vec<u32>) = (ids().collect(), ids().map(|id| id.len() as u32).collect());
-    let tokens = model.entities.as_deref().and_then(|entities| entities.tokens.as_ref());
-    let stored = tokens.map(Tokens::stored);
-    if model.entities.is_some() {
-        let mut add = |name: &str, dtype, shape, bytes| {
-            tensors.push((name.to_owned(), TensorView::new(dtype, shape, bytes).expect("the shape fits")));
-        };
-        add(ID_TENSORS[0], Dtype::U8, vec![text.len()], text.as_bytes());
-        add(ID_TENSORS[1], Dtype::U32, vec![lengths.len()], bytemuck::cast_slice(&lengths));
-        if let (Some(tokens), Some((layout, rows))) = (tokens, &stored) {
-            add(TOKEN_TENSORS[0], Dtype::U32, vec![tokens.anchors.len()], bytemuck::cast_slice(&tokens.anchors));
-            add(TOKEN_TENSORS[1], Dtype::U32, vec![layout.len()], bytemuck::cast_slice(layout));
-            add(TOKEN_TENSORS[2], Dtype::U8, vec![lengths.len(), tokens.row_bytes()], rows);
-        }
+    let weights = model.parameters.tensors().iter();
+    let weights = weights.map(|one| StoredTensor::floats(&one.name, one.shape.clone(), &model.parameters[one.span]));
+    let mut stored: Vec<StoredTensor> = weights.collect();
+    stored.extend(extras.iter().map(|&(name, values)| StoredTensor::floats(name, vec![values.len()], values)));
+    if let Some(entities) = &model.entities {
+        stored.extend(entities.to_tensors());
     }
+    stored.extend(model.family().further_tensors(model));
+    let tensors: Vec<_> = stored
+        .iter()
+        .map(|one| {
+            (one.name.clone(), TensorView::new(one.dtype, one.shape.clone(), &one.bytes).expect("the shape fits"))
+        })
+        .collect();
     let header = Header {
-        format_version: model.version_to_write(),
+        format_version: model.family().format_version(),
         architecture: model.architecture.clone(),
         relations: model.relations.iter().map(|(_, text)| text.to_owned()).collect(),
         anchors: model.anchors.clone(),
@@ -103,7 +86,7 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
 /// A model file whose header has been read and whose checksum is right. Its errors are the problem, without a path.
 pub(crate) struct Opened<'a> {
     header: Header,
-    tensors: SafeTensors<'a>,
+    file: TensorFile<'a>,
 }
 
 fn damaged(detail: impl std::fmt::Display) -> String {
@@ -135,7 +118,7 @@ impl<'a> Opened<'a> {
         if checksum(tensors.tensors().iter()) != header.checksum {
             return Err(damaged("its checksum is wrong"));
         }
-        Ok(Self { header, tensors })
+        Ok(Self { file: TensorFile { format_version: header.format_version, tensors }, header })
     }
 
     /// What a checkpoint has beyond the model, or null.
@@ -144,42 +127,15 @@ impl<'a> Opened<'a> {
     }
 
     pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, String> {
-        let tensor =
-            self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::F32 && tensor.shape() == shape);
-        let tensor = tensor.ok_or_else(|| damaged(format!("it has no tensor {name} of shape {shape:?}")))?;
-        Ok(bytemuck::pod_collect_to_vec(tensor.data()))
-    }
-
-    /// The values of a tensor of whole numbers, and the size of its last axis.
-    fn integers(&self, name: &str) -> Option<(Vec<u32>, usize)> {
-        let tensor = self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::U32)?;
-        Some((bytemuck::pod_collect_to_vec(tensor.data()), *tensor.shape().last()?))
-    }
-
-    /// None if they are absent or malformed, which a model that needs them reports.
-    fn entities(&self) -> Option<Entities> {
-        let (mut text, (lengths, _)) = (self.tensors.tensor(ID_TENSORS[0]).ok()?.data(), self.integers(ID_TENSORS[1])?);
-        let mut ids = lengths.iter().map(|&length| str::from_utf8(text.split_off(..length as usize)?).ok());
-        let mut names = Vocabulary::with_capacity(lengths.len());
-        ids.try_for_each(|id| id.map(|id| _ = names.insert(id)))?;
-        (names.len() == lengths.len()).then(|| Entities::named(names, self.tokens()))
-    }
-
-    fn tokens(&self) -> Option<Tokens> {
-        let (anchors, _) = self.integers(TOKEN_TENSORS[0])?;
-        if self.header.format_version == 1 {
-            let (nearest, kinds) = (self.integers(WIDE_TOKEN_TENSORS[0])?, self.integers(WIDE_TOKEN_TENSORS[1])?);
-            return Tokens::new(anchors, [nearest.1, kinds.1], &nearest.0, &kinds.0);
-        }
-        let (layout, rows) = (self.integers(TOKEN_TENSORS[1])?.0, self.tensors.tensor(TOKEN_TENSORS[2]).ok()?);
-        Tokens::from_stored(anchors, layout.try_into().ok()?, rows.data().to_vec())
+        self.file.floats(name, shape).ok_or_else(|| damaged(format!("it has no tensor {name} of shape {shape:?}")))
     }
 
     pub fn model(&self) -> Result<Model, String> {
         let mut model =
             Model::without_weights(self.header.architecture.clone(), self.header.relations.iter().collect());
-        model.entities = self.entities().map(Arc::new);
+        model.entities = Entities::from_tensors(&self.file).map(Arc::new);
         model.anchors = self.header.anchors.clone();
+        self.header.architecture.family().read_further_tensors(&mut model, &self.file);
         let layout = model.layout().map_err(damaged)?;
         let mut values = Vec::new();
         for tensor in &layout.tensors {
@@ -228,17 +184,9 @@ impl Model {
         )))
     }
 
-    fn version_to_write(&self) -> u64 {
-        match &self.architecture {
-            Architecture::Nbfnet(shape) if shape.relation_start || shape.entity_bias => 3,
-            Architecture::Nodepiece(_) | Architecture::Classifier(_) => 2,
-            _ => 1,
-        }
-    }
-
     /// The version of the file that it was read from, or else of the one that it would be written to.
     pub fn format_version(&self) -> u64 {
-        self.read_as.unwrap_or_else(|| self.version_to_write())
+        self.read_as.unwrap_or_else(|| self.family().format_version())
     }
 
     /// Reads a model file or a checkpoint.

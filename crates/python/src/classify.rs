@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use linkwise::Result;
 use linkwise::classify::{Classes, Classifier, ClassifierSettings};
-use linkwise::graph::{OutputClaim, check_output, class_file};
+use linkwise::graph::{check_output, class_file};
 use linkwise::named::{ClassSource, Names};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -17,7 +17,7 @@ use crate::model::Model;
 use crate::options::Options;
 use crate::source::{Source, reading};
 use crate::table::{Table, table};
-use crate::training::observer;
+use crate::training::{checkpoint_to_resume, observer};
 
 /// Any of `labels`, `valid`, and `data`, which is the path that the graph was read from.
 type Sources = HashMap<String, Source>;
@@ -62,17 +62,21 @@ pub fn train_classifier(
         caller.notes([&classes].into_iter().chain(&valid).flat_map(Classes::notes));
         let test_file = path(&sources, "data").map(|data| class_file(data, "test")).transpose()?.flatten();
         inputs.extend([file, valid_file, test_file].into_iter().flatten());
-        output.as_ref().map_or(Ok(()), |output| check_output(output, inputs.iter().map(PathBuf::as_path)))?;
-        let _claim = output.as_ref().map(OutputClaim::take).transpose()?;
-        let observer = &mut observer(caller, options.or_default("awaited")?);
-        let (mut classifier, progress) =
-            Classifier::train_watched(data, &classes, valid.as_ref(), &settings, observer)?;
-        options.text("name")?.inspect(|name| classifier.credit(name));
+        let output = output.as_deref();
         if let Some(output) = output {
-            caller.begin_writing()?;
-            classifier.save(output)?;
+            caller.wait_for_abandoned_runs()?;
+            check_output(output, inputs.iter().map(PathBuf::as_path))?;
         }
-        Ok((classifier.model().clone().into(), classifier.report(&progress).to_string(), inputs))
+        let checkpoint = checkpoint_to_resume(options, output)?;
+        let mut trainer = Classifier::trainer(data, &classes, valid.as_ref(), &settings, checkpoint.as_deref())?;
+        options.text("name")?.inspect(|name| trainer.credit(name));
+        if output.is_some() {
+            caller.begin_training(trainer.saving())?;
+        }
+        let settings = trainer.settings().clone();
+        let trained = trainer.run(output, &mut observer(caller, options.or_default("awaited")?))?;
+        let report = Classifier::try_from(trained.model.clone())?.report(&trained, &settings);
+        Ok((trained.model.into(), report.to_string(), inputs))
     })
 }
 

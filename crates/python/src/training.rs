@@ -1,7 +1,7 @@
 //! Training, here or with gradients from workers.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -16,11 +16,21 @@ use serde_json::json;
 use crate::graph::Graph;
 use crate::job::{self, Caller, Listener};
 use crate::model::Model;
+use crate::options::Options;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 
 fn datasets(graphs: &[Graph]) -> Vec<Dataset> {
     graphs.iter().map(|graph| Dataset::clone(&graph.data)).collect()
+}
+
+/// The checkpoint beside the output, if the run is to go on from it.
+pub fn checkpoint_to_resume(options: &Options, output: Option<&Path>) -> Result<Option<PathBuf>> {
+    match (options.or_default("resume")?, output) {
+        (false, _) => Ok(None),
+        (true, Some(output)) => Ok(Some(checkpoint_path(output))),
+        (true, None) => Err(Error::Settings("resume needs the output of the run to go on from".into())),
+    }
 }
 
 /// Passes a run's events on. The run waits for Python only where a callback could stop it.
@@ -91,15 +101,14 @@ pub fn train(
             caller.wait_for_abandoned_runs()?;
             check_output(output, inputs())?;
         }
-        let checkpoint = output.map(checkpoint_path);
-        if origin.is_some() && options.or_default("resume")? {
+        let checkpoint = checkpoint_to_resume(options, output)?;
+        if origin.is_some() && checkpoint.is_some() {
             caller.note(message!(setting("from"), " has no effect: a resumed run goes on from its checkpoint"));
         }
-        let start = match (options.or_default("resume")?, &checkpoint, origin) {
-            (true, Some(checkpoint), _) => Start::Resume(checkpoint),
-            (true, None, _) => return Err(Error::Settings("resume needs the output of the run to go on from".into())),
-            (false, _, Some(origin)) => Start::From(Box::new(linkwise::Model::clone(&origin.model))),
-            (false, _, None) => Start::Fresh,
+        let start = match (&checkpoint, origin) {
+            (Some(checkpoint), _) => Start::Resume(checkpoint),
+            (None, Some(origin)) => Start::From(Box::new(linkwise::Model::clone(&origin.model))),
+            (None, None) => Start::Fresh,
         };
         let mut trainer = Trainer::on(options.device()?, &datasets(&graphs), &settings, start)?;
         trainer.count_start_up(Duration::from_secs_f64(options.or_default("reading_seconds")?));

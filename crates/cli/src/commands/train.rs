@@ -3,14 +3,13 @@ use std::time::Instant;
 
 use anyhow::Result;
 use linkwise::named::data_name;
-use linkwise::train::{Control, Ending, Start, Trained, Trainer, Validation, checkpoint_path};
+use linkwise::train::{Start, Trained, Trainer, Validation, checkpoint_path};
 use linkwise::{Dataset, Model, Settings};
 use serde_json::{Value, json};
 
 use crate::args::{Global, ReadArgs, check_output, usage};
-use crate::interruption::Interruption;
 use crate::output::{count, note, note_hidden_file, print, print_json, tell};
-use crate::progress::{Status, print_ending};
+use crate::progress::{print_ending, run_to_file};
 
 /// Train a model. Whatever is not set is chosen to suit the graph
 #[derive(clap::Args)]
@@ -95,7 +94,9 @@ impl Train {
 
     pub fn run(self, global: &Global) -> Result<()> {
         let started = Instant::now();
-        let (settings, device, checkpoint) = (self.settings(global)?, global.device()?, checkpoint_path(&self.output));
+        let settings = self.settings(global)?;
+        let device = global.device()?;
+        let checkpoint = checkpoint_path(&self.output);
         check_output(&self.output, self.config.as_deref())?;
         self.note_unused(&settings);
         let start = match &self.from {
@@ -117,29 +118,15 @@ impl Train {
         trainer.notes().iter().for_each(tell);
         let settings = trainer.settings().clone();
         tell(format_args!("{} parameters; {}", count(trainer.weights().values().len()), listed(&settings)));
-
-        let interruption = Interruption::watch(trainer.saving(), &checkpoint)?;
-        let mut status = Status::new();
-        let trained = trainer.run(Some(&self.output), &mut |event| {
-            status.show(event);
-            if interruption.has_come() { Control::Interrupt } else { Control::Continue }
-        });
-        drop((status, interruption));
-        self.report(global, &settings, trained?)
+        self.report(global, &settings, run_to_file(trainer, &self.output)?)
     }
 
     fn report(&self, global: &Global, settings: &Settings, trained: Trained) -> Result<()> {
         if global.json {
             return Ok(print_json(&trained.report(settings))?);
         }
-        let Trained { model, progress, ending, validation, .. } = trained;
-        let why = match ending {
-            Ending::Stalled => ", when validation stopped improving",
-            Ending::Time => ", when the time was up",
-            Ending::Steps | Ending::Asked => "",
-        };
-        print_ending(&self.output, &model, &progress, why)?;
-        Ok(validation.map_or(Ok(()), |validation| print(described(&validation)))?)
+        print_ending(&self.output, &trained)?;
+        Ok(trained.validation.map_or(Ok(()), |validation| print(described(&validation)))?)
     }
 }
 

@@ -40,6 +40,26 @@ fn a_folder_of_labels_is_trained_on_measured_and_answered_for() {
 }
 
 #[test]
+fn a_classifier_that_is_resumed_equals_one_that_never_stopped() {
+    let desk = Desk::with_facts();
+    desk.write("labels.tsv", &labels(0..150));
+    let train = "classify train facts.tsv --labels labels.tsv";
+    let settings = "--dim 8 --batch-size 50 --valid-share 0.2";
+    desk.text(&format!("{train} -o whole {settings} --max-steps 50"));
+    desk.text(&format!("{train} -o stopped {settings} --max-steps 25"));
+    assert_eq!(desk.json(&format!("{train} -o stopped --resume --max-steps 50"))["steps"], 50);
+    let [whole, stopped] = ["whole", "stopped"].map(|name| std::fs::read(desk.path(name)).unwrap());
+    assert!(whole == stopped);
+
+    desk.fails(&format!("{train} -o stopped --resume --dim 16"), 2, "8 in the run that is resumed");
+    desk.fails("train facts.tsv -o stopped --resume", 1, "predicts classes");
+    desk.text("train facts.tsv -o links --dim 4 --max-steps 1");
+    desk.fails(&format!("{train} -o links --resume"), 1, "predicts links");
+    desk.write("labels.tsv", &labels(1..150));
+    desk.fails(&format!("{train} -o stopped --resume"), 1, "other data");
+}
+
+#[test]
 fn rdf_types_are_classes_and_their_edges_are_left_out() {
     let (desk, kind) = (Desk::new(), |n: usize| ["Author", "Singer"][n % 2]);
     let person = |n| format!(":p{n} a :{} ; :{} :w{n} .\n", kind(n), ["wrote", "sang"][n % 2]);

@@ -7,26 +7,24 @@ use linkwise_graph::{Dataset, EntityId, printable};
 use rand::seq::SliceRandom;
 
 use super::classes::{Classes, Found, Labelled};
-use super::settings::Recipe;
+use super::recipe::ClassRecipe;
+use crate::model::classifier::Example;
 use crate::random::{Purpose, stream};
 use crate::{Error, Result};
 
-/// An entity, and the positions of those of its classes that the classifier knows.
-pub(super) type Example = (EntityId, Vec<u32>);
-
-/// The share of the entities that is held out for validation, and the most of them.
-const HELD_OUT: (f64, usize) = (0.1, 5000);
+/// The share of the entities that is held out for validation.
+const VALID_SHARE: f64 = 0.1;
+const MOST_HELD_OUT: usize = 5000;
 /// With fewer entities, a validation would cost more in labels than its choice of weights is worth.
 const ENOUGH_TO_HOLD_OUT: usize = 1000;
 
-/// In the order of the entities' numbers.
 pub(super) fn numbered(labelled: &[Labelled], classes: &[String]) -> Vec<Example> {
     let positions: HashMap<&str, u32> = classes.iter().map(String::as_str).zip(0..).collect();
-    let example =
-        |(entity, own): &Labelled| (*entity, own.iter().filter_map(|class| positions.get(class)).copied().collect());
-    let mut examples: Vec<Example> = labelled.iter().map(example).collect();
-    examples.sort_unstable();
-    examples
+    let example = |(entity, own): &Labelled| Example {
+        entity: *entity,
+        classes: own.iter().filter_map(|class| positions.get(class)).copied().collect(),
+    };
+    labelled.iter().map(example).collect()
 }
 
 pub(super) struct Division<'a> {
@@ -55,21 +53,22 @@ fn take<'a>(from: &mut Vec<Labelled<'a>>, share: f64, at_most: usize) -> Vec<Lab
 impl<'a> Division<'a> {
     pub fn new(
         data: &Dataset,
-        (classes, valid): (&'a Classes, Option<&'a Classes>),
-        recipe: &Recipe,
+        classes: &'a Classes,
+        valid: Option<&'a Classes>,
+        recipe: &ClassRecipe,
         notes: &mut Vec<String>,
     ) -> Result<Self> {
         let mut train = present(classes, data, "labelled", notes)?;
         let labelled = train.len();
-        train.shuffle(&mut stream(recipe.seed, Purpose::Labelled, [0, 0]));
+        train.shuffle(&mut stream(recipe.stepping.seed, Purpose::Labelled, [0, 0]));
         let unused = take(&mut train, 1.0 - recipe.label_share, usize::MAX);
         if let count @ 1.. = unused.len() {
             notes
                 .push(format!("{count} of the {labelled} labelled entities are not used, and can test the classifier"));
         }
         let Some(valid) = valid else {
-            let usual = if train.len() < ENOUGH_TO_HOLD_OUT { 0.0 } else { HELD_OUT.0 };
-            let valid = take(&mut train, recipe.valid_share.unwrap_or(usual), HELD_OUT.1);
+            let usual = if train.len() < ENOUGH_TO_HOLD_OUT { 0.0 } else { VALID_SHARE };
+            let valid = take(&mut train, recipe.valid_share.unwrap_or(usual), MOST_HELD_OUT);
             notes.extend((!valid.is_empty()).then(|| format!("held out {} entities for validation", valid.len())));
             return Ok(Self { train, valid, unused, is_carved: true });
         };

@@ -1,12 +1,11 @@
-//! The edges that state the classes. A classifier that saw them would learn only to read them, and would know nothing
-//! about an entity that lacks one.
+//! Finding the edges that state the classes. A classifier that saw them would learn only to read them, and would know
+//! nothing about an entity that lacks one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use linkwise_graph::{Dataset, EntityId, Graph, Id, Kind, RelationId, Triple};
-use serde::{Deserialize, Serialize};
+use linkwise_graph::{Dataset, EntityId, Id, Kind, RelationId};
 
-use super::ClassifierSettings;
+use super::Giveaways;
 use super::classes::Labelled;
 use crate::Result;
 
@@ -16,29 +15,19 @@ const NEARLY_ALWAYS: f64 = 0.9;
 /// Fewer such edges than this are chance.
 const FEWEST: f64 = 3.0;
 
-/// The edges that a classifier leaves out of every graph, by the ids in the files.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Giveaways {
-    /// The relations whose edges are left out where they end at one of the `classes`.
-    pub stating: Vec<String>,
-    /// The entities that stand for classes.
-    pub classes: Vec<String>,
-    /// The relations that are left out altogether.
-    pub whole: Vec<String>,
-}
-
 /// A text without its case or the marks between its words.
 fn plain(text: &str) -> String {
     text.to_lowercase().replace([' ', '_', '-'], "")
 }
 
 impl Giveaways {
-    pub(super) fn find(data: &Dataset, labelled: &[&Labelled], settings: &ClassifierSettings) -> Result<Self> {
+    pub(super) fn find(data: &Dataset, labelled: &[&Labelled], keep: &[String], leave_out: &[String]) -> Result<Self> {
         let (graph, ids) = (&data.train, data.train.entities());
-        let relations = |texts: &Option<Vec<String>>| -> Result<BTreeSet<RelationId>> {
-            texts.iter().flatten().map(|text| Ok(data.labels.find_relation(graph, text)?)).collect()
+        let relations = |texts: &[String]| -> Result<BTreeSet<RelationId>> {
+            texts.iter().map(|text| Ok(data.labels.find_relation(graph, text)?)).collect()
         };
-        let (kept, whole) = (relations(&settings.keep)?, relations(&settings.leave_out)?);
+        let kept = relations(keep)?;
+        let whole = relations(leave_out)?;
         let all: BTreeSet<String> = labelled.iter().flat_map(|(_, own)| own).map(|class| plain(class)).collect();
         // A class may be written as an entity's id, with or without its namespace, or as its name.
         let is_among = |classes: &BTreeSet<String>, entity: EntityId| {
@@ -68,21 +57,5 @@ impl Giveaways {
             classes: sorted(classes.map(|entry| entry.1).collect()),
             whole: sorted(whole.into_iter().map(|id| graph.relations().text(id)).collect()),
         })
-    }
-
-    /// The graph without them.
-    pub(crate) fn removed_from(&self, graph: &Graph) -> Graph {
-        let relations = |texts: &[String]| -> BTreeSet<RelationId> {
-            texts.iter().filter_map(|text| graph.relations().get(text)).collect()
-        };
-        let (stating, whole) = (relations(&self.stating), relations(&self.whole));
-        if stating.is_empty() && whole.is_empty() {
-            return graph.clone();
-        }
-        let classes: BTreeSet<EntityId> = self.classes.iter().filter_map(|id| graph.entities().get(id)).collect();
-        let gives_away = |Triple { head, relation, tail }: &Triple| {
-            whole.contains(relation) || stating.contains(relation) && (classes.contains(head) || classes.contains(tail))
-        };
-        graph.with_triples(graph.triples().iter().filter(|triple| !gives_away(triple)).copied().collect())
     }
 }

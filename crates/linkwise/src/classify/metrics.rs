@@ -13,9 +13,12 @@ use crate::{Error, Result};
 
 /// The score of a class or an entity that the classifier cannot answer for.
 const UNKNOWN: f32 = f32::MIN;
+/// What the baseline does.
+pub(crate) const COMMONEST: &str = "gives the commonest class";
 
 /// The figures of one set of scores.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct ClassFigures {
     /// The share of the entities whose best class is one of their own.
     pub accuracy: f64,
@@ -27,6 +30,7 @@ pub struct ClassFigures {
 
 /// The figures of one class.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct PerClass {
     /// The class.
     pub class: String,
@@ -40,6 +44,7 @@ pub struct PerClass {
 
 /// A classifier's figures, beside those of giving every entity the commonest classes.
 #[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct ClassEvaluation {
     /// The classifier's.
     #[serde(flatten)]
@@ -61,12 +66,12 @@ pub struct ClassEvaluation {
 }
 
 /// Scores, [entity, class], with the positions of each entity's true classes. Those may lie beyond the scored ones.
-pub(super) struct Judged<'a> {
+pub(super) struct Scored<'a> {
     pub scores: &'a [f32],
     pub truth: &'a [Vec<u32>],
 }
 
-impl Judged<'_> {
+impl Scored<'_> {
     fn width(&self) -> usize {
         self.scores.len() / self.truth.len()
     }
@@ -97,6 +102,11 @@ impl Judged<'_> {
     }
 }
 
+/// The baseline's scores, [entity, class], for classes that stand commonest first.
+pub(super) fn by_commonness(entities: usize, classes: usize) -> Vec<f32> {
+    (0..classes).map(|class| -(class as f32)).collect::<Vec<_>>().repeat(entities)
+}
+
 fn wilson(share: f64, count: usize) -> [f64; 2] {
     let (count, pull) = (count as f64, Z * Z / count as f64);
     let margin = Z * (share * (1.0 - share) / count + pull / (4.0 * count)).sqrt();
@@ -123,8 +133,8 @@ pub(super) fn evaluate(classifier: &Classifier, data: &Dataset, classes: &Classe
 
     let mut scores = classifier.scores(graph, &present.iter().map(|one| one.0).collect::<Vec<_>>())?;
     scores.resize(truth.len() * learned, UNKNOWN);
-    let (figures, each) = Judged { scores: &scores, truth: &truth }.figures(names.len());
-    scores.iter_mut().zip((0..learned).cycle()).for_each(|(score, class)| *score = -(class as f32));
+    let (figures, each) = Scored { scores: &scores, truth: &truth }.figures(names.len());
+    let scores = by_commonness(truth.len(), learned);
     let per_class = |((_, class), (entities, separation)): ((_, &str), (usize, Option<Separation>))| PerClass {
         class: class.to_owned(),
         entities,
@@ -134,7 +144,7 @@ pub(super) fn evaluate(classifier: &Classifier, data: &Dataset, classes: &Classe
     Ok(ClassEvaluation {
         accuracy_interval: wilson(figures.accuracy, truth.len()),
         figures,
-        baseline: Judged { scores: &scores, truth: &truth }.figures(names.len()).0,
+        baseline: Scored { scores: &scores, truth: &truth }.figures(names.len()).0,
         entities: truth.len(),
         learned_from: labelled - truth.len(),
         absent: absent.len(),

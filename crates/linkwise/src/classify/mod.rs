@@ -22,8 +22,9 @@ mod classes;
 mod examples;
 mod giveaways;
 mod metrics;
-mod network;
-mod run;
+mod objective;
+mod recipe;
+mod set_up;
 mod settings;
 
 use std::path::Path;
@@ -32,15 +33,15 @@ use linkwise_graph::{Dataset, EntityId, Graph};
 use linkwise_kernels::Dropout;
 
 pub use classes::Classes;
-pub use giveaways::Giveaways;
+pub(crate) use metrics::COMMONEST;
 pub use metrics::{ClassEvaluation, ClassFigures, PerClass};
-pub use network::ClassifierShape;
-use network::Network;
 pub use settings::ClassifierSettings;
 
 use crate::model::Architecture;
+use crate::model::classifier::Network;
+pub use crate::model::classifier::{ClassifierShape, Giveaways};
 use crate::parameters::Gradient;
-use crate::train::Control;
+use crate::train::{Control, Event, Progress};
 use crate::{Error, Model, Result};
 
 /// The most scores that are held at a time.
@@ -52,6 +53,7 @@ pub struct Classifier(Model);
 
 /// A class that is predicted for an entity.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct ClassScore<'a> {
     /// The class, as it was written in the labels.
     pub class: &'a str,
@@ -80,6 +82,19 @@ impl Classifier {
         Ok(Self::train_watched(data, classes, None, settings, &mut |_| Control::Continue)?.0)
     }
 
+    /// Like [`train`](Self::train), with the best weights chosen on `valid` if that is given. The observer is told of
+    /// notes, steps and validations, and can end the run. Also returns where the run stood at its end.
+    pub fn train_watched(
+        data: &Dataset,
+        classes: &Classes,
+        valid: Option<&Classes>,
+        settings: &ClassifierSettings,
+        observer: &mut dyn FnMut(Event) -> Control,
+    ) -> Result<(Self, Progress)> {
+        let trained = Self::trainer(data, classes, valid, settings, None)?.run(None, observer)?;
+        Ok((Self(trained.model), trained.progress))
+    }
+
     /// Reads a classifier's file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Model::load(path)?.try_into()
@@ -105,11 +120,6 @@ impl Classifier {
         &self.shape().classes
     }
 
-    /// Records that it has learned from the data set of this name.
-    pub fn credit(&mut self, name: &str) {
-        self.0.history.trained_on.push(name.to_owned());
-    }
-
     /// For each entity in turn, a score for each of the [`classes`](Self::classes).
     pub fn scores(&self, graph: &Graph, entities: &[EntityId]) -> Result<Vec<f32>> {
         Network::new(&self.0, graph)?.scores(&self.0.parameters, entities)
@@ -125,8 +135,10 @@ impl Classifier {
             let likely = if self.shape().multi_label { all.partition_point(|one| one.score > 0.0) } else { 1 };
             all[..k.unwrap_or(likely.max(1)).min(all.len())].to_vec()
         };
-        let (mut network, count) = (Network::new(&self.0, graph)?, self.classes().len());
-        let (vectors, mut lists) = (network.vectors(&self.0.parameters, entities), Vec::new());
+        let mut network = Network::new(&self.0, graph)?;
+        let vectors = network.vectors(&self.0.parameters, entities);
+        let count = self.classes().len();
+        let mut lists = Vec::new();
         for vectors in vectors.chunks(MOST_SCORES.div_ceil(count) * self.shape().network.dim) {
             lists.extend(network.read_out(&self.0.parameters, vectors)?.chunks_exact(count).map(best));
         }
@@ -147,8 +159,9 @@ impl Classifier {
         (dropout, seed): (f32, u32),
         gradient: &mut Gradient,
     ) -> Result<f32> {
-        let examples = examples::numbered(&classes.find(&data.train, &data.labels)?.present, self.classes());
-        let (mut network, dropout) = (Network::new(&self.0, &data.train)?, Dropout { rate: dropout, key: seed });
-        Ok(network.gradient(&self.0.parameters, &examples, dropout, gradient))
+        let mut examples = examples::numbered(&classes.find(&data.train, &data.labels)?.present, self.classes());
+        examples.sort_unstable();
+        let dropout = Dropout { rate: dropout, key: seed };
+        Ok(Network::new(&self.0, &data.train)?.gradient(&self.0.parameters, &examples, dropout, gradient))
     }
 }

@@ -1,10 +1,10 @@
-//! What a training step gives a learner, and how its scores are judged.
+//! What a training step gives a learner, and the loss of its scores.
 
 use linkwise_graph::{EntityId, Triple};
 use linkwise_kernels::{Loss, add_scaled};
-use serde::Deserialize;
 
 use super::Question;
+use crate::recipe::Shaping;
 
 /// One optimiser step's questions, or one worker's share of them.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +17,7 @@ pub struct Batch {
     pub hidden: Vec<Triple>,
     /// Whether an undirected model's candidates are scored from the query's end alone, as when it ranks them.
     pub one_ended: bool,
-    /// How scores are judged.
+    /// The loss.
     pub loss: Loss,
     /// Each answer's part in the step's loss.
     pub weight: f32,
@@ -40,19 +40,19 @@ pub struct Marking {
 
 impl Batch {
     /// Returns a question's part of the loss, and writes the gradient of its candidates' scores.
-    pub(crate) fn judge(&self, question: usize, scores: &[f32], d_scores: &mut [f32]) -> f32 {
+    pub(crate) fn question_loss(&self, question: usize, scores: &[f32], d_scores: &mut [f32]) -> f32 {
         let (answers, lifts) = self.markings.get(question).map_or((1, &[][..]), |one| (one.answers, &one.lifts));
         let (mut row, mut d_row) = (scores[answers - 1..].to_vec(), vec![0.0; scores.len() + 1 - answers]);
         add_scaled(&mut row[1..], 1.0, lifts);
         d_scores.fill(0.0);
-        let judge_one = |answer: usize| {
+        let answer_loss = |answer: usize| {
             row[0] = scores[answer];
             let loss = self.loss.evaluate(&row, self.weight, &mut d_row);
             d_scores[answer] = d_row[0];
             add_scaled(&mut d_scores[answers..], 1.0, &d_row[1..]);
             loss
         };
-        (0..answers).map(judge_one).sum()
+        (0..answers).map(answer_loss).sum()
     }
 }
 
@@ -71,25 +71,5 @@ pub struct Shared {
 impl Shared {
     pub(crate) fn excluded(&self, question: usize) -> &[u32] {
         self.excluded.get(question).map_or(&[], Vec::as_slice)
-    }
-}
-
-/// What a model with a vector per entity adds to the plain loss. The default adds nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(default)]
-pub struct Shaping {
-    /// The loss sees each score times this,
-    pub scale: f32,
-    /// and plus this. A softmax, which that would not change, sees the answer's score less this.
-    pub margin: f32,
-    /// The weight of the N3 penalty on the three vectors of each triple.
-    pub n3: f32,
-    /// The share of an encoder's units that are dropped.
-    pub dropout: f32,
-}
-
-impl Default for Shaping {
-    fn default() -> Self {
-        Self { scale: 1.0, margin: 0.0, n3: 0.0, dropout: 0.0 }
     }
 }

@@ -4,24 +4,63 @@ use linkwise_graph::{EntityId, Graph, Id, Kind, Query};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Family, Model, Question, Scorer, Visit};
+use super::footprint::Work;
+use super::{Abilities, Architecture, Family, Kept, Model, Question, Scorer, Trainable, Visit, nothing_to_learn};
 use crate::Result;
+use crate::parameters::Layout;
 
 /// Scores a candidate by how often it is the asked end of the asked relation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Degree {}
 
 impl Family for Degree {
+    fn name(&self) -> &'static str {
+        "degree"
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            is_tied_to_relations: false,
+            has_vectors: false,
+            follows_edges: true,
+            longest_path: None,
+            is_pruned: false,
+            is_undirected: false,
+            favours_source: false,
+            uses_weights: false,
+        }
+    }
+
+    fn format_version(&self) -> u64 {
+        1
+    }
+
+    fn kept(&self, _: &Graph, _: u64) -> Result<Kept> {
+        Ok(Kept::Nothing)
+    }
+
+    fn declare(&self, _: &Model, _: &mut Layout) -> Result<()> {
+        Ok(())
+    }
+
+    /// It reads the graph's own rows.
+    fn footprint(&self, _: &Graph, _: Work) -> f64 {
+        0.0
+    }
+
     fn scorer(&self, _: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
         Ok(Box::new(Counter(graph.clone())))
     }
 
-    fn longest_path(&self) -> Option<usize> {
-        None
+    fn training(&self) -> Result<&dyn Trainable> {
+        Err(nothing_to_learn(self))
     }
+}
 
-    fn is_tied_to_relations(&self) -> bool {
-        false
+impl Model {
+    /// The popularity baseline.
+    pub(crate) fn popularity() -> Self {
+        Self::without_weights(Architecture::Degree(Degree {}), Default::default())
     }
 }
 

@@ -136,8 +136,8 @@ impl EntityRows {
         Ok(found)
     }
 
-    /// The model whose encoder takes these rows.
-    pub fn welcome(&self, model: &Model) -> Model {
+    /// The model whose encoder takes these rows: it also spells the new entities.
+    pub fn with_newcomers(&self, model: &Model) -> Model {
         Model { newcomers: self.newcomers.clone(), ..model.clone() }
     }
 

@@ -2,21 +2,29 @@
 
 mod architecture;
 mod batch;
-mod classical;
+pub mod classical;
+pub(crate) mod classifier;
 pub mod degree;
 mod device;
 mod entities;
+mod family;
 pub(crate) mod footprint;
 mod gpu;
 mod grow;
+mod list;
 pub mod nbfnet;
 mod network;
 pub mod nodepiece;
+mod plan;
 mod relations;
 pub mod rules;
 mod seam;
+mod settings;
 mod sketch;
+pub(crate) mod stored;
 pub mod table;
+#[cfg(test)]
+mod toy;
 pub mod ultra;
 pub mod vectors;
 
@@ -25,21 +33,26 @@ use std::sync::Arc;
 use linkwise_graph::{EntityId, Graph, RelationId, Vocabulary};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use architecture::Family;
-pub use architecture::{Architecture, ModelKind};
-pub use batch::{Batch, Marking, Shaping, Shared};
+pub use batch::{Batch, Marking, Shared};
 pub use device::Device;
 pub(crate) use entities::{Entities, EntityRows};
+pub(crate) use family::{Abilities, Alternative, Family, Kept, NewSize, Trainable, nothing_to_learn};
 pub(crate) use gpu::GpuNetwork;
+pub use list::{Architecture, ModelKind};
+pub(crate) use plan::{Plan, Planner, Situation};
 pub(crate) use relations::{RelationRows, UnknownRelations};
 pub use seam::{Learner, Question, WeighedEdge};
 pub(crate) use seam::{Scorer, Sweeper, Tracer, Visit, VisitBlock};
+pub(crate) use settings::Choices;
+pub use settings::Settings;
 pub(crate) use sketch::Sketch;
 
+use crate::hiding::Hiding;
 use crate::parameters::{Layout, Parameters};
 use crate::random::{Purpose, stream};
-use crate::train::{Hiding, TaskKind};
-use crate::{Error, Predictor, Result};
+pub use crate::recipe::Shaping;
+use crate::recipe::TaskKind;
+use crate::{Error, Result};
 
 /// Training keeps several copies of the weights, so this many take some 50 GB.
 const MOST_PARAMETERS: usize = 1 << 31;
@@ -47,6 +60,7 @@ const MOST_PARAMETERS: usize = 1 << 31;
 /// What a model remembers of its training.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct History {
     /// The data sets that it has learned from, by name.
     pub trained_on: Vec<String>,
@@ -105,11 +119,15 @@ pub(crate) fn check_parameter_count(count: usize) -> Result<()> {
 impl Model {
     /// An untrained model for the relations that have edges in `graph`.
     pub fn new(architecture: Architecture, graph: &Graph, seed: u64) -> Result<Self> {
-        let relations = if architecture.family().is_tied_to_relations() { used_relations(graph) } else { vec![] };
+        let relations =
+            if architecture.family().abilities().is_tied_to_relations { used_relations(graph) } else { vec![] };
         let names = relations.into_iter().map(|id| graph.relations().text(id)).collect();
         let mut model = Self::without_weights(architecture, names);
-        model.entities = model.family().entities(graph, seed)?.map(Arc::new);
-        model.anchors = model.family().anchors(&model, graph, seed)?;
+        match model.family().kept(graph, seed)? {
+            Kept::Nothing => {}
+            Kept::Entities(entities) => model.entities = Some(Arc::new(entities)),
+            Kept::Anchors(anchors) => model.anchors = anchors,
+        }
         model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));
         Ok(model)
     }
@@ -147,6 +165,10 @@ impl Model {
         self.architecture.family()
     }
 
+    pub(crate) fn abilities(&self) -> Abilities {
+        self.family().abilities()
+    }
+
     /// The same model, computing on another device.
     pub fn on(self, device: Device) -> Self {
         Self { device, ..self }
@@ -164,8 +186,7 @@ impl Model {
 
     /// The entities that it was trained on and has a vector for, or none if it needs no vectors and answers for any entity.
     pub fn entities(&self) -> Option<&Vocabulary<EntityId>> {
-        let has_vectors = !matches!(self.architecture, Architecture::Nbfnet(_));
-        self.entities.as_deref().filter(|_| has_vectors).map(|entities| &entities.names)
+        self.entities.as_deref().filter(|_| self.abilities().has_vectors).map(|entities| &entities.names)
     }
 
     /// The weights.
@@ -185,29 +206,17 @@ impl Model {
 
     /// Whether it scores a pair the same from both ends.
     pub fn is_undirected(&self) -> bool {
-        self.family().is_undirected()
-    }
-
-    /// Whether its answers depend on the edges of the graph at hand. A table has only what it has learned, and
-    /// NodePiece spells a new entity from whichever edges it knows.
-    pub(crate) fn follows_edges(&self) -> bool {
-        self.entities().is_none() || matches!(self.architecture, Architecture::Classifier(_))
+        self.abilities().is_undirected
     }
 
     /// Whether it is a search that reaches only some of the entities.
     pub fn is_pruned(&self) -> bool {
-        matches!(&self.architecture, Architecture::Nbfnet(shape) if shape.prune != nbfnet::Beam::Unpruned)
+        self.abilities().is_pruned
     }
 
     /// Where it computes.
     pub fn device(&self) -> Device {
         self.device
-    }
-
-    /// Makes ready to answer on a graph.
-    pub fn prepare(&self, graph: &Graph) -> Result<Predictor> {
-        self.check_room(graph, footprint::Work::Scoring)?;
-        Predictor::new(self, graph)
     }
 
     pub(crate) fn scorer(&self, graph: &Graph) -> Result<Box<dyn Scorer>> {
@@ -220,15 +229,18 @@ impl Model {
     /// Makes ready to compute gradients on a graph.
     pub fn learner(&self, graph: &Graph) -> Result<Box<dyn Learner>> {
         match self.device {
-            Device::Cpu(_) => self.family().learner(self, graph)?.ok_or_else(|| self.untrainable()),
+            Device::Cpu(_) => self.family().training()?.learner(self, graph),
             Device::Cuda(gpu) => GpuNetwork::new(gpu, self, graph)?.learner(),
         }
     }
 
-    pub(crate) fn untrainable(&self) -> Error {
-        if let Architecture::Classifier(_) = self.architecture {
-            return Error::Unsuitable("this model predicts classes, not links: use it with `linkwise classify`".into());
-        }
-        Error::Unsuitable(format!("{} has nothing to learn: use it as it is", self.architecture.name()))
+    /// What a user should know if the graph has weights and the model does not use them.
+    pub(crate) fn note_on_weights(&self, graph: &Graph) -> Option<String> {
+        let name = self.architecture.name();
+        (graph.weights().is_some() && !self.abilities().uses_weights).then(|| {
+            format!(
+                "{name} does not use the weight column: every row counts as a fact, so leave out those that should not"
+            )
+        })
     }
 }

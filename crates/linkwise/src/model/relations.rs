@@ -24,7 +24,7 @@ pub(crate) struct UnknownRelations<'a> {
 impl<'a> UnknownRelations<'a> {
     pub fn new(model: &Model, graph: &'a Graph) -> Self {
         let is_unknown = |&(id, text): &(RelationId, &str)| {
-            model.family().is_tied_to_relations() && graph.relation_size(id) > 0 && model.relations.get(text).is_none()
+            model.abilities().is_tied_to_relations && graph.relation_size(id) > 0 && model.relations.get(text).is_none()
         };
         Self { graph, ids: graph.relations().iter().filter(is_unknown).map(|(id, _)| id).collect() }
     }
@@ -70,7 +70,17 @@ impl<'a> UnknownRelations<'a> {
 impl Model {
     /// The part of a graph that it answers from: one that follows edges can follow only those of its own relations.
     pub(crate) fn followed(&self, graph: &Graph) -> Result<Graph> {
-        if self.follows_edges() { UnknownRelations::new(self, graph).left_out() } else { Ok(graph.clone()) }
+        if self.abilities().follows_edges { UnknownRelations::new(self, graph).left_out() } else { Ok(graph.clone()) }
+    }
+}
+
+/// The rows of a table with one for each kind of edge. Undirected loops get a row of their own, unless there is one
+/// relation to share with.
+pub(super) fn kind_rows(model: &Model) -> usize {
+    match (model.is_undirected(), model.relations.len()) {
+        (false, relations) => 2 * relations,
+        (true, 1) => 1,
+        (true, relations) => relations + 1,
     }
 }
 

@@ -5,9 +5,15 @@ use linkwise_kernels::Dropout;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Model;
 use super::entities::{Entities, linked_entities};
-use super::vectors::{Decoder, Encoder, Norm, Parts, Scoring, VectorFamily};
+use super::footprint::{Size, Work, narrower};
+use super::plan::{Usual, VALIDATION_TRIPLES};
+use super::vectors::defaults::{self, Decoding};
+use super::vectors::{self, Decoder, Embedder, Encoder, Norm, Parts, Scoring, VectorModel, VectorScorer};
+use super::{
+    Abilities, Alternative, Architecture, Choices, Family, Kept, Learner, Model, ModelKind, NewSize, Plan, Planner,
+    Scorer, Settings, Situation, Trainable,
+};
 use crate::Result;
 use crate::parameters::{Gradient, Init, Layout, Parameters};
 
@@ -15,9 +21,12 @@ const INIT: Init = Init::Normal(0.1);
 /// The rows that a thread copies at a time.
 const BLOCK: usize = 256;
 
-/// The shape of a table. The [`Architecture`](super::Architecture) that holds it names the scoring function.
+/// The shape of a table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Table {
+    /// The scoring function, which is also the model's name.
+    #[serde(rename = "model", skip_serializing)]
+    pub scoring: Scoring,
     /// The real numbers in a vector.
     pub dim: usize,
     /// How TransE and RotatE measure a distance. The other scoring functions have no choice.
@@ -25,17 +34,121 @@ pub struct Table {
     pub norm: Option<Norm>,
 }
 
-impl VectorFamily for Table {
-    fn entities(&self, graph: &Graph, _: u64) -> Result<Entities> {
-        Ok(Entities::new(graph, &linked_entities(graph), None))
+impl Table {
+    /// The shape with this scoring function and this many real numbers in a vector.
+    pub fn new(scoring: Scoring, dim: usize) -> Self {
+        Self { scoring, dim, norm: None }
+    }
+}
+
+impl VectorModel for Table {
+    fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
+        self.scoring.check(self.dim)?;
+        layout.add_rows("entities.weight", Entities::of(model)?.names.len(), self.dim, INIT);
+        let decoder = Decoder::declare(model, layout, (self.scoring, self.norm), self.dim, INIT)?;
+        Ok(Parts::new(Box::new(Lookup { dim: self.dim }), decoder))
     }
 
-    fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
-        let scoring: Scoring = model.architecture.name().parse().expect("tables are named for their scoring functions");
-        scoring.check(self.dim)?;
-        layout.add_rows("entities.weight", Entities::of(model)?.names.len(), self.dim, INIT);
-        let decoder = Decoder::declare(model, layout, (scoring, self.norm), self.dim, INIT)?;
-        Ok(Parts::new(Box::new(Lookup { dim: self.dim }), decoder))
+    fn encoding_footprint(&self, _: f64, _: f64) -> f64 {
+        0.0
+    }
+}
+
+impl Family for Table {
+    fn name(&self) -> &'static str {
+        self.scoring.into()
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            is_tied_to_relations: true,
+            has_vectors: true,
+            follows_edges: false,
+            longest_path: None,
+            is_pruned: false,
+            is_undirected: false,
+            favours_source: false,
+            uses_weights: false,
+        }
+    }
+
+    fn format_version(&self) -> u64 {
+        1
+    }
+
+    fn kept(&self, graph: &Graph, _: u64) -> Result<Kept> {
+        Ok(Kept::Entities(Entities::new(graph, &linked_entities(graph), None)))
+    }
+
+    fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
+        self.lay_out(model, layout).map(drop)
+    }
+
+    fn footprint(&self, graph: &Graph, work: Work) -> f64 {
+        vectors::footprint(Size::of(graph), self.dim, work, |_| 0.0)
+    }
+
+    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
+        Ok(Box::new(VectorScorer::new(self, model, graph)?))
+    }
+
+    fn training(&self) -> Result<&dyn Trainable> {
+        Ok(self)
+    }
+
+    fn embedder(&self, model: &Model, graph: &Graph) -> Result<Embedder> {
+        Embedder::new(self, model, graph)
+    }
+}
+
+impl Trainable for Table {
+    fn settings(&self) -> Settings {
+        let &Self { scoring: _, dim, norm } = self;
+        Settings { model: self.name().parse().ok(), dim: Some(dim), norm, ..Settings::default() }
+    }
+
+    fn new_size(&self, graph: &Graph) -> NewSize {
+        let size = Size::of(graph);
+        NewSize { parameters: (size.entities + size.kinds) * self.dim as f64, kept_bytes: size.id_bytes() }
+    }
+
+    fn learner(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Learner>> {
+        Parts::of(self, model)?.learner(model, graph)
+    }
+
+    fn can_add_relations(&self) -> bool {
+        true
+    }
+
+    fn smaller_shapes(&self) -> Vec<Vec<Alternative>> {
+        vec![narrower(self.dim, |dim| Architecture::Table(Self { dim, ..*self }))]
+    }
+}
+
+impl Planner for Table {
+    fn plan(kind: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
+        let scoring: Scoring = kind.to_string().parse().expect("tables are named for their scoring functions");
+        let dim = choices.dim().or(200);
+        let norm = defaults::norm(scoring, Norm::L1, choices);
+        let decoding = Decoding { scoring, norm, dim, shared_negatives: defaults::SHARED_NEGATIVES, n3: 0.01 };
+        let usual = Usual {
+            batch_size: defaults::batch_size(situation.graph()),
+            learning_rate: 0.01,
+            weight_decay: 0.0,
+            epochs: Some(defaults::EPOCHS),
+            validation_triples: VALIDATION_TRIPLES,
+            hides_edges: false,
+        };
+        Ok(Plan {
+            architecture: Architecture::Table(Self { scoring, dim, norm }),
+            recipe: defaults::recipe(decoding, usual, choices),
+            reason: "each entity with an edge gets a vector".to_owned(),
+        })
+    }
+
+    fn for_relations(_: Situation) -> Option<Settings> {
+        // A table's scores start near zero, and the binary loss needs them far from it.
+        Some(Settings { learning_rate: Some(0.05), ..defaults::for_relations() })
     }
 }
 

@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use linkwise_graph::{Cell, EntityId, Graph, ReadOptions, class_file};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::model::run_report;
 use super::{Names, RowSink, counted};
-use crate::classify::{ClassEvaluation, ClassScore, Classes, Classifier, ClassifierSettings};
+use crate::classify::{COMMONEST, ClassEvaluation, ClassScore, Classes, Classifier, ClassifierSettings};
 use crate::rank::BaselineComparison;
-use crate::train::Progress;
+use crate::train::Trained;
 use crate::{Error, Result};
 
 /// A classifier with this ROC-AUC has learned something, whatever its accuracy.
@@ -80,7 +79,7 @@ impl ClassEvaluation {
         };
         // Where nearly all entities share one class, the others show only in the ROC-AUC.
         let separates = self.figures.roc_auc.is_some_and(|area| area >= CLEAR_ROC_AUC);
-        let warning = standing.warning("gives the commonest class").filter(|_| !separates);
+        let warning = standing.warning(COMMONEST).filter(|_| !separates);
         counted(remarks).into_iter().chain(warning).collect()
     }
 }
@@ -91,10 +90,12 @@ impl Classifier {
         self.model().notes_on(&self.shape().giveaways.removed_from(graph))
     }
 
-    /// The run that ended at `progress`, as `classify train --json` reports it.
-    pub fn report(&self, progress: &Progress) -> Value {
-        let own = [("classes", json!(self.classes().len())), ("multi_label", json!(self.shape().multi_label))];
-        run_report(self.model(), progress, own)
+    /// The run that made it, as `classify train --json` reports it.
+    pub fn report(&self, trained: &Trained, settings: &ClassifierSettings) -> Value {
+        let mut report = trained.report(settings);
+        report["classes"] = self.classes().len().into();
+        report["multi_label"] = self.shape().multi_label.into();
+        report
     }
 }
 

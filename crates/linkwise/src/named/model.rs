@@ -1,4 +1,4 @@
-//! What is told about a model, and about the run that made it.
+//! What is told about a model.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,10 +7,9 @@ use linkwise_graph::Graph;
 use serde_json::{Map, Value, json};
 
 use super::{counted, grouped};
+use crate::Model;
 use crate::model::UnknownRelations;
 use crate::model::vectors::Embedder;
-use crate::train::{Progress, Trained};
-use crate::{Model, Settings};
 
 /// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
 pub fn data_name(path: &Path) -> String {
@@ -39,7 +38,7 @@ impl Model {
     pub fn notes_on(&self, graph: &Graph) -> Vec<String> {
         let mut notes = Vec::new();
         let unknown = UnknownRelations::new(self, graph);
-        if self.follows_edges() && !unknown.is_empty() {
+        if self.abilities().follows_edges && !unknown.is_empty() {
             notes.push(format!(
                 "triples that the model does not use, because it was not trained on their relation ({}): {}",
                 unknown.listed(),
@@ -48,15 +47,6 @@ impl Model {
         }
         notes.extend(self.note_on_weights(graph));
         notes
-    }
-
-    pub(crate) fn note_on_weights(&self, graph: &Graph) -> Option<String> {
-        let name = self.architecture().name();
-        (graph.weights().is_some() && !self.family().uses_weights()).then(|| {
-            format!(
-                "{name} does not use the weight column: every row counts as a fact, so leave out those that should not"
-            )
-        })
     }
 
     /// The model as `info --json` describes it.
@@ -94,33 +84,4 @@ impl Embedder {
             ),
         ])
     }
-}
-
-impl Trained {
-    /// The run as `train --json` reports it.
-    pub fn report(&self, settings: &Settings) -> Value {
-        let own = [("ending", json!(self.ending)), ("settings", settings.entries().into())];
-        let mut report = run_report(&self.model, &self.progress, own);
-        if let (Value::Object(validation), Value::Object(mut details)) =
-            (&mut report["validation"], json!(self.validation))
-        {
-            validation.append(&mut details);
-        }
-        report
-    }
-}
-
-/// What is reported of any run, with the fields that are its `own`.
-pub(super) fn run_report(model: &Model, progress: &Progress, own: [(&str, Value); 2]) -> Value {
-    let mut report = json!({
-        "model": model.architecture().name(),
-        "parameters": model.parameters().values().len(),
-        "steps": progress.step,
-        "epochs": progress.epoch,
-        "seconds": progress.seconds,
-        "loss": progress.loss,
-        "validation": progress.best.map(|best| json!({ progress.metric: best, "step": model.history().steps })),
-    });
-    own.into_iter().for_each(|(name, value)| report[name] = value);
-    report
 }

@@ -48,7 +48,7 @@ impl Evaluation {
         if model.is_undirected() && self.task.is_entity() {
             notes.push("ranks come from the given end alone; AUROC and average precision use both ends".into());
         }
-        if model.family().favours_source() && self.task.is_entity() {
+        if model.abilities().favours_source && self.task.is_entity() {
             notes.push(
                 "the asked entity is nearest to itself, and the standard protocol counts it as a rival, which lowers Hits@1; `linkwise predict` leaves it out".into(),
             );

@@ -1,7 +1,8 @@
 //! The five classical methods: their edge values, their ranges, and their errors in a user's terms.
 
 use linkwise_graph::{EntityId, Graph, Id, Side};
-use strum::{Display, EnumString, VariantNames};
+use serde::Deserialize;
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use super::links::spelled;
 use super::sweeps::Sweeps;
@@ -13,7 +14,8 @@ const DEFAULT_ALPHA: f64 = 0.85;
 const SHOWN_LINKS: usize = 40;
 
 /// A classical way to measure how an entity is joined to a source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, EnumString, IntoStaticStr, VariantNames)]
+#[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Method {
     /// The weights of all walks, each damped by β per link.
@@ -100,7 +102,7 @@ impl Search {
     /// Fails if an option or a weight is outside the method's range.
     pub fn new(graph: &Graph, method: Method, options: &Options) -> Result<Self> {
         options.check(method)?;
-        crate::memory::check("finding paths", crate::model::footprint::classical(graph))?;
+        crate::memory::check("finding paths", Self::footprint(graph))?;
         let links = if options.undirected { Links::undirected(graph) } else { Links::directed(graph) };
         check_weights(graph, &links, method)?;
         let prepared = match method {
@@ -119,6 +121,12 @@ impl Search {
             Method::Reliable => Prepared::Reliable(Solver::new(links, |link| link.weight)),
         };
         Ok(Self { graph: graph.clone(), prepared, max_hops: options.max_hops })
+    }
+
+    /// The bytes for the links from both ends with their weights, and for each thread's values.
+    pub(crate) fn footprint(graph: &Graph) -> f64 {
+        let per_entity = 32.0 + 48.0 * rayon::current_num_threads() as f64;
+        48.0 * graph.triples().len() as f64 + graph.entities().len() as f64 * per_entity
     }
 
     /// The β that Katz uses.

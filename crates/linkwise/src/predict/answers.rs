@@ -243,7 +243,7 @@ impl Predictor {
             let differ = |(list, unreached): (&List, f32)| list.iter().map(|&(_, score)| score != unreached).collect();
             return lists.iter().zip(unreached).map(differ).collect();
         }
-        let Some(hops) = self.scope.model.family().longest_path() else {
+        let Some(hops) = self.scope.model.abilities().longest_path else {
             return lists.iter().map(|list| vec![true; list.len()]).collect();
         };
         let graph = &self.scope.followed;

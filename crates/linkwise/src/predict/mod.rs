@@ -20,6 +20,7 @@ pub(crate) use scope::Scope;
 pub(crate) use sweep::QUERIES_PER_SWEEP;
 pub(crate) use tally::{Tally, compare};
 
+use crate::model::footprint::Work;
 use crate::model::{Question, Scorer, Visit};
 use crate::{Model, Result, all_finite};
 
@@ -32,6 +33,14 @@ pub struct Predictor {
     undirected: HashSet<RelationId>,
     /// Whether memory has been found for explanations, which need more than scores.
     pub(crate) can_explain: bool,
+}
+
+impl Model {
+    /// Makes ready to answer on a graph.
+    pub fn prepare(&self, graph: &Graph) -> Result<Predictor> {
+        self.check_room(graph, Work::Scoring)?;
+        Predictor::new(self, graph)
+    }
 }
 
 impl Predictor {

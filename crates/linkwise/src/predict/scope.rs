@@ -23,7 +23,7 @@ impl Scope {
     pub(super) fn new(model: &Model, graph: &Graph, followed: Graph, entities: Option<EntityRows>) -> Self {
         let targets = &model.history.targets;
         let is_answerable = |(_, text): (RelationId, &str)| {
-            !model.family().is_tied_to_relations()
+            !model.abilities().is_tied_to_relations
                 || model.relations.get(text).is_some()
                     && (targets.is_empty() || targets.iter().any(|target| target == text))
         };

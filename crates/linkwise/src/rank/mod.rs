@@ -36,7 +36,7 @@ pub use shares::{NumberedRank, ShareRanker, evaluate_shares};
 
 pub use crate::progress::Watch;
 use crate::progress::{report, unwatched};
-use crate::train::TaskKind;
+use crate::recipe::TaskKind;
 use crate::{Model, Result};
 
 /// The false triples for AUROC and average precision.

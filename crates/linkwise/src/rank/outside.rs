@@ -111,7 +111,7 @@ pub fn evaluate_outside(
     watch: Watch,
 ) -> Result<Evaluation> {
     // It answers for every entity and relation, as the outside model must.
-    let stand_in = Model::method("degree").expect("degree is a method");
+    let stand_in = Model::popularity();
     let mut ranking = Ranking::new(&stand_in, data, options)?;
     ranking.remarks.clear();
     let mut predictor = stand_in.prepare(ranking.graph())?;

@@ -99,7 +99,7 @@ impl Protocol {
         let is_seen = |triple: &Triple| !graph.edges(triple.head).is_empty() && !graph.edges(triple.tail).is_empty();
         let mut counts =
             Counts { in_graph: keep(&mut triples, |triple| !stated.contains(*triple)), ..Counts::default() };
-        if !targets.is_empty() && model.family().is_tied_to_relations() {
+        if !targets.is_empty() && model.abilities().is_tied_to_relations {
             counts.off_target = keep(&mut triples, is_target);
         }
         let trained_on_share = model.share_of_split_trained_on(graph, &known.beside_graph(), &triples);

@@ -9,7 +9,7 @@ use super::{
     relations, sample_false, separate,
 };
 use crate::known::Known;
-use crate::train::TaskKind;
+use crate::recipe::TaskKind;
 use crate::{Error, Model, Predictor, Result};
 
 pub(super) struct Ranking {
@@ -106,7 +106,7 @@ impl Ranking {
         counts.new_entity = count_with(predictor.newcomers());
         counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
         let figures = self.figures(predictor, &ranks, watch)?;
-        let mut popularity = Model::method("degree").expect("degree is a method").prepare(graph)?;
+        let mut popularity = Model::popularity().prepare(graph)?;
         let popular = self.rank(&mut popularity, self.asked(), watch)?;
         let baseline = self.figures(popularity, &popular, watch)?;
         let by = self.options.by.iter().map(|&by| (by, by.groups(graph, &ranks, ties))).collect();

@@ -25,7 +25,7 @@ pub(super) fn asked_once(options: &EvalOptions) -> Result<EvalOptions> {
 
 /// The graph's relations, or only the model's targets if it can answer for no others.
 pub(super) fn candidates(model: &Model, graph: &Graph) -> Vec<RelationId> {
-    let targets = if model.family().is_tied_to_relations() { &model.history.targets[..] } else { &[] };
+    let targets = if model.abilities().is_tied_to_relations { &model.history.targets[..] } else { &[] };
     let is_wanted = |text: &str| targets.is_empty() || targets.iter().any(|target| target == text);
     graph.relations().iter().filter(|entry| is_wanted(entry.1)).map(|entry| entry.0).collect()
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ranking::Ranking;
 use super::{EvalOptions, Evaluation, Rank, Watch};
-use crate::train::Share;
+use crate::recipe::Share;
 use crate::{Error, Model, Predictor, Result};
 
 /// A [`Rank`] on its way between processes. Its query's position among all that are asked stands for the triple.

@@ -1,12 +1,14 @@
 //! A run on disk: its best model, with everything else that the next step depends on.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use linkwise_kernels::Adam;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use super::Trainer;
 use super::schedule::Position;
-use super::{Settings, Trainer};
 use crate::{Error, Model, Result, store};
 
 const TENSORS: [&str; 4] =
@@ -15,18 +17,19 @@ const TENSORS: [&str; 4] =
 const AVERAGED_AT: &str = "checkpoint.averaged_at";
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct State {
-    pub settings: Settings,
+pub(crate) struct State<S> {
+    /// Under the names that users give them, which no release changes.
+    pub settings: S,
     pub position: Position,
-    /// CRC-32 of the training and validation triples.
+    /// CRC-32 of what is trained and validated on.
     data: u32,
     /// Whether the run went on to write its model.
     finished: bool,
 }
 
-pub(super) struct Checkpoint {
+pub(crate) struct Checkpoint<S> {
     pub model: Model,
-    pub state: State,
+    pub state: State<S>,
     tensors: [Vec<f32>; 4],
     averaged_at: Vec<f32>,
     path: PathBuf,
@@ -37,26 +40,34 @@ pub fn checkpoint_path(model: &Path) -> PathBuf {
     model.with_added_extension("checkpoint")
 }
 
-impl Checkpoint {
-    pub fn read(path: &Path) -> Result<Self> {
+impl<S: DeserializeOwned> Checkpoint<S> {
+    /// `check_model` refuses a model of the sort that the caller does not train.
+    pub fn read(path: &Path, check_model: impl FnOnce(&Model) -> Result<()>) -> Result<Self> {
         if !path.exists() {
             let problem = "there is no checkpoint to resume: train without --resume to start a run".to_owned();
             return Err(Error::ModelFile { path: path.to_owned(), problem });
         }
         store::read(path, |file| {
+            let model = file.model()?;
+            if let Err(refusal) = check_model(&model) {
+                return Ok(Err(refusal));
+            }
             let state = State::deserialize(file.checkpoint())
                 .map_err(|error| format!("not a checkpoint that this linkwise can resume ({error})"))?;
-            let model = file.model()?;
             let [a, b, c, d] = TENSORS.map(|name| file.floats(name, &[model.parameters.values().len()]));
             let rows = model.parameters.row_count();
             let averaged_at = if rows > 0 { file.floats(AVERAGED_AT, &[rows])? } else { vec![] };
-            Ok(Self { model, state, tensors: [a?, b?, c?, d?], averaged_at, path: path.to_owned() })
-        })
+            Ok(Ok(Self { model, state, tensors: [a?, b?, c?, d?], averaged_at, path: path.to_owned() }))
+        })?
     }
+}
 
+impl Checkpoint<IgnoredAny> {
     /// Moves a file out of a new run's way, unless it is a checkpoint whose work is in a model file or is nothing.
     pub fn set_aside(path: &Path) -> Result<Option<PathBuf>> {
-        if !path.exists() || Self::read(path).is_ok_and(|old| old.state.finished || old.state.position.step == 0) {
+        if !path.exists()
+            || Self::read(path, |_| Ok(())).is_ok_and(|old| old.state.finished || old.state.position.step == 0)
+        {
             return Ok(None);
         }
         let free = (1..).map(|number: u32| path.with_added_extension(number.to_string())).find(|name| !name.exists());
@@ -68,25 +79,31 @@ impl Checkpoint {
     }
 }
 
-impl Trainer {
+impl<S: Serialize> Trainer<S> {
     fn fingerprint(&self) -> u32 {
         *self.fingerprint.get_or_init(|| {
             let mut hasher = crc32fast::Hasher::new();
-            self.tasks.iter().for_each(|task| task.fingerprint(&mut hasher));
+            self.objective.fingerprint(&mut hasher);
             hasher.finalize()
         })
     }
 
-    pub(super) fn restore(&mut self, Checkpoint { state, tensors, averaged_at, path, .. }: Checkpoint) -> Result<()> {
+    /// Goes on from a checkpoint of this run, which was written under the `earlier_time_limit`.
+    pub(crate) fn restore(&mut self, saved: Checkpoint<S>, earlier_time_limit: Option<Duration>) -> Result<()> {
+        let Checkpoint { state, tensors, averaged_at, path, .. } = saved;
         if state.data != self.fingerprint() {
             let problem =
                 "this run was started on other data: resume it on the same files, or start anew with --from".to_owned();
             return Err(Error::ModelFile { path, problem });
         }
         let [weights, average, mean, square] = tensors;
-        (self.weights, self.average, self.adam) = (self.weights.with_values(weights), average, Adam { mean, square });
-        (self.position, self.averaged_at) = (state.position, averaged_at);
-        if self.settings.max_time != state.settings.max_time {
+        self.weights = self.weights.with_values(weights);
+        self.average = average;
+        self.averaged_at = averaged_at;
+        self.adam = Adam { mean, square };
+        self.position = state.position;
+        self.is_resumed = true;
+        if self.stepping.limits.max_time != earlier_time_limit {
             self.position.forget_small_sample();
         }
         Ok(())
@@ -103,15 +120,9 @@ impl Trainer {
     }
 
     pub(super) fn save_as(&self, path: &Path, finished: bool) -> Result<()> {
-        let state = State {
-            settings: self.settings.clone(),
-            position: self.position.clone(),
-            data: self.fingerprint(),
-            finished,
-        };
-        let mut state = serde_json::to_value(state).expect("the state is plain data");
-        // Settings that are not given are left out, so that the file does not change when a release adds one.
-        state["settings"] = self.settings.entries().into();
+        let state =
+            State { settings: &self.settings, position: self.position.clone(), data: self.fingerprint(), finished };
+        let state = serde_json::to_value(state).expect("the state is plain data");
         let tensors: Vec<_> = TENSORS
             .into_iter()
             .zip([self.weights.values(), &self.average, &self.adam.mean, &self.adam.square])

@@ -20,18 +20,19 @@ pub struct Progress {
     pub seconds: f64,
     /// The most time that is left, since a stall ends a run sooner.
     pub seconds_left: Option<f64>,
-    /// What validation measures: `mrr`, or `auroc` for an undirected model that learns from both ends.
+    /// What validation measures: `mrr`, or `auroc` for an undirected model that learns from both ends. For a classifier
+    /// it is `accuracy`, or `roc-auc` where entities can have several classes.
     pub metric: &'static str,
     /// The latest result of validation.
     pub validation: Option<f64>,
     /// The best one.
     pub best: Option<f64>,
-    /// The result of the `degree` baseline on the same triples.
+    /// The result of the baseline on the same sample: the `degree` method, or the commonest class.
     pub baseline: Option<f64>,
 }
 
 impl Progress {
-    pub(crate) fn new(
+    pub(super) fn new(
         schedule: &Schedule,
         position: &Position,
         loss: Option<f32>,

@@ -15,7 +15,7 @@ pub(super) struct Log {
     file: File,
 }
 
-impl Trainer {
+impl<S> Trainer<S> {
     /// Makes [`run`](Self::run) add a line to this file at its start and its end, and for each epoch and validation.
     /// It may not be the run's `output`, or one of its `inputs`.
     pub fn log_to<'a>(

@@ -1,51 +1,39 @@
-//! One trainer for every model that learns.
+//! One trainer for every model that learns, whether links, relations or classes.
 //!
 //! [`train`] is the whole job in memory. A [`Trainer`] adds files, checkpoints and progress through [`Trainer::run`],
 //! and lets a caller take the steps itself with [`Trainer::gradient`] and [`Trainer::apply`].
 
-mod batch;
-mod checkpoint;
+pub(crate) mod checkpoint;
 mod events;
-mod fitting;
-mod hiding;
+mod links;
 mod log;
-mod negatives;
+pub(crate) mod objective;
 mod optimizer;
-mod order;
-mod origin;
-mod recipe;
-mod relations;
-mod rivals;
+mod report;
 mod run;
 mod saving;
 pub(crate) mod schedule;
-mod settings;
 mod stepper;
-mod strata;
 mod table;
-mod task;
-mod trainer;
-mod unused;
-mod validation;
+pub(crate) mod trainer;
+pub(crate) mod validation;
 mod workers;
 
 use linkwise_graph::Dataset;
 
 pub use checkpoint::checkpoint_path;
 pub use events::{Control, Ending, Event, Progress, Trained};
-pub use hiding::Hiding;
-pub use negatives::Pool;
-pub use optimizer::Optimizer;
-pub use relations::TaskKind;
+pub use links::Start;
 pub use saving::Saving;
-#[cfg(feature = "clap")]
-pub use settings::choice;
-pub use settings::{HideRule, LossKind, Settings};
-pub use strata::Sampling;
-pub use trainer::{Share, Start, Trainer};
+pub use trainer::Trainer;
 pub use validation::Validation;
 pub use workers::{Dispatch, Worker};
 
+#[cfg(feature = "clap")]
+pub use crate::choices::choice;
+pub use crate::hiding::Hiding;
+pub use crate::model::Settings;
+pub use crate::recipe::{HideRule, LossKind, Optimizer, Pool, Sampling, Share, TaskKind};
 use crate::{Model, Result};
 
 /// Trains a model on the data, and returns the weights that did best on validation.

@@ -8,11 +8,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Ending;
-use super::recipe::Recipe;
+use super::validation::Measured;
 use crate::Error;
+use crate::recipe::{Limits, Optimizer, Recipe, Stepping};
 
-/// Without a limit, a run has this many epochs or this many steps, whichever is more.
-const DEFAULT_LENGTH: (u64, u64) = (20, 2000);
+const USUAL_LENGTH: Length = Length { epochs: 20, fewest_steps: 2000 };
+/// Muon learns several times sooner than Adam.
+const LENGTH_UNDER_MUON: Length = Length { epochs: 4, fewest_steps: 1000 };
 /// Training triples per validation query, so that validation takes a small part of the time.
 const TRIPLES_PER_QUERY: u64 = 12;
 /// Fewer steps than this change a model too little to be worth measuring.
@@ -24,6 +26,18 @@ const STALLS_PER_HALVING: u32 = 2;
 /// The most of a time limit that one validation may take.
 const VALIDATION_SHARE: f64 = 0.08;
 
+/// How long a run is if no limit is set.
+struct Length {
+    epochs: u64,
+    fewest_steps: u64,
+}
+
+impl Length {
+    fn steps(&self, steps_per_epoch: u64) -> u64 {
+        (self.epochs * steps_per_epoch).max(self.fewest_steps)
+    }
+}
+
 /// How far a run has come.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Position {
@@ -32,6 +46,9 @@ pub(crate) struct Position {
     /// The step of the last scheduled validation.
     validated_at: u64,
     pub best: Option<f64>,
+    /// The loss in the best validation, where that settles a tie.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    best_loss: Option<f32>,
     stalls: u32,
     halvings: i32,
     /// The triples that each validation takes, if a time limit has made them fewer than the settings say.
@@ -48,17 +65,20 @@ impl Position {
         Self { step: self.step + 1, seconds: self.seconds + seconds, ..self.clone() }
     }
 
-    /// Takes a scheduled validation's result, and says whether it is a new best.
-    pub fn record(&mut self, result: f64) -> bool {
-        self.record_with_tie(result, false)
+    /// Whether a validation's result is a new best.
+    pub fn is_beaten_by(&self, result: Measured) -> bool {
+        let wins_tie = result.loss.zip(self.best_loss).is_some_and(|(loss, best)| loss < best);
+        self.best.is_none_or(|best| result.value > best || wins_tie && result.value == best)
     }
 
-    /// Like [`record`](Self::record), where something else says whether a result that equals the best one beats it.
-    pub fn record_with_tie(&mut self, result: f64, wins_tie: bool) -> bool {
-        let is_best = self.best.is_none_or(|best| result > best || wins_tie && result == best);
+    /// Takes a scheduled validation's result, and says whether it is a new best.
+    pub fn record(&mut self, result: Measured) -> bool {
+        let is_best = self.is_beaten_by(result);
         self.validated_at = self.step;
         if is_best {
-            (self.best, self.stalls) = (Some(result), 0);
+            self.best = Some(result.value);
+            self.best_loss = result.loss;
+            self.stalls = 0;
         } else {
             self.stalls += 1;
             self.halvings += i32::from(self.stalls.is_multiple_of(STALLS_PER_HALVING));
@@ -91,17 +111,6 @@ impl Position {
     }
 }
 
-/// What ends a run.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) struct Limits {
-    pub epochs: Option<f64>,
-    pub max_steps: Option<u64>,
-    #[serde(default, with = "humantime_serde")]
-    pub max_time: Option<Duration>,
-    pub patience: u32,
-}
-
 pub(crate) struct Schedule {
     pub steps_per_epoch: u64,
     last_step: Option<u64>,
@@ -117,8 +126,12 @@ pub(crate) struct Schedule {
 impl Schedule {
     /// `gap` is the fewest steps between validations, if there are any.
     pub fn new(limits: Limits, steps_per_epoch: u64, gap: Option<u64>) -> Self {
+        Self::with_usual_steps(limits, steps_per_epoch, gap, USUAL_LENGTH.steps(steps_per_epoch))
+    }
+
+    fn with_usual_steps(limits: Limits, steps_per_epoch: u64, gap: Option<u64>, usual_steps: u64) -> Self {
         let by_epochs = limits.epochs.map(|epochs| (epochs * steps_per_epoch as f64).ceil() as u64);
-        let by_default = limits.max_time.is_none().then(|| (DEFAULT_LENGTH.0 * steps_per_epoch).max(DEFAULT_LENGTH.1));
+        let by_default = limits.max_time.is_none().then_some(usual_steps);
         Self {
             steps_per_epoch,
             last_step: by_epochs.into_iter().chain(limits.max_steps).min().or(by_default),
@@ -129,11 +142,18 @@ impl Schedule {
         }
     }
 
-    /// With validations as close as their cost allows.
-    pub(super) fn of(recipe: &Recipe, steps_per_epoch: u64, validation_queries: usize) -> Self {
-        let affordable = TRIPLES_PER_QUERY * validation_queries as u64 / recipe.batch_size as u64;
-        let gap = recipe.validate_every.unwrap_or(affordable.min(steps_per_epoch).max(SHORTEST_GAP));
-        Self::new(recipe.limits, steps_per_epoch, (validation_queries > 0).then_some(gap))
+    /// With validations as close as their cost allows. `triples` counts the graph's, held out or not.
+    pub(super) fn for_links(recipe: &Recipe, triples: usize, steps_per_epoch: u64, validation_queries: usize) -> Self {
+        let Stepping { batch_size, optimizer, limits, validate_every, .. } = recipe.stepping;
+        let affordable = TRIPLES_PER_QUERY * validation_queries as u64 / batch_size as u64;
+        let gap = validate_every.unwrap_or(affordable.min(steps_per_epoch).max(SHORTEST_GAP));
+        // An epoch of some relations' triples is shorter than the graph's, so those keep the usual length.
+        let usual_steps = if optimizer == Optimizer::Muon && recipe.target.is_empty() {
+            LENGTH_UNDER_MUON.steps(triples.div_ceil(batch_size) as u64)
+        } else {
+            USUAL_LENGTH.steps(steps_per_epoch)
+        };
+        Self::with_usual_steps(limits, steps_per_epoch, (validation_queries > 0).then_some(gap), usual_steps)
     }
 
     /// Takes time that was spent before the first step off the time limit.

@@ -24,11 +24,10 @@ pub(super) struct Resident {
 }
 
 impl Resident {
-    fn new(gpu: Gpu, trainer: &mut Trainer) -> Result<Self> {
-        // They hold the graphs on the device too.
-        trainer.learners.clear();
-        let networks = trainer.tasks.iter().map(|task| GpuNetwork::new(gpu, &trainer.model, &task.graph));
-        let networks = networks.collect::<Result<Vec<_>>>()?;
+    /// None unless the run learns links.
+    fn new<S>(gpu: Gpu, trainer: &mut Trainer<S>) -> Result<Option<Self>> {
+        let Some(links) = trainer.objective.as_links() else { return Ok(None) };
+        let networks = links.hand_over_to(gpu, &trainer.model)?;
         let network = &networks[0].network;
         let optimiser = Optimiser {
             weights: network.upload(trainer.weights.values())?,
@@ -36,11 +35,12 @@ impl Resident {
             mean: network.upload(&trainer.adam.mean)?,
             square: network.upload(&trainer.adam.square)?,
         };
-        Ok(Self { gradient: network.zeros()?, networks, optimiser, has_moved: false })
+        Ok(Some(Self { gradient: network.zeros()?, networks, optimiser, has_moved: false }))
     }
 
-    fn gradient(&mut self, trainer: &mut Trainer) -> Result<f32> {
-        let (task, batches) = trainer.batches(Share::WHOLE);
+    fn gradient<S>(&mut self, trainer: &mut Trainer<S>) -> Result<f32> {
+        let links = trainer.objective.as_links().expect("only links are learned on a GPU");
+        let (task, batches) = links.batches(trainer.position.step, Share::WHOLE);
         self.gradient.clear()?;
         let losses = batches
             .iter()
@@ -52,24 +52,26 @@ impl Resident {
 
 impl Stepper {
     /// A run that is spread over workers applies their gradients where they arrive, on the host. So does Muon.
-    pub fn new(trainer: &mut Trainer) -> Result<Self> {
-        Ok(match trainer.model.device {
-            Device::Cuda(gpu) if trainer.workers.is_none() && trainer.recipe.optimizer == Optimizer::Adam => {
-                Self::Gpu(Box::new(Resident::new(gpu, trainer)?))
-            }
-            _ => Self::Host(Gradient::zeros(&trainer.weights)),
-        })
+    pub fn new<S>(trainer: &mut Trainer<S>) -> Result<Self> {
+        if let Device::Cuda(gpu) = trainer.model.device
+            && trainer.workers.is_none()
+            && trainer.stepping.optimizer == Optimizer::Adam
+            && let Some(resident) = Resident::new(gpu, trainer)?
+        {
+            return Ok(Self::Gpu(Box::new(resident)));
+        }
+        Ok(Self::Host(Gradient::zeros(&trainer.weights)))
     }
 
     /// Computes the next step's gradient, and returns its loss.
-    pub fn gradient(&mut self, trainer: &mut Trainer) -> Result<f32> {
+    pub fn gradient<S>(&mut self, trainer: &mut Trainer<S>) -> Result<f32> {
         match self {
             Self::Host(gradient) => trainer.whole_gradient(gradient),
             Self::Gpu(resident) => resident.gradient(trainer),
         }
     }
 
-    pub fn apply(&mut self, trainer: &mut Trainer) -> Result<()> {
+    pub fn apply<S>(&mut self, trainer: &mut Trainer<S>) -> Result<()> {
         match self {
             Self::Host(gradient) => trainer.apply(gradient),
             Self::Gpu(resident) => {
@@ -83,7 +85,7 @@ impl Stepper {
     }
 
     /// Brings the trainer's weights and optimiser up to date. It must come before anything reads them.
-    pub fn settle(&mut self, trainer: &mut Trainer) -> Result<()> {
+    pub fn settle<S>(&mut self, trainer: &mut Trainer<S>) -> Result<()> {
         if let Self::Gpu(resident) = self
             && resident.has_moved
         {

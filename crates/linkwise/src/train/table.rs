@@ -56,15 +56,15 @@ impl Update {
     }
 }
 
-impl Trainer {
+impl<S> Trainer<S> {
     /// The rows' part in the step that `position` has just counted.
     pub(super) fn apply_rows(&mut self, rate: f32, gradient: &Gradient) {
         let (step, dense) = (self.position.step, gradient.values().len());
         let update = Update {
             isa: self.model.device.isa(),
-            adam: AdamStep::new(step, rate, self.recipe.weight_decay as f32),
+            adam: AdamStep::new(step, rate, self.stepping.weight_decay as f32),
             width: self.weights.row_width(),
-            averaging: self.recipe.averaging,
+            averaging: self.stepping.averaging,
             steps_before: (step - 1) as f32,
         };
         let values = [self.weights.values_mut(), &mut self.adam.mean, &mut self.adam.square, &mut self.average];
@@ -77,7 +77,7 @@ impl Trainer {
     /// The running average of the weights, with every row brought up to date.
     pub(super) fn current_average(&self) -> Vec<f32> {
         let (mut average, dense, width) = (self.average.clone(), self.weights.dense_len(), self.weights.row_width());
-        let (isa, averaging, step) = (self.model.device.isa(), self.recipe.averaging, self.position.step as f32);
+        let (isa, averaging, step) = (self.model.device.isa(), self.stepping.averaging, self.position.step as f32);
         let rows = average[dense..].par_chunks_mut(width).zip(self.weights.values()[dense..].par_chunks(width));
         rows.zip(&self.averaged_at).for_each(|((average, weights), &since)| {
             blend(isa, average, kept(averaging, since, step), weights);

@@ -1,32 +1,49 @@
-//! Measuring a model on the validation triples.
+//! Measuring a model on what was held out: triples for a link model, and entities for a classifier.
 
-use std::ops::ControlFlow;
 use std::time::Instant;
 
-use linkwise_graph::{Side, Triple};
 use serde::Serialize;
 
-use super::TaskKind;
-use super::task::Task;
-use crate::rank::{self, BaselineComparison, POPULARITY, Ties, Watch, Z};
-use crate::{Model, Predictor, Result};
+use crate::Result;
+use crate::rank::{BaselineComparison, Watch, Z};
 
-/// The triples that are timed first, to find how many there is time for. Each further trial has four times as many.
+/// The examples that are timed first, to find how many there is time for. Each further trial has four times as many.
 const FIRST_TRIAL: usize = 2;
 /// Trials end once they have taken this share of the time.
 const TRIALS_SHARE: f64 = 0.1;
 
-/// What validation measures.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Metric {
+/// What validation measures. Each runs from 0 to 1, and higher is better.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Metric {
     Mrr,
-    /// Against as many random pairs.
+    /// Of triples, against as many random pairs.
     Auroc,
+    Accuracy,
+    /// Of entities, as a mean over the classes.
+    RocAuc,
 }
 
-impl Metric {
-    pub fn name(self) -> &'static str {
-        if self == Self::Mrr { "mrr" } else { "auroc" }
+/// What a run validates on.
+pub(crate) struct HeldOut {
+    /// How many examples each data set has.
+    pub sizes: Vec<usize>,
+    /// The most of each that a validation takes.
+    pub sample: usize,
+    /// What chooses the weights.
+    pub metric: Metric,
+    /// Whether the final model's AUROC is reported too.
+    pub reports_auroc: bool,
+    /// What the baseline does, in words.
+    pub baseline: &'static str,
+    /// Whether the data has test triples that validation could filter out, and does not.
+    pub ranks_against_test: bool,
+}
+
+impl HeldOut {
+    /// The most examples that any data set has.
+    pub fn most(&self) -> usize {
+        self.sizes.iter().copied().max().unwrap_or(0)
     }
 }
 
@@ -34,11 +51,11 @@ impl Metric {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Validation {
-    /// The triples that it was measured on.
+    /// The triples, or for a classifier the entities, that it was measured on.
     pub triples: usize,
-    /// The validation triples that those are a sample of.
+    /// The validation triples or entities that those are a sample of.
     pub of: usize,
-    /// The figure of the `degree` baseline on the same triples.
+    /// The figure of the baseline on the same sample: the `degree` method, or the commonest class.
     pub baseline: f64,
     /// Whether the data has test triples, which training does not look at, and so counts as wrong answers.
     pub ranks_against_test: bool,
@@ -49,87 +66,45 @@ pub struct Validation {
 
 impl Validation {
     /// A warning, unless a model with this result is clearly better than the baseline.
-    pub(super) fn warning(&self, metric: Metric, value: f64) -> Option<String> {
+    pub(super) fn warning(&self, held_out: &HeldOut, value: f64) -> Option<String> {
         // A mean of values from 0 to 1 varies at most as much as a share does.
         let margin = Z * (value * (1.0 - value) / self.triples as f64).sqrt();
-        let metric = &format!("validation {}", metric.name().to_uppercase());
-        BaselineComparison { metric, value, least: value - margin, baseline: self.baseline }.warning(POPULARITY)
+        let metric = &format!("validation {}", <&str>::from(held_out.metric).to_uppercase());
+        BaselineComparison { metric, value, least: value - margin, baseline: self.baseline }.warning(held_out.baseline)
     }
 }
 
-/// A model, prepared for each data set that has validation triples.
-pub(super) struct Validator<'a> {
-    prepared: Vec<(&'a Task, Predictor)>,
-}
-
-/// How many of each data set's validation triples were measured at most, and the mean of their results.
+/// A validation's result.
 #[derive(Clone, Copy)]
-pub(super) struct Measured {
+pub(crate) struct Measured {
+    /// The most examples that were taken of each data set.
     pub sample: usize,
     pub value: f64,
+    /// If it is given, the lower loss settles a tie between two values.
+    pub loss: Option<f32>,
 }
 
-impl<'a> Validator<'a> {
-    pub fn new(model: &Model, tasks: &'a [Task]) -> Result<Self> {
-        // Room for validation was found when the run began, and what others take meanwhile must not end it.
-        let prepare = |task: &'a Task| Ok((task, Predictor::new(model, &task.graph)?));
-        Ok(Self { prepared: tasks.iter().filter(|task| !task.valid.is_empty()).map(prepare).collect::<Result<_>>()? })
-    }
-
-    /// The result of the `degree` baseline.
-    pub fn baseline(tasks: &'a [Task], metric: Metric, sample: usize) -> Result<f64> {
-        let degree = Model::method("degree").expect("degree is a method");
-        Ok(Self::new(&degree, tasks)?.measure(metric, sample, &mut |_, _| ControlFlow::Continue(()))?.value)
-    }
-
-    pub fn measure(&mut self, metric: Metric, sample: usize, watch: Watch) -> Result<Measured> {
-        let mut sum = 0.0;
-        for (task, predictor) in &mut self.prepared {
-            let triples = &task.valid[..sample.min(task.valid.len())];
-            sum += match metric {
-                Metric::Mrr => task.mrr(predictor, triples, watch)?,
-                Metric::Auroc => task.auroc(predictor, triples, watch)?,
-            };
-        }
-        Ok(Measured { sample, value: sum / self.prepared.len() as f64 })
-    }
+/// A model that is ready to be measured.
+pub(crate) trait Validator {
+    fn measure(&mut self, sample: usize, watch: Watch) -> Result<Measured>;
 
     /// Like [`measure`](Self::measure), on a smaller sample if that one would take more than about these `seconds`.
-    pub fn measure_within(&mut self, metric: Metric, sample: usize, seconds: f64, watch: Watch) -> Result<Measured> {
-        let (started, mut size) = (Instant::now(), FIRST_TRIAL.min(sample));
+    fn measure_within(&mut self, sample: usize, seconds: f64, watch: Watch) -> Result<Measured> {
+        let started = Instant::now();
+        let mut size = FIRST_TRIAL.min(sample);
         loop {
             let trial_started = Instant::now();
-            let trial = self.measure(metric, size, watch)?;
-            let seconds_per_triple = trial_started.elapsed().as_secs_f64() / size as f64;
+            let trial = self.measure(size, watch)?;
+            let seconds_each = trial_started.elapsed().as_secs_f64() / size as f64;
             let spent = started.elapsed().as_secs_f64();
-            let affordable = sample.min(((seconds - spent) / seconds_per_triple) as usize);
+            let affordable = sample.min(((seconds - spent) / seconds_each) as usize);
             if affordable <= size {
                 return Ok(trial);
             }
             if affordable == sample || spent >= TRIALS_SHARE * seconds {
-                return self.measure(metric, affordable, watch);
+                return self.measure(affordable, watch);
             }
             size = affordable.min(4 * size);
         }
-    }
-}
-
-impl Task {
-    fn auroc(&self, predictor: &mut Predictor, triples: &[Triple], watch: Watch) -> Result<f64> {
-        let false_triples = rank::sample_false(&self.known, triples, 0)?;
-        Ok(rank::separate(predictor, triples, &false_triples, watch)?.auroc)
-    }
-
-    fn mrr(&self, predictor: &mut Predictor, triples: &[Triple], watch: Watch) -> Result<f64> {
-        let asked: Vec<_> = triples.iter().flat_map(|&triple| Side::BOTH.map(|side| (triple, side))).collect();
-        let ranks = match (self.kind, &self.rivals) {
-            (TaskKind::Entity, Some(rivals)) => {
-                let of = |triple, side| rivals.of(&self.known, triple, side);
-                rank::rank_fixed(predictor, (rivals.per_side(), &of), &asked, watch)?
-            }
-            (TaskKind::Entity, None) => rank::rank_all(predictor, &self.known, &asked, None, watch)?,
-            (TaskKind::Relation, _) => rank::rank_relations(predictor, &self.known, triples, &self.relations, watch)?,
-        };
-        Ok(ranks.iter().map(|rank| rank.value(Ties::Realistic).recip()).sum::<f64>() / ranks.len() as f64)
     }
 }

@@ -6,7 +6,7 @@
 
 use linkwise_graph::Dataset;
 
-use super::{Settings, Share, Start, Trainer};
+use super::{Settings, Share, Trainer};
 use crate::model::Device;
 use crate::parameters::Gradient;
 use crate::{Error, Model, Result};
@@ -31,7 +31,7 @@ fn take<T: bytemuck::Pod>(bytes: &mut &[u8], count: usize) -> Result<Vec<T>> {
 impl Worker {
     /// For the run on this data that has these [settings](Trainer::settings) and this [model](Trainer::averaged).
     pub fn new(device: Device, data: &[Dataset], settings: &Settings, model: Model) -> Result<Self> {
-        let trainer = Trainer::set_up(device, data, settings, Start::From(Box::new(model)), true)?;
+        let trainer = Trainer::following(device, data, settings, model)?;
         Ok(Self { gradient: Gradient::zeros(&trainer.weights), trainer })
     }
 
@@ -61,12 +61,17 @@ impl Trainer {
     pub fn spread_over(&mut self, workers: Dispatch) {
         self.workers = Some(workers);
     }
+}
 
+impl<S> Trainer<S> {
     /// Writes the gradient of the next step's whole loss, and returns that loss.
     pub(super) fn whole_gradient(&mut self, gradient: &mut Gradient) -> Result<f32> {
-        let Some(workers) = &mut self.workers else { return self.gradient(Share::WHOLE, gradient) };
-        let message = [&self.position.step.to_ne_bytes(), bytemuck::cast_slice(self.weights.values())].concat();
         gradient.clear();
+        let Some(workers) = &mut self.workers else {
+            let loss = self.objective.gradient(&self.weights, self.position.step, gradient)?;
+            return self.check_finite(loss, gradient);
+        };
+        let message = [&self.position.step.to_ne_bytes(), bytemuck::cast_slice(self.weights.values())].concat();
         let mut loss = 0.0;
         for reply in workers(message)? {
             let reply = &mut &reply[..];

@@ -13,6 +13,7 @@ mod golden;
 #[cfg(target_os = "linux")]
 mod gpu;
 mod hiding;
+mod layers;
 mod leaks;
 mod new_answers;
 mod new_relations;

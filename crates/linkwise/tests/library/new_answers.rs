@@ -5,6 +5,7 @@ use linkwise::model::nbfnet::{Beam, Nbfnet};
 use linkwise::model::rules::Drum;
 use linkwise::model::table::Table;
 use linkwise::model::ultra::Ultra;
+use linkwise::model::vectors::Scoring;
 use linkwise::{EntityId, Graph, Mark, Model, PredictOptions, Side};
 
 use crate::support::*;
@@ -33,7 +34,7 @@ fn two_habits() -> Graph {
 #[test]
 fn the_asked_entity_and_mirrors_are_left_out_or_marked_as_the_relation_is_stored() {
     let graph = two_habits();
-    let table = Model::new(Architecture::Complex(Table { dim: 4, norm: None }), &graph, 0).unwrap();
+    let table = Model::new(Architecture::Table(Table::new(Scoring::Complex, 4)), &graph, 0).unwrap();
     let methods = ["ppr", "katz", "distance", "degree"].map(|name| Model::method(name).unwrap());
     let (itself, mirror) = (Some(Mark::Itself), Some(Mark::Mirror));
     for model in methods.into_iter().chain([table, nbfnet(small(), &graph, 0)]) {

@@ -50,7 +50,7 @@ impl Eval {
         }
         print(summary(&evaluation))?;
         if self.by_class {
-            let row = |PerClass { class, entities, roc_auc, average_precision }: &PerClass| {
+            let row = |PerClass { class, entities, roc_auc, average_precision, .. }: &PerClass| {
                 let name = printable(&data.labels.entity_caption(class)).into_owned();
                 vec![name, count(*entities).to_string(), figure(*roc_auc), figure(*average_precision)]
             };

@@ -5,12 +5,12 @@ use anyhow::Result;
 use linkwise::classify::{Classifier, ClassifierSettings};
 use linkwise::graph::class_file;
 use linkwise::named::{Names, data_name};
-use linkwise::train::Control;
+use linkwise::train::checkpoint_path;
 
 use super::ClassArgs;
 use crate::args::{DataArg, Global, check_output};
 use crate::output::{note_hidden_file, print_json};
-use crate::progress::{Status, print_ending};
+use crate::progress::{print_ending, run_to_file};
 
 /// Train a classifier. The edges that state the classes are kept out of the graph
 #[derive(clap::Args)]
@@ -20,9 +20,12 @@ use crate::progress::{Status, print_ending};
 pub struct Train {
     #[command(flatten)]
     data: DataArg,
-    /// The model file to write
+    /// The model file to write. Its checkpoint is kept beside it
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
+    /// Go on from the checkpoint beside the output
+    #[arg(long)]
+    resume: bool,
     #[command(flatten)]
     classes: ClassArgs,
     /// Validate on these labels, or not at all [default: the folder's labels-valid, or some held out]
@@ -52,18 +55,17 @@ impl Train {
         let others = [file, valid_file, class_file(&self.data.data, "test")?];
         check_output(&self.output, data.paths().chain(others.iter().flatten().map(PathBuf::as_path)))?;
 
-        let mut status = Status::new();
-        let (mut classifier, progress) =
-            Classifier::train_since(started, &data, &classes, valid.as_ref(), &settings, &mut |event| {
-                status.show(event);
-                Control::Continue
-            })?;
-        drop(status);
-        classifier.credit(&data_name(&self.data.data));
-        classifier.save(&self.output)?;
+        let checkpoint = checkpoint_path(&self.output);
+        let reading_time = started.elapsed();
+        let mut trainer =
+            Classifier::trainer(&data, &classes, valid.as_ref(), &settings, self.resume.then_some(&checkpoint))?;
+        trainer.count_start_up(reading_time);
+        trainer.credit(&data_name(&self.data.data));
+        let settings = trainer.settings().clone();
+        let trained = run_to_file(trainer, &self.output)?;
         if global.json {
-            return Ok(print_json(&classifier.report(&progress))?);
+            return Ok(print_json(&Classifier::try_from(trained.model.clone())?.report(&trained, &settings))?);
         }
-        Ok(print_ending(&self.output, classifier.model(), &progress, "")?)
+        Ok(print_ending(&self.output, &trained)?)
     }
 }

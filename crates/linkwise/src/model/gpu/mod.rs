@@ -1,13 +1,13 @@
 //! The model seam on a GPU.
 
-mod design;
+mod kinds;
 
 use linkwise_cuda::{Ask, Gpu, Link, Network, Values};
 use linkwise_graph::{Graph, Query, Side, Triple};
 use linkwise_kernels::add_scaled;
 use rayon::prelude::*;
 
-use design::Kinds;
+pub(crate) use kinds::Kinds;
 
 use super::{Batch, Learner, Model, Question, Scorer, Visit};
 use crate::Result;
@@ -33,7 +33,8 @@ fn candidates(questions: &[Question]) -> Vec<Vec<u32>> {
 impl GpuNetwork {
     /// Fails if the model has no GPU path.
     pub fn new(gpu: Gpu, model: &Model, graph: &Graph) -> Result<Self> {
-        let ((design, kinds), entities) = (design::of(model, graph)?, graph.entities().len());
+        let (design, kinds) = model.family().gpu_design(model, graph)?;
+        let entities = graph.entities().len();
         let mut links: Vec<Link> = links(&kinds, graph.triples()).collect();
         if let Kinds::Undirected { loop_row: kind, .. } = kinds {
             links.extend((0..entities as u32).map(|node| Link { target: node, kind, source: node }));
@@ -63,8 +64,9 @@ impl GpuNetwork {
         self.network.hide(&Vec::from_iter(links(&self.kinds, &batch.hidden)))?;
         self.network.use_both_ends(matches!(self.kinds, Kinds::Undirected { .. }) && !batch.one_ended);
         let (candidates, mut loss) = (candidates(&batch.questions), 0.0);
-        let judge = |question, scores: &[f32], d_scores: &mut [f32]| loss += batch.judge(question, scores, d_scores);
-        self.network.differentiate(weights, &self.asks(&batch.questions, &candidates), gradient, judge)?;
+        let add_loss =
+            |question, scores: &[f32], d_scores: &mut [f32]| loss += batch.question_loss(question, scores, d_scores);
+        self.network.differentiate(weights, &self.asks(&batch.questions, &candidates), gradient, add_loss)?;
         Ok(loss)
     }
 }

@@ -11,6 +11,8 @@
 mod beam;
 mod deepen;
 mod defaults;
+mod family;
+mod gpu;
 mod vectors;
 
 use linkwise_graph::Graph;
@@ -20,13 +22,12 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
 pub use beam::Beam;
-pub(crate) use defaults::{DEFAULT_BEAM, defaults};
+pub(super) use family::pruned_instead;
 use vectors::{EdgeSpans, LearnedVectors};
 
-use super::entities::linked_entities;
 use super::network::{EntityBias, PathNetwork, PrunedNetwork, ReadoutSpans};
-use super::{Entities, EntityRows, Family, Learner, Model, RelationRows, Scorer};
-use crate::error::{check_message, check_range};
+use super::relations::kind_rows;
+use super::{Entities, EntityRows, Model, RelationRows};
 use crate::parameters::{Init, Layout, Span};
 use crate::propagate::{LayerSpans, Network};
 use crate::{Error, Result};
@@ -87,9 +88,18 @@ pub struct Nbfnet {
 
 impl Default for Nbfnet {
     fn default() -> Self {
-        let (message, aggregate, edge_vectors, readout, undirected, relation_start, entity_bias) = Default::default();
-        let (dim, layers, prune) = (32, 6, Beam::Unpruned);
-        Self { dim, layers, message, aggregate, edge_vectors, readout, undirected, prune, relation_start, entity_bias }
+        Self {
+            dim: 32,
+            layers: 6,
+            message: Message::default(),
+            aggregate: Aggregate::default(),
+            edge_vectors: EdgeVectors::default(),
+            readout: Readout::default(),
+            undirected: false,
+            prune: Beam::Unpruned,
+            relation_start: false,
+            entity_bias: false,
+        }
     }
 }
 
@@ -108,21 +118,13 @@ enum Prepared {
 }
 
 impl Nbfnet {
-    pub(super) fn read_layers(&self) -> usize {
+    fn read_layers(&self) -> usize {
         if self.readout == Readout::All { self.layers } else { 1 }
     }
 
-    /// The rows of each table. Undirected loops get a row of their own, unless there is one relation to share with.
-    pub(super) fn rows(&self, model: &Model) -> usize {
-        match (self.undirected, model.relations.len()) {
-            (false, relations) => 2 * relations,
-            (true, 1) => 1,
-            (true, relations) => relations + 1,
-        }
-    }
-
     fn spans(&self, model: &Model, layout: &mut Layout) -> Result<Spans> {
-        let (rows, dim) = (self.rows(model), self.dim);
+        let rows = kind_rows(model);
+        let dim = self.dim;
         let queries = layout.add("query.weight", &[rows, dim], Init::Normal(1.0));
         let layer = |index| {
             let prefix = format!("layers.{index}");
@@ -149,7 +151,8 @@ impl Nbfnet {
         let Spans { queries, layers, edges, readout, starts, bias } = self.spans(model, &mut Layout::default())?;
         let shape = Shape::new(model.device.isa(), self.dim, self.message, self.aggregate);
         let network = Network::new(shape, layers, self.read_layers());
-        let (rows, loop_row) = (RelationRows::new(model, graph)?, self.undirected.then(|| self.rows(model) as u32 - 1));
+        let rows = RelationRows::new(model, graph)?;
+        let loop_row = self.undirected.then(|| kind_rows(model) as u32 - 1);
         let vectors = Box::new(LearnedVectors { rows, loop_row, dim: self.dim, queries, edges, starts });
         let bias = bias.map(|span| find(model, graph).map(|rows| EntityBias { span, rows }));
         Ok(match self.prune.on(graph) {
@@ -161,7 +164,7 @@ impl Nbfnet {
     }
 
     /// The first option that a pruned search cannot have.
-    pub(crate) fn against_pruning(&self) -> Option<&'static str> {
+    fn against_pruning(&self) -> Option<&'static str> {
         let options = [
             (self.undirected, "--undirected"),
             (self.readout == Readout::All, "--readout all"),
@@ -181,45 +184,5 @@ impl Nbfnet {
         self.against_pruning().filter(|_| self.prune != Beam::Unpruned).map_or(Ok(()), |flag| {
             Err(Error::Settings(format!("a pruned search cannot have {flag}: leave that out, or use --prune none")))
         })
-    }
-}
-
-impl Family for Nbfnet {
-    fn entities(&self, graph: &Graph, _: u64) -> Result<Option<Entities>> {
-        Ok(self.entity_bias.then(|| Entities::new(graph, &linked_entities(graph), None)))
-    }
-
-    fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {
-        check_range("dim", self.dim, 1..=1024)?;
-        check_range("layers", self.layers, 1..=64)?;
-        check_message(self.message, self.dim)?;
-        self.check_conflicts()?;
-        self.spans(model, layout).map(drop)
-    }
-
-    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Ok(match self.prepare(model, graph, EntityRows::partial)? {
-            Prepared::Exact(network) => network.scorer(&model.parameters),
-            Prepared::Pruned(network) => network.scorer(&model.parameters),
-        })
-    }
-
-    fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Ok(Some(match self.prepare(model, graph, EntityRows::trained)? {
-            Prepared::Exact(network) => network.learner(),
-            Prepared::Pruned(network) => network,
-        }))
-    }
-
-    fn longest_path(&self) -> Option<usize> {
-        Some(self.layers)
-    }
-
-    fn is_tied_to_relations(&self) -> bool {
-        true
-    }
-
-    fn is_undirected(&self) -> bool {
-        self.undirected
     }
 }

@@ -29,7 +29,7 @@ impl PathNetwork {
             let mut scores = head.forward(shape, reader, query, features);
             shared.add_bias(parameters, questions[task].candidates.iter().copied(), &mut scores);
             let mut d_scores = vec![0.0; scores.len()];
-            let loss = batch.judge(members[task], &scores, &mut d_scores);
+            let loss = batch.question_loss(members[task], &scores, &mut d_scores);
             head.backward(shape, reader, query, features, &d_scores, d_query);
             (loss, d_scores)
         };

@@ -2,6 +2,7 @@
 //! [`Conditioning`], which says where the vectors of queries and edges come from.
 
 mod bias;
+pub(super) mod footprint;
 mod learn;
 mod pruned;
 mod readout;
@@ -18,7 +19,6 @@ use readout::Reader;
 pub(super) use readout::ReadoutSpans;
 use weights::Weights;
 
-use super::footprint::propagation;
 use super::{Learner, Question, Scorer};
 use crate::memory;
 use crate::parameters::{Gradient, Parameters};
@@ -147,7 +147,7 @@ impl PathNetwork {
     fn with_threads(self, goes_back: bool) -> Self {
         let (entities, network) = (self.graph.entities().len(), &self.shared.weights.network);
         let sheets = network.depth() + usize::from(self.shared.weights.conditioning.has_starts());
-        let bytes = |threads| propagation(entities, network.shape.dim(), sheets, threads, goes_back);
+        let bytes = |threads| footprint::propagation(entities, network.shape.dim(), sheets, threads, goes_back);
         let threads = memory::block_size(rayon::current_num_threads(), 1, bytes);
         Self { engine: Engine::new(threads), readers: (0..threads).map(|_| Reader::default()).collect(), ..self }
     }

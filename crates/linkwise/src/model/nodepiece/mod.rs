@@ -3,7 +3,10 @@
 
 mod anchors;
 mod attention;
+mod defaults;
 mod encoder;
+mod family;
+mod footprint;
 pub mod gnn;
 mod layers;
 mod mlp;
@@ -11,15 +14,16 @@ mod nearest;
 mod newcomers;
 mod pieces;
 mod spelling;
+mod stored;
 mod tokenizer;
 mod tokens;
 mod transformer;
 
-use linkwise_graph::Graph;
 use linkwise_kernels::{Aggregate, Message};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
+pub(crate) use defaults::has_strangers;
 use encoder::EncoderSpans;
 use gnn::GnnKind;
 pub(crate) use layers::Linear;
@@ -28,9 +32,8 @@ use pieces::Pieces;
 pub use spelling::{Spelling, Summary};
 pub use tokenizer::Tokenizer;
 pub(crate) use tokens::Tokens;
-pub(crate) use transformer::BLOCK as TRANSFORMER_BLOCK;
 
-use super::vectors::{Decoder, Norm, Parts, Scoring, VectorFamily};
+use super::vectors::{Decoder, Norm, Parts, Scoring, VectorModel};
 use super::{Entities, Model};
 use crate::error::check_range;
 use crate::parameters::{Init, Layout};
@@ -92,11 +95,7 @@ impl NodePiece {
     }
 }
 
-impl VectorFamily for NodePiece {
-    fn entities(&self, graph: &Graph, seed: u64) -> Result<Entities> {
-        Ok(self.tokenizer.tokenize(graph, seed)?.into_entities())
-    }
-
+impl VectorModel for NodePiece {
     fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
         self.decoder.check(self.dim)?;
         self.tokenizer.check()?;
@@ -110,5 +109,9 @@ impl VectorFamily for NodePiece {
             encoder.with(pieces),
             Decoder::declare(model, layout, (self.decoder, self.norm), self.dim, INIT)?,
         ))
+    }
+
+    fn encoding_footprint(&self, kinds: f64, entities: f64) -> f64 {
+        self.encoding(kinds, entities)
     }
 }

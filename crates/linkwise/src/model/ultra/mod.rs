@@ -1,6 +1,7 @@
 //! ULTRA (Galkin, Yuan, Mostafa, Tang and Zhu, 2024): one NBFNet over the graph of relations gives the vectors for
 //! another over the graph of entities. No weight belongs to an entity or a relation, so it answers on any graph.
 
+mod family;
 mod import;
 mod relation_graph;
 mod vectors;
@@ -9,17 +10,14 @@ use linkwise_graph::Graph;
 use linkwise_kernels::{Aggregate, Message, Shape};
 use serde::{Deserialize, Serialize};
 
-use relation_graph::RelationGraph;
-pub(super) use relation_graph::{TYPES, relation_edges};
+use relation_graph::{RelationGraph, TYPES};
 use vectors::{Projection, RelationVectors};
 
+use super::Model;
 use super::network::{PathNetwork, ReadoutSpans};
-use super::{Family, Learner, Model, Scorer};
-use crate::error::check_range;
+use crate::Result;
 use crate::parameters::{Init, Layout, Span};
 use crate::propagate::{LayerSpans, Network};
-use crate::train::LossKind;
-use crate::{Result, Settings};
 
 /// The shape of both of ULTRA's networks. The default is that of the published checkpoints.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,45 +68,4 @@ impl Ultra {
         let vectors = RelationVectors::new(RelationGraph::new(graph)?, network(relation_layers), types, projections);
         Ok(PathNetwork::new(graph, network(entity_layers), readout, Box::new(vectors)))
     }
-}
-
-impl Family for Ultra {
-    fn declare(&self, _: &Model, layout: &mut Layout) -> Result<()> {
-        check_range("dim", self.dim, 1..=1024)?;
-        check_range("layers", self.layers, 1..=64)?;
-        self.spans(layout);
-        Ok(())
-    }
-
-    fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {
-        Ok(self.network(model, graph)?.scorer(&model.parameters))
-    }
-
-    fn learner(&self, model: &Model, graph: &Graph) -> Result<Option<Box<dyn Learner>>> {
-        Ok(Some(self.network(model, graph)?.learner()))
-    }
-
-    fn longest_path(&self) -> Option<usize> {
-        Some(self.layers)
-    }
-
-    fn is_tied_to_relations(&self) -> bool {
-        false
-    }
-}
-
-/// The authors' recipe, with a larger step for weights that start at random.
-pub(crate) fn defaults(graph: &Graph, is_trained: bool) -> (Settings, String) {
-    let Ultra { dim, layers } = Ultra::default();
-    let settings = Settings {
-        dim: Some(dim),
-        layers: Some(layers),
-        loss: Some(LossKind::Adversarial),
-        negatives: Some(256),
-        batch_size: Some((graph.triples().len() / 20).clamp(1, 16)),
-        learning_rate: Some(if is_trained { 5e-4 } else { 2e-3 }),
-        weight_decay: Some(0.01),
-        ..Settings::default()
-    };
-    (settings, format!("ULTRA is {}", if is_trained { "fine-tuned" } else { "trained from random weights" }))
 }

@@ -5,78 +5,68 @@
 use linkwise_graph::Graph;
 
 use super::{Norm, Scoring};
-use crate::Settings;
-use crate::model::nodepiece::{EncoderKind, Tokenizer};
-use crate::train::{LossKind, Pool};
+use crate::model::plan::Usual;
+use crate::model::{Choices, Settings};
+use crate::recipe::{LossKind, Pool, Recipe, Shaping};
 
 /// The least number of steps to an epoch, which keeps the batches of a small graph small.
 const STEPS_PER_EPOCH: usize = 32;
+pub const SHARED_NEGATIVES: usize = 2048;
+pub const EPOCHS: f64 = 100.0;
 
-fn recipe(scoring: Scoring, norm: Norm, dim: usize, graph: &Graph, chosen: &Settings) -> Settings {
-    let norm = scoring.has_norm().then_some(chosen.norm.unwrap_or(norm));
+pub fn batch_size(graph: &Graph) -> usize {
+    (graph.triples().len() / STEPS_PER_EPOCH).clamp(1, 1024)
+}
+
+/// How the scoring function measures a distance, if it has the choice.
+pub fn norm(scoring: Scoring, usual: Norm, choices: &mut Choices) -> Option<Norm> {
+    scoring.has_norm().then(|| choices.norm().or(usual))
+}
+
+/// What a recipe must suit, and the model's own defaults for it.
+pub struct Decoding {
+    pub scoring: Scoring,
+    pub norm: Option<Norm>,
+    pub dim: usize,
+    pub shared_negatives: usize,
+    pub n3: f64,
+}
+
+pub(in crate::model) fn recipe(decoding: Decoding, usual: Usual, choices: &mut Choices) -> Recipe {
+    let Decoding { scoring, norm, dim, .. } = decoding;
     let is_product = scoring.is_bilinear() || norm == Some(Norm::L2);
-    let loss = chosen.loss.unwrap_or(if is_product { LossKind::Softmax } else { LossKind::Adversarial });
-    let (negatives, shared_negatives) = match (chosen.negatives, chosen.shared_negatives) {
-        (None, None) if is_product => (None, Some(Pool::Drawn(2048))),
-        (None, None) => (Some(128), None),
-        given => given,
-    };
+    let loss = choices.loss().or(if is_product { LossKind::Softmax } else { LossKind::Adversarial });
+    let is_softmax = loss == LossKind::Softmax;
     // A distance is never positive, so a loss that judges each score by its sign needs a margin.
     let margin: f64 = match scoring {
-        _ if loss == LossKind::Softmax || scoring.is_bilinear() => 0.0,
+        _ if is_softmax || scoring.is_bilinear() => 0.0,
         Scoring::Pairre => 6.0,
         _ => 9.0,
     };
-    Settings {
-        norm,
-        loss: Some(loss),
-        negatives,
-        shared_negatives,
-        // Short vectors would spend the run growing to reach a wide one.
-        margin: Some(margin.min(dim as f64 / 8.0)),
-        // To a softmax the other answers are fair rivals; to the other losses they would be false labels.
-        filtered: Some(loss != LossKind::Softmax),
+    let shaping = Shaping {
         // Euclidean distances differ too little for a sharp softmax.
-        scale: Some(if norm == Some(Norm::L2) && loss == LossKind::Softmax { 3.0 } else { 1.0 }),
-        smoothing: Some(0.0),
-        n3: scoring.is_bilinear().then_some(0.0),
-        batch_size: Some((graph.triples().len() / STEPS_PER_EPOCH).clamp(1, 1024)),
-        epochs: Some(100.0),
-        ..Settings::default()
+        scale: choices.scale().or(if norm == Some(Norm::L2) && is_softmax { 3.0 } else { 1.0 }) as f32,
+        // Short vectors would spend the run growing to reach a wide margin.
+        margin: choices.margin().or(margin.min(dim as f64 / 8.0)) as f32,
+        n3: if scoring.is_bilinear() { choices.n3().or(decoding.n3) as f32 } else { 0.0 },
+        dropout: 0.0,
+    };
+    // Either sort of negatives, if it is given, replaces the usual sort.
+    let is_open = !choices.given().has_negatives();
+    let pool = Pool::Drawn(decoding.shared_negatives);
+    Recipe {
+        loss,
+        shaping,
+        negatives: choices.negatives().or_maybe((is_open && !is_product).then_some(128)),
+        shared_negatives: choices.shared_negatives().or_maybe((is_open && is_product).then_some(pool)),
+        // To a softmax the other answers are fair rivals; to the other losses they would be false labels.
+        filtered: choices.filtered().or(!is_softmax),
+        smoothing: choices.smoothing().or(0.0),
+        ..choices.plain_recipe(usual)
     }
 }
 
-pub(crate) fn table_defaults(scoring: Scoring, graph: &Graph, chosen: &Settings) -> (Settings, String) {
-    let dim = chosen.dim.unwrap_or(200);
-    let own = Settings {
-        dim: Some(dim),
-        learning_rate: Some(0.01),
-        n3: scoring.is_bilinear().then_some(0.01),
-        ..Settings::default()
-    };
-    (own.or(&recipe(scoring, Norm::L1, dim, graph, chosen)), "each entity with an edge gets a vector".into())
-}
-
-pub(crate) fn nodepiece_defaults(graph: &Graph, chosen: &Settings) -> (Settings, String) {
-    let (tokenizer, dim) = (Tokenizer::suited(graph, chosen), chosen.dim.unwrap_or(64));
-    let (decoder, encoder) = (chosen.decoder.unwrap_or(Scoring::Rotate), chosen.encoder.unwrap_or_default());
-    let is_transformer = encoder == EncoderKind::Transformer;
-    let reason = format!("{} anchors and the relations spell every entity", tokenizer.anchors);
-    let own = Settings {
-        dim: Some(dim),
-        decoder: Some(decoder),
-        encoder: Some(encoder),
-        hidden: Some(if is_transformer { 512 } else { dim.saturating_mul(2) }),
-        layers: is_transformer.then_some(2),
-        heads: is_transformer.then_some(4),
-        anchors: Some(tokenizer.anchors),
-        anchors_per_node: Some(tokenizer.anchors_per_node),
-        relations_per_node: Some(tokenizer.relations_per_node),
-        anchor_shares: Some(tokenizer.anchor_shares),
-        dropout: Some(0.1),
-        learning_rate: Some(0.05),
-        encoder_learning_rate: Some(2e-3),
-        ..Settings::default()
-    };
-    (own.or(&recipe(decoder, Norm::L2, dim, graph, chosen)), reason)
+/// A wrong relation costs no more than a wrong entity, so there are many.
+pub fn for_relations() -> Settings {
+    Settings { negatives: Some(16), ..Settings::default() }
 }

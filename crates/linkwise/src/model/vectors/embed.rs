@@ -2,9 +2,9 @@
 
 use linkwise_graph::{EntityId, Graph, VectorFile};
 
-use super::Parts;
+use super::{Parts, VectorModel};
 use crate::model::footprint::Work;
-use crate::model::{Architecture, EntityRows, Model};
+use crate::model::{EntityRows, Model};
 use crate::parameters::Parameters;
 use crate::{Result, memory};
 
@@ -21,24 +21,23 @@ impl Model {
     pub fn embedder(&self, graph: &Graph) -> Result<Embedder> {
         self.device.require_cpu("embed")?;
         self.check_room(graph, Work::Scoring)?;
-        if let Some(table) = self.family().table(self, &self.followed(graph)?)? {
-            return table.embedder(graph);
-        }
-        // This comes first for its message about a model that has no vectors.
-        Parts::of(self)?;
-        let rows = EntityRows::new(self, graph)?;
-        let parts = Parts::of(&rows.welcome(self))?;
-        Ok(Embedder { parts, parameters: self.parameters.clone(), rows, graph: graph.clone() })
+        self.family().embedder(self, graph)
     }
 
     /// The parameters that a plain table would need for the same entities, relations and `dim`.
     pub fn table_parameters(&self) -> Option<usize> {
-        let entities = self.entities().filter(|_| !matches!(self.architecture, Architecture::Classifier(_)))?;
+        let entities = self.entities().filter(|_| self.family().training().is_ok())?;
         Some((entities.len() + 2 * self.relations.len()) * self.parameters.row_width())
     }
 }
 
 impl Embedder {
+    pub(in crate::model) fn new(shape: &dyn VectorModel, model: &Model, graph: &Graph) -> Result<Self> {
+        let rows = EntityRows::new(model, graph)?;
+        let parts = Parts::of(shape, &rows.with_newcomers(model))?;
+        Ok(Self { parts, parameters: model.parameters.clone(), rows, graph: graph.clone() })
+    }
+
     /// The numbers in a vector.
     pub fn dim(&self) -> usize {
         self.parts.decoder.dim

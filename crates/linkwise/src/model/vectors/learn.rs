@@ -4,8 +4,8 @@ use linkwise_graph::Graph;
 use linkwise_kernels::{Dropout, add};
 use rayon::prelude::*;
 
-use super::judge::{Case, Judge};
 use super::listed::Listed;
+use super::loss::{Inputs, ThreadLoss};
 use super::pairs::Pairs;
 use super::{Decoder, Distinct, Parts, per_thread, reuse, row, row_mut, zeroed};
 use crate::Result;
@@ -21,7 +21,7 @@ pub(super) struct VectorLearner {
     relations: RelationRows,
     pairs: Pairs,
     listed: Listed,
-    judges: Vec<Judge>,
+    thread_losses: Vec<ThreadLoss>,
     /// For each question, the rows of the parameters that hold its relation.
     relation_rows: Vec<[u32; 2]>,
     touched_relations: Distinct,
@@ -43,7 +43,7 @@ impl VectorLearner {
             relations: RelationRows::new(model, graph)?,
             pairs: Pairs::new(Entities::of(model)?.names.len()),
             listed: Listed::default(),
-            judges: vec![],
+            thread_losses: vec![],
             relation_rows: vec![],
             vectors: vec![],
             shared: vec![],
@@ -71,23 +71,26 @@ impl VectorLearner {
         self.shared.clear();
         self.pairs.shared.iter().for_each(|&entity| self.shared.extend_from_slice(row(&self.vectors, entity, dim)));
         let squares = decoder.squares(&self.shared);
-        let case = Case { decoder, batch, pairs: &self.pairs, listed: &self.listed, shared: (&self.shared, &squares) };
+        let inputs =
+            Inputs { decoder, batch, pairs: &self.pairs, listed: &self.listed, shared: (&self.shared, &squares) };
         let share = per_thread(batch.questions.len());
-        self.judges.resize_with(batch.questions.len().div_ceil(share), Judge::default);
+        self.thread_losses.resize_with(batch.questions.len().div_ceil(share), ThreadLoss::default);
         let floats = share * decoder.query_width();
         let d_queries = reuse(&mut self.d_queries, self.queries.len()).par_chunks_mut(floats);
-        let shares = self.judges.par_iter_mut().zip(self.queries.par_chunks(floats).zip(d_queries)).enumerate();
-        shares.for_each(|(number, (judge, (queries, d_queries)))| judge.run(case, number * share, queries, d_queries));
+        let shares = self.thread_losses.par_iter_mut().zip(self.queries.par_chunks(floats).zip(d_queries)).enumerate();
+        shares.for_each(|(number, (thread, (queries, d_queries)))| {
+            thread.run(inputs, number * share, queries, d_queries)
+        });
 
-        self.listed.set_pulls(self.judges.iter().map(|judge| &judge.pulls));
+        self.listed.set_pulls(self.thread_losses.iter().map(|thread| &thread.pulls));
         let d_vectors = reuse(&mut self.d_vectors, self.vectors.len());
         self.listed.pull(decoder, (&self.queries, &mut self.d_queries), (&self.vectors, d_vectors));
-        for judge in &self.judges {
-            for (&entity, d_vector) in self.pairs.shared.iter().zip(judge.d_shared.chunks_exact(dim)) {
+        for thread in &self.thread_losses {
+            for (&entity, d_vector) in self.pairs.shared.iter().zip(thread.d_shared.chunks_exact(dim)) {
                 add(isa, row_mut(&mut self.d_vectors, entity, dim), d_vector);
             }
         }
-        self.judges.iter().map(|judge| judge.loss).sum()
+        self.thread_losses.iter().map(|thread| thread.loss).sum()
     }
 
     /// Takes the queries' gradients back to their sources and relations. Returns the N3 penalty, whose gradient it adds.

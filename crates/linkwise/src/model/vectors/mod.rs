@@ -4,17 +4,17 @@
 //! # Adding a scoring function
 //!
 //! Add a variant to [`Scoring`] with its query and that query's backward pass, and its formula to
-//! `scripts/vector_fixtures.py`. NodePiece's `--decoder` then has it; a line in each list of `architecture.rs` makes it
-//! a table model too.
+//! `scripts/vector_fixtures.py`. NodePiece's `--decoder` then has it; its name on the table's line of `list.rs`
+//! makes it a table model too.
 
 mod decoder;
-mod defaults;
+pub(super) mod defaults;
 mod distinct;
 mod embed;
-mod family;
-mod judge;
+mod footprint;
 mod learn;
 mod listed;
+mod loss;
 mod pairs;
 mod score;
 mod scoring;
@@ -23,16 +23,16 @@ use linkwise_graph::Graph;
 use linkwise_kernels::Dropout;
 
 pub(crate) use decoder::Decoder;
-pub(crate) use defaults::{nodepiece_defaults, table_defaults};
 pub(crate) use distinct::Distinct;
 pub use embed::Embedder;
-pub(super) use family::VectorFamily;
+use footprint::SMALLEST_BLOCK;
+pub(super) use footprint::footprint;
+pub(super) use score::VectorScorer;
 pub use scoring::{Norm, Scoring};
 
-use super::footprint::SMALLEST_BLOCK;
 use super::{Learner, Model};
-use crate::parameters::{Gradient, Parameters};
-use crate::{Error, Result, memory};
+use crate::parameters::{Gradient, Layout, Parameters};
+use crate::{Result, memory};
 
 /// The most entities that are encoded at a time outside training, which bounds an encoder's buffers.
 pub(crate) const ENCODED_TOGETHER: usize = 1 << 14;
@@ -54,6 +54,15 @@ pub(crate) trait Encoder: Send {
     );
 }
 
+/// A shape that has an encoder and a decoder.
+pub(crate) trait VectorModel {
+    /// Checks the shape, declares the tensors, and returns the encoder and decoder over them.
+    fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts>;
+
+    /// The bytes in the encoder's buffers, for a model with this many kinds of edge and this many entities at a time.
+    fn encoding_footprint(&self, kinds: f64, entities: f64) -> f64;
+}
+
 /// The two halves of a model.
 pub(crate) struct Parts {
     pub encoder: Box<dyn Encoder>,
@@ -67,12 +76,9 @@ impl Parts {
         Self { encoder, decoder, block: ENCODED_TOGETHER }
     }
 
-    pub fn of(model: &Model) -> Result<Self> {
-        let parts = model.family().parts(model)?.ok_or_else(|| {
-            let name = model.architecture.name();
-            Error::Unsuitable(format!("{name} has no vector per entity: train nodepiece, or a table such as complex"))
-        })?;
-        let bytes = |entities| model.architecture.encoding_footprint(model.relations.len(), entities);
+    pub fn of(shape: &dyn VectorModel, model: &Model) -> Result<Self> {
+        let parts = shape.lay_out(model, &mut Layout::default())?;
+        let bytes = |entities| shape.encoding_footprint(2.0 * model.relations.len() as f64, entities as f64);
         Ok(Self { block: memory::block_size(ENCODED_TOGETHER, SMALLEST_BLOCK, bytes), ..parts })
     }
 

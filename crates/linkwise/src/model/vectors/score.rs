@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use linkwise_graph::{EntityId, Graph, Id, Query};
 use rayon::prelude::*;
 
-use super::{Distinct, ENCODED_TOGETHER, Parts, per_thread, reuse, row};
+use super::{Distinct, ENCODED_TOGETHER, Parts, VectorModel, per_thread, reuse, row};
 use crate::Result;
 use crate::model::{EntityRows, Model, Question, RelationRows, Scorer, Sweeper, Visit, VisitBlock};
 use crate::parameters::Parameters;
@@ -28,7 +28,7 @@ struct Encoded {
     lacking: Vec<usize>,
 }
 
-pub(super) struct VectorScorer {
+pub(in crate::model) struct VectorScorer {
     parts: Parts,
     parameters: Parameters,
     entities: EntityRows,
@@ -41,10 +41,10 @@ pub(super) struct VectorScorer {
 }
 
 impl VectorScorer {
-    pub fn new(model: &Model, graph: &Graph) -> Result<Self> {
+    pub fn new(shape: &dyn VectorModel, model: &Model, graph: &Graph) -> Result<Self> {
         let entities = EntityRows::new(model, graph)?;
         Ok(Self {
-            parts: Parts::of(&entities.welcome(model))?,
+            parts: Parts::of(shape, &entities.with_newcomers(model))?,
             parameters: model.parameters.clone(),
             // No edge is followed, so edges of a relation that the model lacks do no harm.
             relations: RelationRows::unchecked(model, graph),

@@ -3,7 +3,7 @@
 
 use linkwise_kernels::{Metric, add_scaled};
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString, VariantNames};
+use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::error::check_range;
 use crate::{Error, Result};
@@ -22,9 +22,12 @@ const AUTOSF_TERMS: [(f32, [usize; 3]); 7] = [
 ];
 
 /// How a triple's three vectors become its score.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, IntoStaticStr, VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum Scoring {
     /// `−‖h + r − t‖`
     Transe,

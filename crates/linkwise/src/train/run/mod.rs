@@ -6,20 +6,22 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use linkwise_graph::OutputClaim;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::checkpoint::{Checkpoint, checkpoint_path};
 use super::saving::LastSave;
 use super::stepper::Stepper;
-use super::validation::Measured;
+use super::validation::{HeldOut, Measured};
 use super::{Control, Ending, Event, Progress, Saving, Trained, Trainer};
 use crate::{Error, Model, Result};
 
 /// The steps over which the reported loss is smoothed.
 const LOSS_WINDOW: u64 = 50;
 
-struct Run<'a> {
-    trainer: Trainer,
+struct Run<'a, S> {
+    trainer: Trainer<S>,
+    held_out: HeldOut,
     stepper: Stepper,
     observer: &'a mut dyn FnMut(Event) -> Control,
     control: Control,
@@ -37,7 +39,7 @@ struct Run<'a> {
     has_ended_epoch: bool,
 }
 
-impl Trainer {
+impl<S: Serialize> Trainer<S> {
     /// Trains to the end. With an `output`, checkpoints are kept beside it, and the model is written only on success
     /// or, if the loss stops being finite and there is no such file yet, as the best one before that.
     pub fn run(mut self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
@@ -49,6 +51,7 @@ impl Trainer {
         let now = Instant::now();
         let mut run = Run {
             stepper: Stepper::new(&mut self)?,
+            held_out: self.objective.held_out(),
             trainer: self,
             observer,
             control: Control::Continue,
@@ -63,7 +66,7 @@ impl Trainer {
             has_ended_epoch: false,
         };
         run.begin_checkpoint()?;
-        run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings.entries() }));
+        run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings }));
         for warning in std::mem::take(&mut run.trainer.warnings) {
             run.tell(Event::Note(&warning));
         }
@@ -84,9 +87,9 @@ impl Trainer {
     }
 }
 
-impl Run<'_> {
+impl<S: Serialize> Run<'_, S> {
     fn progress(&mut self) -> Progress {
-        let metric = self.trainer.metric().name();
+        let metric = self.held_out.metric.into();
         let Trainer { schedule, position, .. } = &mut self.trainer;
         position.seconds += std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
         let baseline = self.baseline.map(|baseline| baseline.value);
@@ -118,7 +121,8 @@ impl Run<'_> {
     }
 
     fn save(&mut self, finished: bool) -> Result<()> {
-        let (started, saving) = (Instant::now(), self.trainer.saving());
+        let started = Instant::now();
+        let saving = self.trainer.saving();
         let _writing = saving.wait();
         self.stepper.settle(&mut self.trainer)?;
         self.checkpoint.as_ref().map_or(Ok(()), |path| self.trainer.save_as(path, finished))?;
@@ -198,12 +202,12 @@ impl Run<'_> {
         } else {
             // Nothing has looked at the weights since the last step.
             let model = self.trainer.best();
-            self.trainer.tasks.iter().try_for_each(|task| task.check_scores(&model))?;
+            self.trainer.objective.check_scores(&model)?;
             (model, None)
         };
         let best = best_result(&model);
         if let Some(warning) =
-            validation.as_ref().zip(best).and_then(|(validation, best)| validation.warning(self.trainer.metric(), best))
+            validation.as_ref().zip(best).and_then(|(validation, best)| validation.warning(&self.held_out, best))
         {
             self.tell(Event::Note(&warning));
         }

@@ -10,8 +10,10 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use serde::Serialize;
+
 use super::{Run, best_result};
-use crate::train::validation::{Measured, Metric, Validation, Validator};
+use crate::train::validation::{Measured, Metric, Validation};
 use crate::train::{Control, Event, Progress, Trainer};
 use crate::{Model, Result};
 
@@ -19,80 +21,50 @@ use crate::{Model, Result};
 const CLEAR_GAIN: f64 = 0.03;
 /// Where such a gain is checked, the sample grows at least this many times.
 const WIDER_SAMPLE: usize = 4;
-/// A query to a model that follows paths may read the whole graph. This many triples are read in seconds.
-const TRIPLES_READ_CHEAPLY: usize = 200_000_000;
-/// A validation triple costs such a model at most as much as two training triples, so with this many of those to each,
-/// validation takes at most half as long as training did.
-const TRAINED_PER_VALIDATED: usize = 4;
-/// The fewest triples that cost can cut a sample down to.
-const SMALLEST_SAMPLE: usize = 16;
 
-impl Trainer {
-    pub(super) fn metric(&self) -> Metric {
-        let learns_pairs = self.model.is_undirected() && self.recipe.both_ends && self.recipe.task.is_entity();
-        if learns_pairs { Metric::Auroc } else { Metric::Mrr }
-    }
-
-    /// Whether the final model's AUROC is reported beside the measure that chose it.
-    fn reports_auroc(&self) -> bool {
-        self.model.is_undirected() && self.recipe.task.is_entity() && self.metric() != Metric::Auroc
-    }
-
-    /// The most validation triples that any data set has.
-    fn most_valid(&self) -> usize {
-        self.tasks.iter().map(|task| task.valid.len()).max().unwrap_or(0)
-    }
-
-    /// The triples of each data set that every validation takes, so that their results can be compared.
+impl<S: Serialize> Run<'_, S> {
+    /// The examples of each data set that every validation takes, so that their results can be compared.
     fn sample(&self) -> usize {
-        self.position.sample.unwrap_or(self.recipe.validation_triples).min(self.most_valid())
+        self.trainer.position.sample.unwrap_or(self.held_out.sample).min(self.held_out.most())
     }
 
-    /// The validation triples that cost little beside the steps so far. The clock has no part in it, so a seed still
-    /// decides the model's file.
     fn affordable_sample(&self) -> usize {
-        if self.recipe.model.has_vectors() {
-            return usize::MAX;
-        }
-        let triples: usize = self.tasks.iter().map(|task| task.graph.triples().len()).sum();
-        let trained = self.position.step as usize * self.recipe.batch_size;
-        (TRIPLES_READ_CHEAPLY / triples).max(trained / TRAINED_PER_VALIDATED).max(SMALLEST_SAMPLE)
+        self.trainer.objective.affordable_sample(self.trainer.position.step)
     }
-}
 
-impl Run<'_> {
     /// The seconds to keep back for the validations that follow the last step.
     pub(super) fn validation_reserve(&self) -> f64 {
-        let trainer = &self.trainer;
-        let Some(budget) = trainer.schedule.validation_budget() else { return 0.0 };
-        let last = trainer.position.validation_seconds.unwrap_or(budget);
-        let auroc = if trainer.reports_auroc() { trainer.position.validation_seconds.unwrap_or(0.0) } else { 0.0 };
-        let may_compare = trainer.origin.is_some() && trainer.most_valid() > trainer.sample();
+        let Trainer { schedule, position, origin, .. } = &self.trainer;
+        let Some(budget) = schedule.validation_budget() else { return 0.0 };
+        let last = position.validation_seconds.unwrap_or(budget);
+        let auroc = if self.held_out.reports_auroc { position.validation_seconds.unwrap_or(0.0) } else { 0.0 };
+        let may_compare = origin.is_some() && self.held_out.most() > self.sample();
         let comparison =
-            if may_compare { 2.0 * last * trainer.most_valid() as f64 / trainer.sample() as f64 } else { 0.0 };
+            if may_compare { 2.0 * last * self.held_out.most() as f64 / self.sample() as f64 } else { 0.0 };
         last + auroc + comparison.min(budget)
     }
 
     /// With a `budget` in seconds, the sample may be made smaller.
     fn measure(&mut self, model: &Model, metric: Metric, sample: usize, budget: Option<f64>) -> Result<Measured> {
-        let (progress, started) = (self.progress(), Instant::now());
+        let progress = self.progress();
+        let started = Instant::now();
         let mut watch = |_, _| {
             self.control = self.control.max((self.observer)(Event::Validating(&progress)));
             if self.control == Control::Interrupt { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let mut validator = Validator::new(model, &self.trainer.tasks)?;
+        let mut validator = self.trainer.objective.validator(model, metric)?;
         match budget.map(|seconds| seconds - started.elapsed().as_secs_f64()) {
-            Some(seconds) => validator.measure_within(metric, sample, seconds, &mut watch),
-            None => validator.measure(metric, sample, &mut watch),
+            Some(seconds) => validator.measure_within(sample, seconds, &mut watch),
+            None => validator.measure(sample, &mut watch),
         }
     }
 
     /// Measures a model by the run's own metric, and records the result in it.
     fn measure_and_record(&mut self, model: &mut Model, sample: usize, budget: Option<f64>) -> Result<Measured> {
-        let metric = self.trainer.metric();
+        let metric = self.held_out.metric;
         let measured = self.measure(model, metric, sample, budget)?;
         self.validation = Some(measured.value);
-        model.history.validation = Some((metric.name().to_owned(), measured.value));
+        model.history.validation = Some((<&str>::from(metric).to_owned(), measured.value));
         self.measure_baseline(measured.sample)?;
         Ok(measured)
     }
@@ -102,8 +74,8 @@ impl Run<'_> {
         if let Some(baseline) = self.baseline.filter(|baseline| baseline.sample == sample) {
             return Ok(baseline.value);
         }
-        let value = Validator::baseline(&self.trainer.tasks, self.trainer.metric(), sample)?;
-        self.baseline = Some(Measured { sample, value });
+        let value = self.trainer.objective.baseline(sample)?;
+        self.baseline = Some(Measured { sample, value, loss: None });
         Ok(value)
     }
 
@@ -115,13 +87,14 @@ impl Run<'_> {
     /// A validation on the schedule.
     pub(super) fn validate(&mut self) -> Result<()> {
         self.stepper.settle(&mut self.trainer)?;
-        let (mut model, started) = (self.trainer.averaged(), Instant::now());
-        let measured = self.measure_and_record(&mut model, self.trainer.sample(), self.first_budget())?;
-        if measured.sample < self.trainer.sample() {
+        let mut model = self.trainer.averaged();
+        let started = Instant::now();
+        let measured = self.measure_and_record(&mut model, self.sample(), self.first_budget())?;
+        if measured.sample < self.sample() {
             self.trainer.position.sample = Some(measured.sample);
         }
         self.trainer.position.validation_seconds = Some(started.elapsed().as_secs_f64());
-        if self.trainer.position.record(measured.value) {
+        if self.trainer.position.record(measured) {
             self.trainer.model = model;
         }
         let progress = self.progress();
@@ -131,37 +104,38 @@ impl Run<'_> {
 
     /// The best model of a run that has taken its last step, and how it did.
     pub(super) fn choose_model(&mut self) -> Result<(Model, Validation)> {
-        let (mut model, mut sample) = (self.trainer.best(), self.trainer.sample());
+        let mut model = self.trainer.best();
+        let mut sample = self.sample();
         if !self.trainer.position.is_validated() {
             // This validation is off the schedule, so it leaves no trace in the state that a resumed run goes on from.
-            let (mut last, best) = (self.trainer.averaged(), self.trainer.position.best);
+            let mut last = self.trainer.averaged();
             let mut budget = self.first_budget();
-            if best.is_none() {
-                sample = sample.min(self.trainer.affordable_sample());
-                budget = budget.map(|seconds| if self.trainer.reports_auroc() { seconds / 2.0 } else { seconds });
+            if self.trainer.position.best.is_none() {
+                sample = sample.min(self.affordable_sample());
+                budget = budget.map(|seconds| if self.held_out.reports_auroc { seconds / 2.0 } else { seconds });
             }
             let measured = self.measure_and_record(&mut last, sample, budget)?;
             sample = measured.sample;
-            if best.is_none_or(|best| measured.value > best) {
+            if self.trainer.position.is_beaten_by(measured) {
                 model = last;
             }
             let progress = Progress { best: best_result(&model), ..self.progress() };
             self.tell(Event::Validated(&progress));
         }
         let (model, compared_on) = self.confirm_gain(model, sample)?;
-        let auroc = self.trainer.reports_auroc().then(|| self.measure(&model, Metric::Auroc, sample, None));
+        let auroc = self.held_out.reports_auroc.then(|| self.measure(&model, Metric::Auroc, sample, None));
         // A graph in which every pair is linked has no false triple, and so no AUROC.
         let auroc = match auroc {
             Some(Err(crate::Error::Unsuitable(_))) | None => None,
             Some(measured) => Some(measured?.value),
         };
         let baseline = self.measure_baseline(compared_on)?;
-        let tasks = &self.trainer.tasks;
+        let sizes = &self.held_out.sizes;
         let validation = Validation {
-            triples: tasks.iter().map(|task| task.valid.len().min(compared_on)).sum(),
-            of: tasks.iter().map(|task| task.valid.len()).sum(),
+            triples: sizes.iter().map(|&size| size.min(compared_on)).sum(),
+            of: sizes.iter().sum(),
             baseline,
-            ranks_against_test: tasks.iter().any(|task| task.ranks_against_test),
+            ranks_against_test: self.held_out.ranks_against_test,
             auroc,
         };
         Ok((model, validation))
@@ -171,10 +145,10 @@ impl Run<'_> {
     fn widest_sample(&mut self, sample: usize) -> usize {
         let seconds = self.progress().seconds;
         let Trainer { schedule, position, .. } = &self.trainer;
-        let by_cost = self.trainer.affordable_sample().max(WIDER_SAMPLE * sample);
+        let by_cost = self.affordable_sample().max(WIDER_SAMPLE * sample);
         let by_time = schedule.time_left(seconds).zip(position.validation_seconds);
         let by_time = by_time.map_or(usize::MAX, |(left, each)| (sample as f64 * left / (2.0 * each)) as usize);
-        self.trainer.most_valid().min(by_cost).min(by_time)
+        self.held_out.most().min(by_cost).min(by_time)
     }
 
     /// A small gain over the model that the run began with must hold on more triples than the sample. Returns the

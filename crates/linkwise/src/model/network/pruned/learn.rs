@@ -16,7 +16,7 @@ impl Shared {
         let rows: Vec<u32> = candidates.iter().map(|&candidate| search.row(candidate)).collect();
         let scores: Vec<f32> = rows.iter().map(|&row| search.score(row)).collect();
         let mut d_scores = vec![0.0; scores.len()];
-        let loss = batch.judge(question, &scores, &mut d_scores);
+        let loss = batch.question_loss(question, &scores, &mut d_scores);
         let mut judge = self.judge(reader, *query);
         (loss, gradient.add(&self.weights.network, search, rows.into_iter().zip(d_scores), &mut judge, None))
     }

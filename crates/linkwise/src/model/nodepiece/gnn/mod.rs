@@ -10,9 +10,8 @@
 //! `scripts/task_fixtures.py`.
 
 mod compgcn;
-mod defaults;
 mod layer;
-mod link;
+pub(super) mod link;
 mod stack;
 mod view;
 
@@ -22,9 +21,8 @@ use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
 use compgcn::CompGcn;
-pub(crate) use defaults::{for_start, gnn_defaults, has_strangers};
 use layer::GraphLayer;
-pub(crate) use link::{LinkGnn, TRANSFORMER_LAYERS};
+pub(super) use link::TRANSFORMER_LAYERS;
 pub(crate) use stack::GraphEncoder;
 use view::{Speller, Viewer};
 

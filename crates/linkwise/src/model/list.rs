@@ -1,0 +1,40 @@
+//! The list of models. A new one is a folder beside this file, and a line here.
+
+use super::architecture::models;
+use super::{classical, classifier, degree, nbfnet, nodepiece, rules, table, ultra};
+
+models! {
+    // Each line has the model's shape, and the kinds that `train` makes of it, with their names.
+    trained {
+        /// Learned Bellman-Ford.
+        Nbfnet(nbfnet::Nbfnet): Nbfnet = "nbfnet";
+        /// Entities spelled with a fixed vocabulary.
+        Nodepiece(nodepiece::NodePiece): Nodepiece = "nodepiece";
+        /// A vector for each entity, under a scoring function.
+        Table(table::Table):
+            Transe = "transe", Distmult = "distmult", Complex = "complex", Rotate = "rotate", Pairre = "pairre", Autosf = "autosf";
+        /// Two NBFNets with no weights per relation.
+        Ultra(ultra::Ultra): Ultra = "ultra";
+        /// Rules, learned by one LSTM with a memory of its steps.
+        NeuralLp(rules::NeuralLp): NeuralLp = "neurallp";
+        /// Rules, learned by three bidirectional LSTMs.
+        Drum(rules::Drum): Drum = "drum";
+        /// The least that a model needs, which only the tests have.
+        #[cfg(test)] Toy(super::toy::Toy): #[cfg(test)] Toy = "toy";
+    }
+    // Each line has the model's shape, and its names.
+    others {
+        /// The popularity baseline.
+        Degree(degree::Degree): "degree";
+        /// A classical path method.
+        Classical(classical::Classical): "katz", "ppr", "distance", "widest", "reliable";
+        /// A node classifier, which answers through [`Classifier`](crate::classify::Classifier).
+        Classifier(classifier::ClassifierShape): "classifier";
+    }
+}
+
+impl Default for ModelKind {
+    fn default() -> Self {
+        Self::Nbfnet
+    }
+}

@@ -1,0 +1,45 @@
+//! An NBFNet in the terms of `linkwise-cuda`.
+
+use linkwise_cuda::{Design, Origin};
+use linkwise_graph::Graph;
+
+use super::{Beam, EdgeVectors, Nbfnet};
+use crate::model::RelationRows;
+use crate::model::device::no_gpu_path;
+use crate::model::gpu::Kinds;
+use crate::model::relations::kind_rows;
+use crate::{Error, Model, Result};
+
+pub(super) fn design(shape: &Nbfnet, model: &Model, graph: &Graph) -> Result<(Design, Kinds)> {
+    // Every field is named, so that a new option cannot be overlooked here.
+    let &Nbfnet {
+        dim,
+        layers,
+        message,
+        aggregate,
+        edge_vectors,
+        readout: _,
+        undirected,
+        prune,
+        relation_start,
+        entity_bias,
+    } = shape;
+    if prune != Beam::Unpruned {
+        return Err(Error::Unsuitable(
+            "a pruned nbfnet has no GPU path: use --device cpu, or train with --prune none".into(),
+        ));
+    }
+    if relation_start || entity_bias {
+        return Err(no_gpu_path("an nbfnet with --relation-start or --entity-bias"));
+    }
+    let rows = RelationRows::new(model, graph)?;
+    let kinds = kind_rows(model);
+    let origin = match edge_vectors {
+        EdgeVectors::Table => Origin::Table,
+        EdgeVectors::Query => Origin::Query,
+    };
+    Ok((
+        Design { dim, layers, read_layers: shape.read_layers(), message, aggregate, undirected, kinds, origin },
+        if undirected { Kinds::Undirected { rows, loop_row: kinds as u32 - 1 } } else { Kinds::Directed(rows) },
+    ))
+}

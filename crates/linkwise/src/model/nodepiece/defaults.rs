@@ -1,0 +1,131 @@
+//! NodePiece's defaults, and when it gets a graph network.
+
+use linkwise_graph::{Dataset, Graph};
+use linkwise_kernels::{Aggregate, Message};
+
+use super::gnn::GnnKind;
+use super::{EncoderKind, NodePiece, Tokenizer};
+use crate::model::plan::{Usual, VALIDATION_TRIPLES};
+use crate::model::vectors::defaults::{self, Decoding};
+use crate::model::vectors::{Norm, Scoring};
+use crate::model::{Architecture, Choices, Model, ModelKind, Plan, Planner, Settings, Situation};
+use crate::recipe::Recipe;
+use crate::{Error, Result};
+
+/// An inference graph is one of strangers if the training graph has less than this share of its entities.
+const STRANGERS: f64 = 0.1;
+/// A GNN's step costs a pass over the graph whatever its batch, so an epoch has few. With so much of the graph hidden,
+/// the model also cannot learn its entities by heart.
+const GNN_STEPS_PER_EPOCH: usize = 3;
+
+pub(crate) fn has_strangers(data: &Dataset) -> bool {
+    data.inference.as_ref().map(|inference| inference.graph.entities()).is_some_and(|entities| {
+        let shared = entities.iter().filter(|(_, id)| data.train.entities().get(id).is_some()).count();
+        (shared as f64) < STRANGERS * entities.len() as f64
+    })
+}
+
+fn shape(choices: &mut Choices, graph: &Graph) -> NodePiece {
+    let gnn = choices.gnn().or_maybe(None);
+    let has_gnn = gnn.is_some_and(|kind| kind != GnnKind::None);
+    let suited = Tokenizer::suited(graph, choices.given());
+    let kinds = if has_gnn { 12.min(2 * graph.relations().len()) } else { suited.relations_per_node };
+    let tokenizer = Tokenizer {
+        anchors: choices.anchors().or(suited.anchors),
+        anchors_per_node: choices.anchors_per_node().or(suited.anchors_per_node),
+        relations_per_node: choices.relations_per_node().or(kinds),
+        anchor_shares: choices.anchor_shares().or(suited.anchor_shares),
+    };
+    let dim = choices.dim().or(64);
+    let encoder = choices.encoder().or(EncoderKind::Mlp);
+    let is_transformer = encoder == EncoderKind::Transformer;
+    let decoder = choices.decoder().or(Scoring::Rotate);
+    NodePiece {
+        dim,
+        tokenizer,
+        encoder,
+        hidden: choices.hidden().or(if is_transformer { 512 } else { dim.saturating_mul(2) }),
+        layers: (has_gnn || is_transformer).then(|| choices.layers().or(if has_gnn { 3 } else { 2 })),
+        heads: is_transformer.then(|| choices.heads().or(4)),
+        decoder,
+        norm: defaults::norm(decoder, Norm::L2, choices),
+        gnn,
+        message: has_gnn.then(|| choices.message().or(Message::DistMult)),
+        // A mean hides how popular an entity is, which decides many answers.
+        aggregate: has_gnn.then(|| choices.aggregate().or(Aggregate::Sum)),
+    }
+}
+
+fn recipe(shape: &NodePiece, choices: &mut Choices, graph: &Graph) -> Recipe {
+    let has_gnn = shape.has_gnn();
+    let usual = if has_gnn {
+        Usual {
+            batch_size: (graph.triples().len() / GNN_STEPS_PER_EPOCH).clamp(1, 1 << 14),
+            learning_rate: 0.02,
+            weight_decay: 0.1,
+            epochs: Some(200.0),
+            validation_triples: VALIDATION_TRIPLES,
+            hides_edges: true,
+        }
+    } else {
+        Usual {
+            batch_size: defaults::batch_size(graph),
+            learning_rate: 0.05,
+            weight_decay: 0.0,
+            epochs: Some(defaults::EPOCHS),
+            validation_triples: VALIDATION_TRIPLES,
+            hides_edges: false,
+        }
+    };
+    let shared_negatives = if has_gnn { 512 } else { defaults::SHARED_NEGATIVES };
+    let decoding = Decoding { scoring: shape.decoder, norm: shape.norm, dim: shape.dim, shared_negatives, n3: 0.0 };
+    let mut recipe = defaults::recipe(decoding, usual, choices);
+    recipe.shaping.dropout = choices.dropout().or(if has_gnn { 0.3 } else { 0.1 }) as f32;
+    recipe.stepping.encoder_learning_rate = Some(choices.encoder_learning_rate().or(if has_gnn { 5e-3 } else { 2e-3 }));
+    recipe
+}
+
+fn reason(shape: &NodePiece) -> String {
+    let anchors = shape.tokenizer.anchors;
+    let spelling = format!("{anchors} anchors and the relations spell every entity");
+    match (shape.has_gnn(), anchors) {
+        (false, _) => spelling,
+        (true, 0) => "a GNN follows the edges, and the relations alone spell every entity, so the model answers on any graph that has them".to_owned(),
+        (true, _) => format!("a GNN follows the edges, and {spelling}"),
+    }
+}
+
+impl Planner for NodePiece {
+    fn plan(_: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
+        let shape = shape(choices, situation.graph());
+        if let Some(Architecture::Nodepiece(trained)) = situation.start.map(Model::architecture)
+            && shape.has_gnn()
+            && !trained.has_gnn()
+        {
+            return Err(Error::Settings(
+                "the model to start from has no GNN, and cannot get one: leave out gnn".into(),
+            ));
+        }
+        let recipe = recipe(&shape, choices, situation.graph());
+        Ok(Plan { reason: reason(&shape), architecture: Architecture::Nodepiece(shape), recipe })
+    }
+
+    fn for_relations(_: Situation) -> Option<Settings> {
+        Some(defaults::for_relations())
+    }
+
+    /// To answer on a graph of other entities it needs a graph network, and can use no anchors. A model to start from
+    /// has its shape already.
+    fn for_data(given: &Settings, situation: Situation) -> Settings {
+        if situation.start.is_some() || given.gnn == Some(GnnKind::None) || !has_strangers(situation.data) {
+            return Settings::default();
+        }
+        let no_anchors = given.anchors.is_none().then_some(0);
+        Settings {
+            gnn: Some(GnnKind::Compgcn),
+            anchors: no_anchors,
+            anchors_per_node: no_anchors,
+            ..Settings::default()
+        }
+    }
+}

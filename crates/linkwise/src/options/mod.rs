@@ -1,0 +1,78 @@
+//! Flags, TOML files, presets and Python's arguments, resolved once into a typed [`Plan`].
+//!
+//! From strongest to weakest: what the caller gave, the shape of the model to start from, what the data and the task
+//! call for, the preset, and the model's own defaults.
+
+mod presets;
+mod reading;
+mod relations;
+mod resumed;
+mod unused;
+
+pub(crate) use resumed::{check_unchanged, for_resumed_run};
+pub(crate) use unused::unused_notes;
+
+use crate::choices::Difference;
+use crate::model::{Choices, Plan, Situation};
+use crate::{Error, Model, Result, Settings};
+
+/// What a run is to do.
+pub(crate) struct Resolved {
+    pub plan: Plan,
+    /// The same in the user's words, with every default filled in. Reports show them, and checkpoints store them.
+    pub settings: Settings,
+}
+
+impl Settings {
+    /// Like [`or`](Self::or), but any limit on the run's length replaces all of `fallback`'s, and so does any choice
+    /// of negatives.
+    pub fn over(&self, fallback: &Self) -> Self {
+        let &Self { epochs, max_steps, max_time, .. } = if self.has_limit() { self } else { fallback };
+        let &Self { negatives, shared_negatives, .. } = if self.has_negatives() { self } else { fallback };
+        Self { epochs, max_steps, max_time, negatives, shared_negatives, ..self.or(fallback) }
+    }
+}
+
+/// The `given` settings with the shape and the task of the model to start from.
+fn with_start(given: &Settings, start: &Model) -> Result<Settings> {
+    let shape = start.family().training()?.settings();
+    let task = Some(start.history.task).filter(|task| !task.is_entity());
+    let merged = Settings { task: given.task.or(task), ..given.or(&shape) };
+    match shape.first_difference(&merged) {
+        Some(Difference { name, own, other }) => Err(Error::Settings(format!(
+            "{name} is {own} in the model to start from, and cannot become {}: leave it out",
+            other.unwrap_or_default()
+        ))),
+        None => Ok(merged),
+    }
+}
+
+/// Lets the model fill in what is still open.
+fn settle(chosen: Settings, situation: Situation) -> Result<Resolved> {
+    let mut choices = Choices::new(chosen);
+    let kind = choices.model().or(Default::default());
+    choices.preset().or_maybe(None);
+    let plan = (kind.defaults().plan)(kind, &mut choices, situation)?;
+    // Any model may be told that it is directed.
+    if choices.settled().undirected.is_none() && choices.undirected().or_maybe(None) == Some(true) {
+        return Err(Error::Settings(format!("{kind} cannot be undirected: use nbfnet")));
+    }
+    Ok(Resolved { plan, settings: choices.settled().clone() })
+}
+
+pub(crate) fn for_new_run(given: &Settings, situation: Situation) -> Result<Resolved> {
+    let given = situation.start.map_or_else(|| Ok(given.clone()), |start| with_start(given, start))?;
+    let kind = given.model.unwrap_or_default();
+    let for_data = given.or(&(kind.defaults().for_data)(&given, situation));
+    let chosen = relations::with_task_defaults(for_data, situation)?.with_preset(kind)?;
+    let resolved = settle(chosen.clone(), situation)?;
+    // The check of ranges comes first, since NaN differs even from itself.
+    resolved.plan.recipe.check()?;
+    match chosen.first_difference(&resolved.settings) {
+        Some(Difference { name, other: None, .. }) => {
+            Err(Error::Settings(format!("{kind} has no setting {name}: leave it out")))
+        }
+        Some(Difference { name, .. }) => Err(Error::Settings(format!("{name}: it is not a finite number"))),
+        None => Ok(resolved),
+    }
+}

@@ -1,0 +1,190 @@
+//! From data and settings to a trainer that is ready for its first step.
+
+use std::path::Path;
+use std::time::Instant;
+
+use linkwise_graph::Dataset;
+
+use super::Links;
+use super::fitting::Proposal;
+use super::origin::{self, Leak};
+use super::task::{Demands, Earlier, Task};
+use crate::model::{Device, Plan, Situation};
+use crate::options::{self, Resolved};
+use crate::parameters::Gradient;
+use crate::recipe::{Recipe, Share};
+use crate::train::checkpoint::Checkpoint;
+use crate::train::schedule::Schedule;
+use crate::train::trainer::{Beginning, Trainer};
+use crate::{Error, Model, Result, Settings};
+
+/// Where a run's weights come from.
+pub enum Start<'a> {
+    /// Random ones.
+    Fresh,
+    /// An existing model's. It gets weights for any relation that it lacks. If it lacks none, the result is never worse
+    /// on validation than this model. An NBFNet may be given more layers.
+    From(Box<Model>),
+    /// Those in a checkpoint file, with its optimiser and its place in the data.
+    Resume(&'a Path),
+}
+
+/// A [`Start`], once its file has been read.
+enum Past {
+    Nothing,
+    Origin(Model),
+    /// The model of another trainer's run, which has made all decisions.
+    Leader(Model),
+    Checkpoint(Box<Checkpoint<Settings>>),
+}
+
+impl Past {
+    fn read(start: Start, given: &Settings, device: Device) -> Result<Self> {
+        Ok(match start {
+            Start::Fresh => Self::Nothing,
+            Start::From(model) => {
+                let model = model.on(device);
+                let layers = given.layers.unwrap_or(0);
+                let deeper = model.family().training()?.deepened(&model, layers, given.seed.unwrap_or(0))?;
+                Self::Origin(deeper.unwrap_or(model))
+            }
+            Start::Resume(path) => {
+                let checkpoint = Checkpoint::read(path, |model| model.family().training().map(drop))?;
+                Self::Checkpoint(Box::new(checkpoint))
+            }
+        })
+    }
+
+    fn model(&self) -> Option<&Model> {
+        match self {
+            Self::Nothing => None,
+            Self::Origin(model) | Self::Leader(model) => Some(model),
+            Self::Checkpoint(saved) => Some(&saved.model),
+        }
+    }
+
+    fn hiding(&self) -> Earlier<'_> {
+        match self {
+            Self::Nothing => Earlier::Nothing,
+            Self::Origin(model) => Earlier::Origin(&model.history.hiding),
+            Self::Leader(model) => Earlier::Settled(&model.history.hiding),
+            Self::Checkpoint(saved) => Earlier::Settled(&saved.model.history.hiding),
+        }
+    }
+
+    fn resolve(&self, given: &Settings, data: &Dataset) -> Result<Resolved> {
+        let situation = Situation { data, start: self.model() };
+        let Self::Checkpoint(saved) = self else { return options::for_new_run(given, situation) };
+        let mut resolved = options::for_resumed_run(given, &saved.state.settings, situation)?;
+        resolved.plan.reason = format!("resuming at step {}", saved.state.position.step);
+        Ok(resolved)
+    }
+
+    /// Writes into the model what it learns from in this run, unless it knows already.
+    fn record_in(&self, model: &mut Model, data: &[Dataset], tasks: &[Task], recipe: &Recipe) {
+        let is_resumed = matches!(self, Self::Checkpoint(_));
+        if matches!(self, Self::Nothing | Self::Origin(_)) || is_resumed && model.sketches.is_empty() {
+            data.iter().zip(tasks).for_each(|(data, task)| model.remember(&data.train, &task.examples));
+        }
+        if !is_resumed {
+            let Task { graph, targets, hidden_edges, .. } = &tasks[0];
+            model.history.targets = targets.iter().map(|&id| graph.relations().text(id).to_owned()).collect();
+            model.history.hiding = hidden_edges.named(graph);
+            model.history.task = recipe.task;
+            model.history.validation = None;
+        }
+    }
+}
+
+impl Trainer {
+    /// Settles the settings, holds out validation triples where a data set has none, and decides what to hide.
+    pub fn new(data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
+        Self::on(Device::default(), data, given, start)
+    }
+
+    /// Like [`new`](Self::new), computing on the given device.
+    pub fn on(device: Device, data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
+        let started = Instant::now();
+        let mut trainer = Self::set_up(device, data, given, Past::read(start, given, device)?)?;
+        trainer.count_start_up(started.elapsed());
+        Ok(trainer)
+    }
+
+    /// A trainer that takes the same steps as the one that has these settings and this model.
+    pub(in crate::train) fn following(
+        device: Device,
+        data: &[Dataset],
+        settings: &Settings,
+        model: Model,
+    ) -> Result<Self> {
+        Self::set_up(device, data, settings, Past::Leader(model))
+    }
+
+    fn set_up(device: Device, data: &[Dataset], given: &Settings, past: Past) -> Result<Self> {
+        let first = data.first().ok_or_else(|| Error::Settings("training needs a data set".into()))?;
+        let Resolved { plan: Plan { architecture, mut recipe, reason }, mut settings } = past.resolve(given, first)?;
+        let abilities = architecture.family().abilities();
+        if data.len() > 1 && abilities.is_tied_to_relations {
+            let name = architecture.name();
+            return Err(Error::Settings(format!("{name} trains on one data set; only ultra takes several")));
+        }
+        let is_fresh = past.model().is_none();
+        Proposal { data, architecture: &architecture, recipe: &recipe, device, is_fresh }.check()?;
+
+        let first_hold_out = past.model().is_some_and(|model| model.has_first_hold_out);
+        let make_tasks = |recipe: &Recipe| {
+            Task::for_each(data, Demands { recipe, abilities, first_hold_out, earlier: past.hiding() })
+        };
+        let (mut tasks, mut notes) = make_tasks(&recipe)?;
+        let mut origin = if let Past::Origin(model) = &past { Some(model.clone()) } else { None };
+        let leak = origin.as_ref().and_then(|origin| Leak::find(origin, &tasks));
+        if leak.as_ref().is_some_and(|leak| leak.spoils_validation) {
+            settings.validation_triples = Some(0);
+            recipe.validation_triples = 0;
+            (tasks, notes) = make_tasks(&recipe)?;
+        }
+        notes.insert(0, reason);
+
+        let seed = recipe.stepping.seed;
+        let grown =
+            origin.as_ref().map_or(Ok(None), |origin| origin::grow(origin, &tasks[0].graph, seed, &mut notes))?;
+        // A model that lacks a relation must not be what is written, so it is no rival in validation.
+        origin.take_if(|_| grown.is_some());
+        let mut model = match grown.or_else(|| past.model().cloned()) {
+            Some(model) => model,
+            None => Model::new(architecture, &tasks[0].graph, seed)?,
+        };
+        model.device = device;
+        model.check_storable()?;
+        past.record_in(&mut model, data, &tasks, &recipe);
+
+        let stepping = recipe.stepping;
+        let links = Links::new(&model, recipe, tasks)?;
+        let schedule = Schedule::for_links(
+            &links.recipe,
+            first.train.triples().len(),
+            links.steps_per_epoch(),
+            links.validation_queries(),
+        );
+        let mut warnings = Vec::from_iter(leak.map(|leak| leak.warning()));
+        warnings.extend(options::unused_notes(given, &settings, schedule.validates()));
+        warnings.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
+        let objective = Box::new(links);
+        let mut trainer =
+            Self::begin(Beginning { model, settings, stepping, schedule, objective, origin, notes, warnings });
+        if let Past::Checkpoint(saved) = past {
+            let earlier_time_limit = saved.state.settings.max_time;
+            trainer.restore(*saved, earlier_time_limit)?;
+        }
+        Ok(trainer)
+    }
+
+    /// Writes the gradient of a share of the next step's loss, and returns that part of the loss. The shares' gradients
+    /// add up to the whole, because each is computed with the whole step's edges hidden.
+    pub fn gradient(&mut self, share: Share, gradient: &mut Gradient) -> Result<f32> {
+        gradient.clear();
+        let links = self.objective.as_links().expect("a trainer with these settings learns links");
+        let loss = links.share_of_gradient(&self.weights, self.position.step, share, gradient)?;
+        self.check_finite(loss, gradient)
+    }
+}

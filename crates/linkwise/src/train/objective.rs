@@ -1,0 +1,45 @@
+//! What a run learns. The trainer has the optimiser, the schedule and the files, and asks its objective for the rest.
+
+use linkwise_graph::Graph;
+
+use super::links::Links;
+use super::validation::{HeldOut, Metric, Validator};
+use crate::parameters::{Gradient, Parameters};
+use crate::{Model, Result};
+
+/// A loss over some data, and a measure on what was held out of it.
+pub(crate) trait Objective: Send {
+    /// Adds the gradient of a step's loss, and returns that loss. The step's examples and random numbers must be a
+    /// function of its number, so that a resumed run takes the same ones.
+    fn gradient(&mut self, weights: &Parameters, step: u64, gradient: &mut Gradient) -> Result<f32>;
+
+    /// Adds the data that a resumed run must find unchanged.
+    fn fingerprint(&self, hasher: &mut crc32fast::Hasher);
+
+    /// Fails if the model's score for a training example is not finite.
+    fn check_scores(&mut self, model: &Model) -> Result<()>;
+
+    fn held_out(&self) -> HeldOut;
+
+    fn validator<'a>(&'a mut self, model: &'a Model, metric: Metric) -> Result<Box<dyn Validator + 'a>>;
+
+    /// The baseline's result on a sample of this size.
+    fn baseline(&self, sample: usize) -> Result<f64>;
+
+    /// The sample that costs little beside this many steps. The clock has no part in it, so a seed still decides the
+    /// model's file.
+    fn affordable_sample(&self, steps: u64) -> usize;
+
+    /// Only links are learned in shares, or on a GPU.
+    fn as_links(&mut self) -> Option<&mut Links> {
+        None
+    }
+}
+
+/// Adds a graph's ids and triples to a fingerprint.
+pub(crate) fn fingerprint_graph(graph: &Graph, hasher: &mut crc32fast::Hasher) {
+    let entities = graph.entities().iter().map(|(_, text)| text);
+    let relations = graph.relations().iter().map(|(_, text)| text);
+    entities.chain(relations).for_each(|text| hasher.update(text.as_bytes()));
+    hasher.update(bytemuck::cast_slice(graph.triples()));
+}
