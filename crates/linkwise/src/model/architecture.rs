@@ -35,7 +35,7 @@ macro_rules! models {
         trained {
             $(
                 $(#[doc = $doc:literal])+ $(#[cfg($only:meta)])?
-                $trained:ident($trained_shape:ty): $($(#[$kind_only:meta])? $kind:ident = $kind_name:literal),+;
+                $trained:ident($trained_shape:ty): $($(#[$kind_attribute:meta])? $kind:ident = $kind_name:literal),+;
             )*
         }
         others { $($(#[$other_doc:meta])* $other:ident($other_shape:ty): $($other_name:literal),+;)* }
@@ -49,7 +49,7 @@ macro_rules! models {
         }
 
         /// The models that can be trained.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
         #[derive(strum::Display, strum::EnumString, strum::VariantNames, strum::IntoStaticStr)]
         #[non_exhaustive]
         pub enum ModelKind {
@@ -57,7 +57,7 @@ macro_rules! models {
                 #[doc = concat!("See [`Architecture::", stringify!($trained), "`].")]
                 #[serde(rename = $kind_name)]
                 #[strum(serialize = $kind_name)]
-                $(#[$kind_only])?
+                $(#[$kind_attribute])?
                 $kind,
             )+)*
         }

@@ -39,7 +39,7 @@ pub(crate) struct Abilities {
 /// What a new model keeps of its training graph's entities.
 pub(crate) enum Kept {
     Nothing,
-    Entities(Entities),
+    Entities(Box<Entities>),
     /// The ids of its anchors, if it spells each graph afresh.
     Anchors(Vec<String>),
 }

@@ -7,7 +7,7 @@ models! {
     // Each line has the model's shape, and the kinds that `train` makes of it, with their names.
     trained {
         /// Learned Bellman-Ford.
-        Nbfnet(nbfnet::Nbfnet): Nbfnet = "nbfnet";
+        Nbfnet(nbfnet::Nbfnet): #[default] Nbfnet = "nbfnet";
         /// Entities spelled with a fixed vocabulary.
         Nodepiece(nodepiece::NodePiece): Nodepiece = "nodepiece";
         /// A vector for each entity, under a scoring function.
@@ -30,11 +30,5 @@ models! {
         Classical(classical::Classical): "katz", "ppr", "distance", "widest", "reliable";
         /// A node classifier, which answers through [`Classifier`](crate::classify::Classifier).
         Classifier(classifier::ClassifierShape): "classifier";
-    }
-}
-
-impl Default for ModelKind {
-    fn default() -> Self {
-        Self::Nbfnet
     }
 }

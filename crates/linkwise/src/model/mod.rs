@@ -125,7 +125,7 @@ impl Model {
         let mut model = Self::without_weights(architecture, names);
         match model.family().kept(graph, seed)? {
             Kept::Nothing => {}
-            Kept::Entities(entities) => model.entities = Some(Arc::new(entities)),
+            Kept::Entities(entities) => model.entities = Some(entities.into()),
             Kept::Anchors(anchors) => model.anchors = anchors,
         }
         model.parameters = Parameters::initial(model.layout()?, &mut stream(seed, Purpose::Weights, [0, 0]));

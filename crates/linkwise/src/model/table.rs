@@ -77,7 +77,7 @@ impl Family for Table {
     }
 
     fn kept(&self, graph: &Graph, _: u64) -> Result<Kept> {
-        Ok(Kept::Entities(Entities::new(graph, &linked_entities(graph), None)))
+        Ok(Kept::Entities(Entities::new(graph, &linked_entities(graph), None).into()))
     }
 
     fn declare(&self, model: &Model, layout: &mut Layout) -> Result<()> {

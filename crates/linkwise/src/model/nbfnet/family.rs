@@ -49,7 +49,7 @@ impl Family for Nbfnet {
     }
 
     fn kept(&self, graph: &Graph, _: u64) -> Result<Kept> {
-        let with_bias = self.entity_bias.then(|| Entities::new(graph, &linked_entities(graph), None));
+        let with_bias = self.entity_bias.then(|| Entities::new(graph, &linked_entities(graph), None).into());
         Ok(with_bias.map_or(Kept::Nothing, Kept::Entities))
     }
 

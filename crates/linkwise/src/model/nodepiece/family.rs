@@ -39,7 +39,7 @@ impl Family for NodePiece {
     fn kept(&self, graph: &Graph, seed: u64) -> Result<Kept> {
         Ok(match self.with_gnn() {
             Some(network) => Kept::Anchors(network.gnn.anchors(graph, seed)?),
-            None => Kept::Entities(self.tokenizer.tokenize(graph, seed)?.into_entities()),
+            None => Kept::Entities(self.tokenizer.tokenize(graph, seed)?.into_entities().into()),
         })
     }
 
