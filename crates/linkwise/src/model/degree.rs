@@ -62,6 +62,10 @@ impl Model {
     pub(crate) fn popularity() -> Self {
         Self::without_weights(Architecture::Degree(Degree {}), Default::default())
     }
+
+    pub(crate) fn is_popularity(&self) -> bool {
+        matches!(self.architecture, Architecture::Degree(_))
+    }
 }
 
 struct Counter(Graph);

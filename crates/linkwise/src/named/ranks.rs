@@ -3,7 +3,6 @@
 use linkwise_graph::Cell;
 
 use super::{Names, RowSink, counted};
-use crate::model::Architecture;
 use crate::rank::{BaselineComparison, POPULARITY};
 use crate::{EvalOptions, Evaluation, Model};
 
@@ -60,8 +59,7 @@ impl Evaluation {
                 (100.0 * share).ceil()
             )
         }));
-        let is_baseline =
-            matches!(model.architecture(), Architecture::Degree(_)) && self.figures.metrics == self.baseline.metrics;
+        let is_baseline = model.is_popularity() && self.figures.metrics == self.baseline.metrics;
         notes.extend(self.baseline_comparison().warning(POPULARITY).filter(|_| !is_baseline));
         notes
     }

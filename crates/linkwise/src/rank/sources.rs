@@ -5,7 +5,6 @@
 use linkwise_graph::Graph;
 
 use crate::Model;
-use crate::model::Architecture;
 
 const WORDNET: [&str; 11] = [
     "_also_see",
@@ -70,9 +69,9 @@ impl Source {
     }
 }
 
-/// A warning, if the model is an ULTRA that was trained on data from the graph's source.
+/// A warning, if the model answers on any graph, and was trained on data from the graph's source.
 pub(super) fn shared_source(model: &Model, graph: &Graph) -> Option<String> {
-    if !matches!(model.architecture, Architecture::Ultra(_)) {
+    if model.abilities().is_tied_to_relations {
         return None;
     }
     SOURCES.iter().find_map(|source| {

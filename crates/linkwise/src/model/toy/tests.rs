@@ -1,7 +1,7 @@
 //! Its folder and its line in the list give a model everything else.
 
 use crate::model::ModelKind;
-use crate::train::{Start, Trainer};
+use crate::train::{HideRule, Start, Trainer};
 use crate::{Dataset, EvalOptions, Graph, Model, PredictOptions, Settings, Side, evaluate, train};
 
 /// Whoever leads a team works in it. The last ten of those facts are the test.
@@ -18,7 +18,8 @@ fn teams(other_relation: &str) -> Dataset {
 }
 
 fn toy() -> Settings {
-    Settings { model: Some(ModelKind::Toy), ..Settings::default() }
+    // By default a fact that always has another beside it would be hidden with that one.
+    Settings { model: Some(ModelKind::Toy), hide: Some(HideRule::Triple), ..Settings::default() }
 }
 
 #[test]
