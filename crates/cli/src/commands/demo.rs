@@ -53,8 +53,13 @@ impl Demo {
             "Training NBFNet on {facts} facts about {people} people in {} generated families.",
             TAUGHT.len()
         ));
-        let (layers, max_steps, validate_every) = (Some(3), Some(STEPS), Some(STEPS / 5));
-        let settings = Settings { layers, max_steps, validate_every, seed: Some(seed), ..Settings::default() };
+        let settings = Settings {
+            layers: Some(3),
+            max_steps: Some(STEPS),
+            validate_every: Some(STEPS / 5),
+            seed: Some(seed),
+            ..Settings::default()
+        };
         let mut status = Status::new();
         let trained =
             Trainer::on(global.device()?, &[taught], &settings, Start::Fresh)?.run(None, &mut move |event| {

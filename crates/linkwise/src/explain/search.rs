@@ -55,16 +55,19 @@ impl<'a> Search<'a> {
             |edges: &'a Vec<WeighedEdge>| edges.chunk_by(|a, b| a.to == b.to).map(|run| (run[0].to, run)).collect();
         let stride = layers.len().next_multiple_of(BLOCK);
         let arriving: Vec<HashMap<_, _>> = layers.par_iter().map(runs).collect();
-        let (mut rows, mut len) = (vec![0; nodes], stride);
+        let mut rows = vec![0; nodes];
+        let mut len = stride;
         for node in arriving.iter().flat_map(HashMap::keys).chain([&source]) {
             if rows[node.index()] == 0 {
-                (rows[node.index()], len) = (len, len + stride);
+                rows[node.index()] = len;
+                len += stride;
             }
         }
         let mut bounds = vec![vec![f32::NEG_INFINITY; len]];
         bounds[0][rows[source.index()]] = 0.0;
         for (longest, edges) in layers[..layers.len().saturating_sub(1)].iter().enumerate() {
-            let (before, mut after) = (&bounds[longest], bounds[longest].clone());
+            let before = &bounds[longest];
+            let mut after = before.clone();
             for first in (0..=longest).step_by(BLOCK) {
                 let runs = edges.par_chunk_by(|a, b| a.to == b.to).filter(|run| ![source, target].contains(&run[0].to));
                 let sums: Vec<_> = runs.map(|run| (run[0].to, best_sums(run, &before[first..], &rows))).collect();
@@ -80,7 +83,8 @@ impl<'a> Search<'a> {
 
     /// The best suffixes with one more edge, after which `missing` edges remain to be found.
     fn extend(&self, beam: &[Suffix], missing: usize, width: usize) -> Vec<Suffix> {
-        let (mut options, mut floor) = (Vec::new(), f32::NEG_INFINITY);
+        let mut options = Vec::new();
+        let mut floor = f32::NEG_INFINITY;
         let cut = |options: &mut Vec<(f32, &Suffix, WeighedEdge, usize)>| {
             options.sort_by(|a, b| b.0.total_cmp(&a.0));
             options.truncate(width);

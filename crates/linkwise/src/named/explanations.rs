@@ -44,7 +44,8 @@ impl Names<'_> {
     pub fn explanation(self, explanation: &Explanation) -> Value {
         let edge = |step: &Step| {
             let mut edge = self.fact(step.triple);
-            (edge["toward"], edge["importance"]) = (json!(step.toward), json!(step.importance));
+            edge["toward"] = json!(step.toward);
+            edge["importance"] = json!(step.importance);
             edge
         };
         let path = |path: &Path| {
@@ -52,7 +53,8 @@ impl Names<'_> {
             json!({ "weight": path.weight, "score_without": path.score_without, "edges": edges })
         };
         let mut whole = self.fact(explanation.triple);
-        (whole["side"], whole["score"]) = (json!(explanation.side), json!(explanation.score));
+        whole["side"] = json!(explanation.side);
+        whole["score"] = json!(explanation.score);
         whole["hidden"] = explanation.hidden.iter().map(|&triple| self.fact(triple)).collect();
         whole["paths"] = explanation.paths.iter().map(path).collect();
         whole["against"] = explanation.against.iter().map(path).collect();

@@ -98,15 +98,21 @@ impl Metrics {
     /// The metrics of at least one rank.
     pub fn new<'a>(ranks: impl IntoIterator<Item = &'a Rank>, ties: Ties) -> Self {
         // A triple's two ranks go together, so triples are the independent units.
-        let (mut by_triple, mut queries, mut tied) = (BTreeMap::new(), 0, 0);
+        let mut by_triple = BTreeMap::new();
+        let mut queries = 0;
+        let mut tied = 0;
         for rank in ranks {
-            let (place, (count, sums)) = (rank.value(ties), by_triple.entry(rank.triple).or_insert((0.0, [0.0; 6])));
+            let place = rank.value(ties);
+            let (count, sums) = by_triple.entry(rank.triple).or_insert((0.0, [0.0; 6]));
             let hit = |within: f64| f64::from(place <= within);
             let values = [place.recip(), place, hit(1.0), hit(3.0), hit(10.0), sampled_hit(rank, ties)];
             sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
-            (*count, queries, tied) = (*count + 1.0, queries + 1, tied + usize::from(rank.tied > 0));
+            *count += 1.0;
+            queries += 1;
+            tied += usize::from(rank.tied > 0);
         }
-        let (total, units) = (queries as f64, by_triple.len() as f64);
+        let total = queries as f64;
+        let units = by_triple.len() as f64;
         let means: [f64; 6] =
             std::array::from_fn(|metric| by_triple.values().map(|(_, sums)| sums[metric]).sum::<f64>() / total);
         let interval = |metric: usize| {

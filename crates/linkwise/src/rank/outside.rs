@@ -37,7 +37,8 @@ fn narrowed(scores: &[f64]) -> Vec<f32> {
     let mut order: Vec<usize> = (0..scores.len()).collect();
     order.sort_unstable_by(|&a, &b| scores[a].total_cmp(&scores[b]));
     for pair in order.windows(2) {
-        let (below, at) = (narrow[pair[0]], pair[1]);
+        let below = narrow[pair[0]];
+        let at = pair[1];
         narrow[at] = if scores[at] == scores[pair[0]] { below } else { narrow[at].max(below.next_up()) };
     }
     narrow

@@ -34,12 +34,16 @@ impl Separation {
         let label = |scores: &[f32], is_true: bool| scores.iter().map(|&score| (score, is_true)).collect::<Vec<_>>();
         let mut all = [label(true_scores, true), label(false_scores, false)].concat();
         all.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut true_above, mut false_above, mut wins, mut precision) = (0.0, 0.0, 0.0, 0.0);
+        let mut true_above = 0.0;
+        let mut false_above = 0.0;
+        let mut wins = 0.0;
+        let mut precision = 0.0;
         for level in all.chunk_by(|a, b| a.0 == b.0) {
             let true_here = level.iter().filter(|entry| entry.1).count() as f64;
             let false_here = level.len() as f64 - true_here;
             wins += false_here * (true_above + true_here / 2.0);
-            (true_above, false_above) = (true_above + true_here, false_above + false_here);
+            true_above += true_here;
+            false_above += false_here;
             precision += true_here * true_above / (true_above + false_above);
         }
         Self {
@@ -52,8 +56,10 @@ impl Separation {
 
 /// For each triple, its relation between a random pair of distinct entities that is not known to have it.
 pub(crate) fn sample_false(known: &Known, triples: &[Triple], seed: u64) -> Result<Vec<Triple>> {
-    let (entities, mut random) = (known.graph().entities().len() as u32, stream(seed, Purpose::FalseTriples, [0, 0]));
-    let (mut entity, mut drawn) = (|| EntityId(random.random_range(0..entities)), BTreeSet::new());
+    let entities = known.graph().entities().len() as u32;
+    let mut random = stream(seed, Purpose::FalseTriples, [0, 0]);
+    let mut entity = || EntityId(random.random_range(0..entities));
+    let mut drawn = BTreeSet::new();
     for &Triple { relation, .. } in triples {
         let mut attempts = (0..ATTEMPTS).map(|_| Triple { head: entity(), relation, tail: entity() });
         attempts.any(|triple| triple.head != triple.tail && !known.contains(triple) && drawn.insert(triple));
