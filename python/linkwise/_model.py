@@ -231,7 +231,8 @@ class Model(Stored):
 def load(model: Path, *, device: Device = "cpu") -> Model:
     """Opens a model file, a checkpoint of ULTRA by path or by downloaded name, or a method that needs no training.
 
-    The methods are "katz", "ppr", "distance", "widest", "reliable" and "degree".
+    The methods are "katz", "ppr", "distance", "widest", "reliable", "degree", "common-neighbours", "adamic-adar",
+    "resource-allocation", "pair-ridge" and "co-answer".
     """
     return Model._wrap(_native.Model.open(Job(device=device), model))
 

@@ -64,7 +64,7 @@ pub fn positive(text: &str) -> Result<u32, &'static str> {
 #[derive(Args)]
 pub struct ModelArg {
     /// A model file, a downloaded checkpoint such as ultra_4g, or a method that needs no training: katz, ppr, distance,
-    /// widest, reliable or degree
+    /// widest, reliable, degree, common-neighbours, adamic-adar, resource-allocation, pair-ridge or co-answer
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
 }

@@ -1,7 +1,7 @@
 //! The list of models. A new one is a folder beside this file, and a line here.
 
 use super::architecture::models;
-use super::{classical, classifier, degree, nbfnet, nodepiece, rules, table, ultra};
+use super::{classical, classifier, degree, nbfnet, nodepiece, rules, simple, table, ultra};
 
 models! {
     // Each line has the model's shape, and the kinds that `train` makes of it, with their names.
@@ -28,6 +28,8 @@ models! {
         Degree(degree::Degree): "degree";
         /// A classical path method.
         Classical(classical::Classical): "katz", "ppr", "distance", "widest", "reliable";
+        /// A method that scores by counts on the graph at hand.
+        Simple(simple::Simple): "common-neighbours", "adamic-adar", "resource-allocation", "pair-ridge", "co-answer";
         /// A node classifier, which answers through [`Classifier`](crate::classify::Classifier).
         Classifier(classifier::ClassifierShape): "classifier";
     }

@@ -20,6 +20,7 @@ mod relations;
 pub mod rules;
 mod seam;
 mod settings;
+pub mod simple;
 mod sketch;
 pub(crate) mod stored;
 pub mod table;

@@ -28,6 +28,7 @@ mod relations;
 mod rules;
 mod rules_dense;
 mod session;
+mod simple;
 mod storage;
 mod support;
 mod sweeps;
