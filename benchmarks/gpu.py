@@ -90,7 +90,8 @@ class Session:
         data, ranks = self.options.data, self.folder / "ranks.jsonl"
         recipe = ["--batch-size", BATCH_SIZE, "--valid", "none", "--max-time", f"{self.options.seconds}s"]
         model, trained = self.train(f"{vectors}-train", vectors, *recipe)
-        ranked = trained and self.linkwise(f"{vectors}-rank", "eval", model, data, "--split", "valid", "--ranks", ranks)
+        ranking = ["--split", "valid", "--ranks", ranks, "--without-simple"]
+        ranked = trained and self.linkwise(f"{vectors}-rank", "eval", model, data, *ranking)
         if not ranked:
             return {}
         rows = [json.loads(line) for line in ranks.read_text().splitlines()]

@@ -50,7 +50,7 @@ def training(binary: Path, data: Path, model: Path, batch_size: int, seconds: in
 
 def ranking(binary: Path, data: Path, model: Path, folder: Path, options: list[object]) -> Speed:
     ranks = folder / "ranks.jsonl"
-    run = measure(binary, "eval", model, data, "--ranks", ranks, *options, "--json")
+    run = measure(binary, "eval", model, data, "--ranks", ranks, "--without-simple", *options, "--json")
     rows = [json.loads(line) for line in ranks.read_text().splitlines()]
     queries = {(row["side"], row["relation"], row["head" if row["side"] == "tail" else "tail"]) for row in rows}
     return Speed(len(queries) / run.report["seconds"], run.peak_mib)

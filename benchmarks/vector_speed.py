@@ -26,7 +26,8 @@ def own_figures(linkwise: str, data: Path, model: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model"
         trained = measure(linkwise, "train", data, "-o", file, "--model", model, "--max-steps", STEPS[model], *JOB)
-        ranked = measure(linkwise, "eval", file, data, "--split", "valid", "--sample", RANKED_TRIPLES, "--json")
+        ranking = ["--split", "valid", "--sample", RANKED_TRIPLES, "--without-simple"]
+        ranked = measure(linkwise, "eval", file, data, *ranking, "--json")
     figures = {
         "train_triples_per_second": trained.report["steps"] * BATCH / trained.report["seconds"],
         "rank_queries_per_second": ranked.report["queries"] / ranked.report["seconds"],

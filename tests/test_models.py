@@ -57,6 +57,9 @@ def test_evaluation_is_the_commands(tmp_path, saved, folder, graph, model):
     )
     assert dict(ours) == report
     assert list(ours.ranks) == [json.loads(line) for line in (tmp_path / "ranks.jsonl").read_text().splitlines()]
+    assert ours.by("side")["ndcg@10"] == [group["ndcg@10"] for group in report["by"]["side"]]
+    assert ours["best_simple"]["name"] in str(ours)
+    assert model.evaluate(graph, without_simple=True)["best_simple"] is None
     assert ours.by("side")["side"] == ["head", "tail"]
     assert model.evaluate(graph, task="relation")["mrr"] == command("eval", saved, folder, "--task=relation")["mrr"]
 

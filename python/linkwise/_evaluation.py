@@ -19,11 +19,14 @@ if TYPE_CHECKING:
 
 Side: TypeAlias = Literal["tail", "head"]
 By: TypeAlias = Literal["relation", "side", "degree"]
-METRICS = ("mrr", "mr", "hits@1", "hits@3", "hits@10", "hits@10_50")
+METRICS = ("mrr", "mr", "hits@1", "hits@3", "hits@10", "hits@10_50", "recall@10", "ndcg@10")
 
 
 class Evaluation(TabularReport):
-    """The metrics, such as `["mrr"]` and `["hits@10"]`, beside the `["baseline"]`'s. `ranks` has each query."""
+    """The metrics, such as `["mrr"]` and `["hits@10"]`, beside the `["baseline"]`'s. `ranks` has each query.
+
+    `["best_simple"]` has the `"name"` and the metrics of the simple method that did best on validation triples.
+    """
 
     def __init__(self, fields: str, ranks: Table) -> None:
         super().__init__(fields)
@@ -34,7 +37,8 @@ class Evaluation(TabularReport):
         if division not in self.get("by", {}):
             raise SettingsError(f"evaluate with by={division!r} first")
         groups = self["by"][division]
-        return Table._of([division, "queries", *METRICS], ({division: group["group"], **group} for group in groups))
+        metrics = [name for name in METRICS if groups[0].get(name) is not None]
+        return Table._of([division, "queries", *metrics], ({division: group["group"], **group} for group in groups))
 
     def _heading(self) -> str:
         asked = " for the relation" if self["task"] == "relation" else ""
@@ -42,9 +46,16 @@ class Evaluation(TabularReport):
         return f"{self['queries']:,} {self['split']} queries{asked}; {self['tied']:.1%} of the answers tie with a rival"
 
     def _table(self) -> Table:
-        names = [name for name in (*METRICS, "auroc", "average_precision") if name in self]
-        rows = [[name, self[name], *self["intervals"].get(name, [None] * 2), self["baseline"][name]] for name in names]
-        return Table(["metric", "value", "95% low", "95% high", "degree"], rows)
+        names = [name for name in (*METRICS, "auroc", "average_precision") if self.get(name) is not None]
+        intervals = self["intervals"] | self.get("list_intervals", {})
+        others = {"degree": self["baseline"]}
+        if best := self.get("best_simple"):
+            others[best["name"]] = best
+        rows = [
+            [name, self[name], *intervals.get(name, [None] * 2), *(other[name] for other in others.values())]
+            for name in names
+        ]
+        return Table(["metric", "value", "95% low", "95% high", *others], rows)
 
 
 @dataclass
@@ -64,6 +75,7 @@ class Request:
     false_triples: Data = None
     seed: int = 0
     allow_leak: bool = False
+    without_simple: bool = False
 
     def prepare(self) -> tuple[dict[str, Any], tuple[_native.Source | None, _native.Source | None]]:
         """The plain options, and the tables of candidates and of false triples."""

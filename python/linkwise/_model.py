@@ -152,11 +152,14 @@ class Model(Stored):
         false_triples: Data = None,
         seed: int = 0,
         allow_leak: bool = False,
+        without_simple: bool = False,
         workers: Workers | None = None,
         threads: int | None = None,
         progress: bool = True,
     ) -> Evaluation:
-        """Ranks held-out triples against all entities, less the other known answers, beside the popularity baseline.
+        """Ranks held-out triples against all entities, less the other known answers.
+
+        The popularity baseline and the best simple method are ranked beside the model.
 
         Args:
             split: Choose settings on "valid", and rank "test" once.
@@ -171,6 +174,7 @@ class Model(Stored):
             sample: Rank only this many triples, drawn at random.
             false_triples: Add AUROC and average precision against these triples, or against a "sample".
             allow_leak: Measure the model even if it was trained on some of the triples, which is otherwise refused.
+            without_simple: Leave out the best simple method, and save the time of choosing it.
             workers: Share the queries among these Ray workers.
         """
         check_workers(workers)
@@ -189,6 +193,7 @@ class Model(Stored):
             false_triples,
             seed,
             allow_leak,
+            without_simple,
         )
         options, lists = request.prepare()
         with _Gathering(progress, threads=threads, **options) as job:

@@ -55,6 +55,7 @@ impl Request {
             sample: options.count("sample", u32::MAX as usize)?,
             false_triples,
             allow_leak: options.or_default("allow_leak")?,
+            without_simple: options.or_default("without_simple")?,
             seed: options.or_default("seed")?,
         };
         Ok(Self { data, options })

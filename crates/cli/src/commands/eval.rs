@@ -14,7 +14,7 @@ use crate::output::{count, note, note_hidden_file, print, print_json, table};
 use crate::progress::Status;
 use crate::rows::Destination;
 
-/// Rank held-out triples against all entities or the data's fixed negatives, beside the popularity baseline
+/// Rank held-out triples against all entities or the data's fixed negatives, beside popularity and the best simple method
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkwise eval facts.model facts --by relation,side")]
 pub struct Eval {
@@ -54,6 +54,9 @@ pub struct Eval {
     /// Measure the model even if it was trained on some of the triples
     #[arg(long)]
     allow_leak: bool,
+    /// Leave out the best simple method, and save the time of choosing it
+    #[arg(long)]
+    without_simple: bool,
     /// Write each query's rank to this .tsv, .csv or .jsonl file
     #[arg(long, value_name = "FILE")]
     ranks: Option<PathBuf>,
@@ -97,6 +100,7 @@ impl Eval {
             sample: self.sample.map(|triples| triples as usize),
             false_triples,
             allow_leak: self.allow_leak,
+            without_simple: self.without_simple,
             seed: global.seed.unwrap_or(0),
         };
         let mut status = Status::new();
@@ -124,27 +128,42 @@ fn figure(metric: &str, value: f64) -> String {
     if metric == "mr" { format!("{value:.1}") } else { format!("{value:.4}") }
 }
 
-fn summary(model: &str, Evaluation { figures, baseline, split, task, fixed_negatives, .. }: &Evaluation) -> String {
-    let Figures { metrics, separation, .. } = figures;
-    let means = metrics.means.named();
-    let intervals = metrics.intervals.named();
-    let popular = baseline.metrics.means.named();
-    let row = |metric: usize| {
-        let (name, mean) = means[metric];
-        let (_, [low, high]) = intervals[metric];
-        let interval = format!("{} to {}", figure(name, low), figure(name, high));
-        vec![name.to_owned(), figure(name, mean), interval, figure(name, popular[metric].1)]
-    };
-    let mut rows: Vec<_> = (0..means.len()).map(row).collect();
-    if let (Some(own), Some(popular)) = (separation, &baseline.separation) {
-        let pairs = [
-            ("auroc", own.auroc, popular.auroc),
-            ("average precision", own.average_precision, popular.average_precision),
-        ];
-        rows.extend(pairs.map(|(name, own, popular)| {
-            vec![name.to_owned(), figure(name, own), String::new(), figure(name, popular)]
-        }));
+/// One row of one method's column.
+struct Measured {
+    metric: &'static str,
+    value: f64,
+    interval: Option<[f64; 2]>,
+}
+
+/// The same metrics, in the same order, for every method of an evaluation.
+fn measured(Figures { metrics, lists, separation, .. }: &Figures) -> Vec<Measured> {
+    let with_interval = |((metric, value), (_, interval))| Measured { metric, value, interval: Some(interval) };
+    let mut all: Vec<_> = metrics.means.named().into_iter().zip(metrics.intervals.named()).map(with_interval).collect();
+    if let Some(lists) = lists {
+        all.extend(lists.means.named().into_iter().zip(lists.intervals.named()).map(with_interval));
     }
+    if let Some(separation) = separation {
+        all.push(Measured { metric: "auroc", value: separation.auroc, interval: None });
+        all.push(Measured { metric: "average precision", value: separation.average_precision, interval: None });
+    }
+    all
+}
+
+fn summary(model: &str, evaluation: &Evaluation) -> String {
+    let Evaluation { figures, baseline, best_simple, split, task, fixed_negatives, .. } = evaluation;
+    let metrics = &figures.metrics;
+    let mut header = vec!["", model, "95% interval", "degree"];
+    let mut other_columns = vec![measured(baseline)];
+    if let Some(best) = best_simple {
+        header.push(best.method.name());
+        other_columns.push(measured(&best.figures));
+    }
+    let rows = measured(figures).into_iter().enumerate().map(|(row, Measured { metric, value, interval })| {
+        let interval = interval.map(|[low, high]| format!("{} to {}", figure(metric, low), figure(metric, high)));
+        let mut cells = vec![metric.to_owned(), figure(metric, value), interval.unwrap_or_default()];
+        cells.extend(other_columns.iter().map(|column| figure(metric, column[row].value)));
+        cells
+    });
     let asked = match fixed_negatives {
         Some(number) => format!(", each against {number} fixed negatives"),
         None => if *task == TaskKind::Relation { " for the relation" } else { "" }.to_owned(),
@@ -154,11 +173,11 @@ fn summary(model: &str, Evaluation { figures, baseline, split, task, fixed_negat
         count(metrics.queries),
         100.0 * metrics.tied
     );
-    format!("{heading}\n\n{}", table(&["", model, "95% interval", "degree"], rows, |column| column > 0))
+    format!("{heading}\n\n{}", table(&header, rows, |column| column > 0))
 }
 
 fn breakdown(names: Names, by: By, groups: &[Group]) -> String {
-    let row = |Group { group, metrics, .. }: &Group| {
+    let row = |Group { group, metrics, lists, .. }: &Group| {
         let label = if by == By::Relation { names.labels.relation_caption(group) } else { group.into() };
         let [low, high] = metrics.intervals.mrr;
         let means = metrics.means.named().map(|(name, mean)| figure(name, mean));
@@ -168,11 +187,13 @@ fn breakdown(names: Names, by: By, groups: &[Group]) -> String {
             means[0].clone(),
             format!("{low:.4} to {high:.4}"),
         ];
-        [&start, &means[1..5]].concat()
+        let of_lists = lists.iter().flat_map(|lists| lists.means.named()).map(|(name, mean)| figure(name, mean));
+        [&start, &means[1..5], &of_lists.collect::<Vec<_>>()].concat()
     };
-    table(
-        &[&by.to_string(), "queries", "mrr", "95% interval", "mr", "hits@1", "hits@3", "hits@10"],
-        groups.iter().map(row),
-        |column| column > 0,
-    )
+    let division = by.to_string();
+    let mut header = vec![&*division, "queries", "mrr", "95% interval", "mr", "hits@1", "hits@3", "hits@10"];
+    if let Some(lists) = groups.first().and_then(|group| group.lists.as_ref()) {
+        header.extend(lists.means.named().map(|(name, _)| name));
+    }
+    table(&header, groups.iter().map(row), |column| column > 0)
 }

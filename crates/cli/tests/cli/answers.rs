@@ -87,6 +87,11 @@ fn split_train_and_eval_beat_popularity() {
         );
     }
     assert!(report["auroc"].as_f64().unwrap() > 0.9);
+    let method = report["best_simple"]["name"].as_str().unwrap();
+    assert_eq!(desk.json(&format!("eval {method} parts"))["ndcg@10"], report["best_simple"]["ndcg@10"]);
+    assert!(desk.json("eval parts.model parts --without-simple")["best_simple"].is_null());
+    let shown = desk.text("eval parts.model parts");
+    assert!(shown.contains(method) && shown.contains("recall@10"), "{shown}");
     assert_eq!(column(&report["by"]["side"], "group"), ["head", "tail"]);
     assert!(desk.text("eval parts.model parts --split valid --by degree").contains("95% interval"));
     desk.fails("eval parts.model facts.tsv", 1, "linkwise split");

@@ -3,7 +3,7 @@
 use linkwise_graph::Cell;
 
 use super::{Names, RowSink, counted};
-use crate::rank::{BaselineComparison, POPULARITY};
+use crate::rank::{BaselineComparison, Figures, POPULARITY};
 use crate::{EvalOptions, Evaluation, Model};
 
 impl Names<'_> {
@@ -60,18 +60,27 @@ impl Evaluation {
             )
         }));
         let is_baseline = model.is_popularity() && self.figures.metrics == self.baseline.metrics;
-        notes.extend(self.baseline_comparison().warning(POPULARITY).filter(|_| !is_baseline));
+        notes.extend(self.comparison_with(&self.baseline).warning(POPULARITY).filter(|_| !is_baseline));
+        if let Some(best) = self.best_simple.as_ref().filter(|best| best.method.name() != model.architecture().name()) {
+            notes.extend(self.comparison_with(&best.figures).warning_about_simple(best.method.name()));
+        }
+        if !self.skipped_simple.is_empty() {
+            let names: Vec<_> = self.skipped_simple.iter().map(|method| method.name()).collect();
+            notes.push(format!(
+                "simple methods that would take too much time or memory to compare: {}",
+                names.join(", ")
+            ));
+        }
         notes
     }
 
-    fn baseline_comparison(&self) -> BaselineComparison<'static> {
+    fn comparison_with(&self, other: &Figures) -> BaselineComparison<'static> {
         let own = &self.figures.metrics;
-        let baseline = &self.baseline.metrics;
         BaselineComparison {
             metric: "MRR",
             value: own.means.mrr,
             least: own.intervals.mrr[0],
-            baseline: baseline.means.mrr,
+            baseline: other.metrics.means.mrr,
         }
     }
 }

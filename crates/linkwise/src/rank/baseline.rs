@@ -11,21 +11,30 @@ pub(crate) struct BaselineComparison<'a> {
 }
 
 impl BaselineComparison<'_> {
-    /// A warning, unless the model is clearly better. `method` says what the baseline does.
-    pub fn warning(&self, method: &str) -> Option<String> {
+    /// How the model falls short, unless it is clearly better.
+    fn shortfall(&self, rival: &str, advice: &str) -> Option<String> {
         let Self { metric, value, least, baseline } = self;
         let figures = format!("{metric} {value:.4} against {baseline:.4}");
         if value <= baseline {
-            Some(format!(
-                "the model does not beat the baseline, which {method} ({figures}): do not rely on its answers"
-            ))
+            Some(format!("the model does not beat {rival} ({figures}): {advice}"))
         } else if least <= baseline {
-            Some(format!(
-                "the model does not clearly beat the baseline, which {method} ({figures}): the gap may be luck"
-            ))
+            Some(format!("the model does not clearly beat {rival} ({figures}): the gap may be luck"))
         } else {
             None
         }
+    }
+
+    /// A warning, unless the model is clearly better. `method` says what the baseline does.
+    pub fn warning(&self, method: &str) -> Option<String> {
+        self.shortfall(&format!("the baseline, which {method}"), "do not rely on its answers")
+    }
+
+    /// Likewise, where the baseline is the best simple method, which has this name.
+    pub fn warning_about_simple(&self, name: &str) -> Option<String> {
+        self.shortfall(
+            &format!("the best simple method, {name}"),
+            "that needs no training, and can be used in its place",
+        )
     }
 }
 

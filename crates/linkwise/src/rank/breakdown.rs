@@ -6,7 +6,8 @@ use linkwise_graph::Graph;
 use serde::Serialize;
 use strum::{EnumString, VariantNames};
 
-use super::{Metrics, Rank, Ties};
+use super::lists::Listing;
+use super::{ListMetrics, Metrics, Rank, Ties};
 
 /// A way to divide the queries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumString, VariantNames, strum::Display)]
@@ -30,6 +31,9 @@ pub struct Group {
     /// Its metrics.
     #[serde(flatten)]
     pub metrics: Metrics,
+    /// Those of its lists. None for a sample, and for ranges of degree, which part a query's answers.
+    #[serde(flatten, serialize_with = "super::lists::fields_or_nulls")]
+    pub lists: Option<ListMetrics>,
 }
 
 impl By {
@@ -48,9 +52,14 @@ impl By {
         }
     }
 
-    pub(super) fn groups(self, graph: &Graph, ranks: &[Rank], ties: Ties) -> Vec<Group> {
+    pub(super) fn groups(self, graph: &Graph, ranks: &[Rank], ties: Ties, listing: Option<Listing>) -> Vec<Group> {
         let mut groups: BTreeMap<_, Vec<&Rank>> = BTreeMap::new();
         ranks.iter().for_each(|rank| groups.entry(self.key(graph, rank)).or_default().push(rank));
-        groups.into_iter().map(|((_, group), ranks)| Group { group, metrics: Metrics::new(ranks, ties) }).collect()
+        let listing = listing.filter(|_| self != By::Degree);
+        let measure = |((_, group), ranks): (_, Vec<&Rank>)| {
+            let lists = listing.map(|listing| listing.measure(ranks.iter().copied(), ties));
+            Group { group, metrics: Metrics::new(ranks, ties), lists }
+        };
+        groups.into_iter().map(measure).collect()
     }
 }

@@ -2,8 +2,10 @@
 //! less the other known answers of every split, or else against the negatives that the data fixes for it.
 
 mod baseline;
+mod best_simple;
 mod breakdown;
 mod fixed;
+mod lists;
 mod metrics;
 mod outside;
 mod protocol;
@@ -20,8 +22,10 @@ use linkwise_graph::{Dataset, EntityId, Side, Triple};
 use serde::Serialize;
 
 pub(crate) use baseline::{BaselineComparison, POPULARITY};
+pub use best_simple::BestSimple;
 pub use breakdown::{By, Group};
 pub(crate) use fixed::rank_fixed;
+pub use lists::{ListMetrics, PerListMetric};
 pub(crate) use metrics::Z;
 pub use metrics::{Metrics, PerMetric};
 pub use outside::{QueryBatch, evaluate_outside};
@@ -34,6 +38,7 @@ pub use separation::Separation;
 pub(crate) use separation::{sample_false, separate};
 pub use shares::{NumberedRank, ShareRanker, evaluate_shares};
 
+use crate::model::simple::SimpleMethod;
 pub use crate::progress::Watch;
 use crate::progress::{report, unwatched};
 use crate::recipe::TaskKind;
@@ -76,6 +81,8 @@ pub struct EvalOptions {
     pub false_triples: FalseTriples,
     /// Measure even a model that was trained on some of the triples, which is otherwise refused.
     pub allow_leak: bool,
+    /// Try no simple method, which saves their time.
+    pub without_simple: bool,
     /// The seed of whatever is drawn.
     pub seed: u64,
 }
@@ -87,12 +94,15 @@ pub struct Figures {
     /// From ranking.
     #[serde(flatten)]
     pub metrics: Metrics,
+    /// From each query's first ten answers. None for a sample, which lacks some of a query's answers.
+    #[serde(flatten, serialize_with = "lists::fields_or_nulls")]
+    pub lists: Option<ListMetrics>,
     /// From false triples, if there were any.
     #[serde(flatten)]
     pub separation: Option<Separation>,
 }
 
-/// A model's figures, beside those of popularity.
+/// A model's figures, beside those of popularity and of the best simple method.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
@@ -101,6 +111,11 @@ pub struct Evaluation {
     pub figures: Figures,
     /// Those of the `degree` method on the same queries.
     pub baseline: Figures,
+    /// Those of the simple method that did best on validation triples. None if none could be tried.
+    pub best_simple: Option<BestSimple>,
+    /// The simple methods that were not tried, since they would have taken too much time or memory.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped_simple: Vec<SimpleMethod>,
     /// The triples that were ranked.
     pub split: Split,
     /// The part of them that was asked for.
@@ -134,5 +149,5 @@ pub fn evaluate(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<
 /// Like [`evaluate`], reporting progress.
 pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, watch: Watch) -> Result<Evaluation> {
     let ranking = Ranking::new(model, data, options)?;
-    ranking.run(model.prepare(ranking.graph())?, watch)
+    ranking.run(model.prepare(ranking.graph())?, data, watch)
 }

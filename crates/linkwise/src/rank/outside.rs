@@ -117,5 +117,5 @@ pub fn evaluate_outside(
     ranking.remarks.clear();
     let mut predictor = stand_in.prepare(ranking.graph())?;
     predictor.scorer = Box::new(Outside { model, entities: ranking.graph().entities().len(), batch_size });
-    ranking.run(predictor, watch)
+    ranking.run(predictor, data, watch)
 }

@@ -50,6 +50,8 @@ pub(super) struct Protocol {
     /// Sorted and distinct.
     pub candidates: Option<Vec<EntityId>>,
     pub counts: Counts,
+    /// Whether some triples were left out by chance.
+    pub is_sample: bool,
     /// About what share of the split the model was trained on, if it shows that it was on any.
     pub trained_on_share: Option<f64>,
 }
@@ -109,6 +111,7 @@ impl Protocol {
                 (100.0 * share).ceil()
             )));
         }
+        let is_sample = options.sample.is_some_and(|sample| sample < triples.len());
         if let Some(sample) = options.sample {
             triples = triples.partial_shuffle(&mut stream(options.seed, Purpose::Sample, [1, 0]), sample).0.to_vec();
         }
@@ -130,6 +133,6 @@ impl Protocol {
                 "no {split} triple is left to rank: {in_graph} are in the graph, {off_target} are not of the model's targets, and {not_candidates} answers are not candidates; `linkwise split` makes splits that do not overlap"
             )));
         }
-        Ok(Self { known, triples, asked, candidates, counts, trained_on_share })
+        Ok(Self { known, triples, asked, candidates, counts, is_sample, trained_on_share })
     }
 }

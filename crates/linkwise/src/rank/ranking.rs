@@ -2,6 +2,8 @@
 
 use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 
+use super::best_simple::{self, BestSimple, Choice, Winner};
+use super::lists::Listing;
 use super::protocol::Protocol;
 use super::sources::shared_source;
 use super::{
@@ -11,6 +13,11 @@ use super::{
 use crate::known::Known;
 use crate::recipe::TaskKind;
 use crate::{Error, Model, Predictor, Result};
+
+/// The steps of work to rank an answer against one more rival, beside scoring it. A rival in a row of all entities
+/// costs far less than one that is listed, or a relation.
+const STEPS_PER_ENTITY: f64 = 1.0;
+const STEPS_PER_LISTED_RIVAL: f64 = 100.0;
 
 pub(super) struct Ranking {
     model: Model,
@@ -60,6 +67,64 @@ impl Ranking {
         Ok(Self { model: model.clone(), options, task, protocol, fixed: fixed.cloned(), false_triples, remarks })
     }
 
+    /// The same kind of ranking for a sample of other triples, with only them and the graph as known facts. It has
+    /// fixed negatives if this one does and some are given. None if no triple is left to rank.
+    pub fn of_other_triples(
+        &self,
+        graph: &Graph,
+        triples: Vec<Triple>,
+        negatives: Option<&FixedNegatives>,
+        sample: usize,
+    ) -> Option<Self> {
+        let options =
+            EvalOptions { split: Split::Valid, sample: Some(sample), allow_leak: true, ..self.options.clone() };
+        let protocol = Protocol::new(&self.model, &Dataset::new(graph.clone(), triples, Vec::new()), &options).ok()?;
+        Some(Self {
+            model: self.model.clone(),
+            options,
+            task: self.task,
+            protocol,
+            fixed: self.fixed.as_ref().and(negatives).cloned(),
+            false_triples: None,
+            remarks: Vec::new(),
+        })
+    }
+
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    pub fn split(&self) -> Split {
+        self.options.split
+    }
+
+    pub fn task(&self) -> TaskKind {
+        self.task
+    }
+
+    pub fn has_fixed_negatives(&self) -> bool {
+        self.fixed.is_some()
+    }
+
+    /// Roughly the steps of work that a rank takes beside its scores.
+    pub fn comparing_steps_per_rank(&self) -> f64 {
+        match &self.fixed {
+            Some(negatives) => STEPS_PER_LISTED_RIVAL * negatives.per_side() as f64,
+            None if self.task.is_entity() => STEPS_PER_ENTITY * self.graph().entities().len() as f64,
+            None => STEPS_PER_LISTED_RIVAL * self.graph().relations().len() as f64,
+        }
+    }
+
+    /// Which ranks make one list. None if a sample has left out some of a list's answers.
+    fn listing(&self) -> Option<Listing> {
+        match &self.fixed {
+            Some(_) => Some(Listing::Alone),
+            None if self.protocol.is_sample => None,
+            None if self.task.is_entity() => Some(Listing::Entities),
+            None => Some(Listing::Relations),
+        }
+    }
+
     pub fn graph(&self) -> &Graph {
         self.protocol.known.graph()
     }
@@ -84,17 +149,37 @@ impl Ranking {
     fn figures(&self, mut predictor: Predictor, ranks: &[Rank], watch: Watch) -> Result<Figures> {
         let against = |others: &Vec<Triple>| separate(&mut predictor, &self.protocol.triples, others, watch);
         let separation = self.false_triples.as_ref().map(against).transpose()?;
-        Ok(Figures { metrics: Metrics::new(ranks, self.options.ties), separation })
+        let lists = self.listing().map(|listing| listing.measure(ranks, self.options.ties));
+        Ok(Figures { metrics: Metrics::new(ranks, self.options.ties), lists, separation })
+    }
+
+    /// The figures of a method that stands beside the model.
+    fn method_figures(&self, mut predictor: Predictor, watch: Watch) -> Result<Figures> {
+        let ranks = self.rank(&mut predictor, self.asked(), watch)?;
+        self.figures(predictor, &ranks, watch)
+    }
+
+    /// `own` are the model's figures, which serve again if it is that method.
+    fn best_simple(&self, Winner { method, predictor }: Winner, own: &Figures, watch: Watch) -> Result<BestSimple> {
+        let is_model = self.model.architecture().name() == method.name();
+        let figures = if is_model { own.clone() } else { self.method_figures(predictor, watch)? };
+        Ok(BestSimple { method, figures })
     }
 
     /// The whole evaluation, with this predictor's scores.
-    pub fn run(&self, mut predictor: Predictor, watch: Watch) -> Result<Evaluation> {
+    pub fn run(&self, mut predictor: Predictor, data: &Dataset, watch: Watch) -> Result<Evaluation> {
         let ranks = self.rank(&mut predictor, self.asked(), watch)?;
-        self.summarise(predictor, ranks, watch)
+        self.summarise(predictor, ranks, data, watch)
     }
 
-    /// All but the model's ranks: its figures, the baseline's, the counts and the breakdowns.
-    pub fn summarise(&self, predictor: Predictor, ranks: Vec<Rank>, watch: Watch) -> Result<Evaluation> {
+    /// All but the model's ranks: its figures, those of the methods beside it, the counts and the breakdowns.
+    pub fn summarise(
+        &self,
+        predictor: Predictor,
+        ranks: Vec<Rank>,
+        data: &Dataset,
+        watch: Watch,
+    ) -> Result<Evaluation> {
         let graph = self.graph();
         let EvalOptions { split, ties, .. } = self.options;
         let count_with = |entities: &[EntityId]| {
@@ -106,13 +191,16 @@ impl Ranking {
         counts.new_entity = count_with(predictor.newcomers());
         counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
         let figures = self.figures(predictor, &ranks, watch)?;
-        let mut popularity = Model::popularity().prepare(graph)?;
-        let popular = self.rank(&mut popularity, self.asked(), watch)?;
-        let baseline = self.figures(popularity, &popular, watch)?;
-        let by = self.options.by.iter().map(|&by| (by, by.groups(graph, &ranks, ties))).collect();
+        let baseline = self.method_figures(Model::popularity().prepare(graph)?, watch)?;
+        let choice =
+            if self.options.without_simple { Choice::default() } else { best_simple::choose(self, data, watch)? };
+        let best_simple = choice.winner.map(|winner| self.best_simple(winner, &figures, watch)).transpose()?;
+        let by = self.options.by.iter().map(|&by| (by, by.groups(graph, &ranks, ties, self.listing()))).collect();
         Ok(Evaluation {
             figures,
             baseline,
+            best_simple,
+            skipped_simple: choice.skipped,
             split,
             task: self.task,
             fixed_negatives: self.fixed.as_ref().map(FixedNegatives::per_side),

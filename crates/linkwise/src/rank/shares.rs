@@ -79,5 +79,5 @@ pub fn evaluate_shares(
         Rank { triple, side, score, rivals, better, tied }
     };
     let ranks: Vec<Rank> = gathered.into_iter().map(with_triple).collect();
-    ranking.summarise(model.prepare(ranking.graph())?, ranks, watch)
+    ranking.summarise(model.prepare(ranking.graph())?, ranks, data, watch)
 }

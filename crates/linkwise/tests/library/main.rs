@@ -1,5 +1,6 @@
 //! The library through its public interface. One binary, because each would link the kernels again.
 
+mod best_simple;
 mod classification;
 mod dense;
 mod downloads;
@@ -15,6 +16,7 @@ mod gpu;
 mod hiding;
 mod layers;
 mod leaks;
+mod lists;
 mod new_answers;
 mod new_relations;
 mod newcomers;

@@ -10,7 +10,7 @@ mod neighbours;
 mod pair_ridge;
 mod sums;
 
-use linkwise_graph::{Graph, Query, Vocabulary};
+use linkwise_graph::{Graph, Query, Side, Triple, Vocabulary};
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
@@ -91,6 +91,20 @@ impl SimpleMethod {
             Self::PairRidge => pair_ridge::asking_work(graph, queries),
             Self::CoAnswer => co_answer::asking_work(graph, queries),
         }
+    }
+
+    /// Likewise, for scoring every relation between the ends of each of these triples.
+    pub(crate) fn relation_work(self, graph: &Graph, triples: &[Triple]) -> f64 {
+        if self == Self::CoAnswer {
+            return co_answer::relation_work(graph, triples);
+        }
+        // The others read a pair's edges once for all relations.
+        self.asking_work(graph, &triples.iter().map(|triple| triple.query(Side::Tail).0).collect::<Vec<_>>())
+    }
+
+    /// Whether a score depends on the asked relation.
+    pub fn tells_relations_apart(self) -> bool {
+        matches!(self, Self::PairRidge | Self::CoAnswer)
     }
 }
 

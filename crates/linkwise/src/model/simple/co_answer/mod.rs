@@ -12,7 +12,7 @@ mod walk;
 
 use std::sync::Arc;
 
-use linkwise_graph::{EntityId, Graph, Id, Kind, Query, RelationId, Side};
+use linkwise_graph::{EntityId, Graph, Id, Kind, Query, RelationId, Side, Triple};
 use rayon::prelude::*;
 
 use super::cache::{self, Cache};
@@ -161,18 +161,40 @@ pub(super) fn preparing_work(graph: &Graph) -> f64 {
     10.0 * (graph.triples().len() + graph.entities().len()) as f64
 }
 
+fn fitting_work(shape: Shape) -> f64 {
+    RelationMatrix::building_work(shape) + if ridge::is_affordable(shape) { ridge::fitting_work(shape) } else { 0.0 }
+}
+
+/// The steps to answer queries about one fitted relation.
+fn scoring_work(graph: &Graph, shape: Shape, queries: &[Query]) -> f64 {
+    if ridge::is_affordable(shape) { ridge::scoring_work(shape, queries) } else { walk::work(graph, shape, queries) }
+}
+
 /// It supposes that each relation is fitted once, which holds if its queries come together or all fit in the cache.
 pub(super) fn asking_work(graph: &Graph, queries: &[Query]) -> f64 {
     let shapes = Shape::of_relations(graph);
-    let relation_work = |positions: Vec<usize>| {
+    let own_work = |positions: Vec<usize>| {
         let shape = shapes[queries[positions[0]].kind.relation().index()];
         let own_queries: Vec<Query> = positions.iter().map(|&position| queries[position]).collect();
-        let scoring = if ridge::is_affordable(shape) {
-            ridge::work(shape, &own_queries)
-        } else {
-            walk::work(graph, shape, &own_queries)
-        };
-        RelationMatrix::building_work(shape) + scoring
+        fitting_work(shape) + scoring_work(graph, shape, &own_queries)
     };
-    positions_by(queries, |query| query.kind.relation()).into_iter().map(relation_work).sum()
+    positions_by(queries, |query| query.kind.relation()).into_iter().map(own_work).sum()
+}
+
+/// The triples whose heads stand for all in [`relation_work`].
+const SAMPLED_TRIPLES: usize = 32;
+
+/// Every triple asks about every relation, so relations that do not all fit in the cache are fitted again and again.
+pub(super) fn relation_work(graph: &Graph, triples: &[Triple]) -> f64 {
+    let shapes = Shape::of_relations(graph);
+    let fits_in_cache = shapes.iter().copied().map(kept_bytes).sum::<f64>() <= cache::capacity(graph);
+    let fits = if fits_in_cache { 1.0 } else { triples.len() as f64 };
+    let head_work = |triple: &Triple| -> f64 {
+        let kinds = graph.edges(triple.head).chunk_by(|a, b| a.kind == b.kind).map(|run| run[0].kind);
+        let queries = kinds.filter(|kind| kind.toward() == Side::Tail).map(|kind| Query { source: triple.head, kind });
+        queries.map(|query| scoring_work(graph, shapes[query.kind.relation().index()], &[query])).sum()
+    };
+    let stride = triples.len().div_ceil(SAMPLED_TRIPLES).max(1);
+    let scoring = stride as f64 * triples.iter().step_by(stride).map(head_work).sum::<f64>();
+    fits * shapes.iter().copied().map(fitting_work).sum::<f64>() + scoring
 }

@@ -36,16 +36,22 @@ pub(super) fn fitting_bytes(shape: Shape) -> f64 {
     rows * (8.0 * rows + 1200.0)
 }
 
-/// The steps to fit the relation and to answer these queries about it.
-pub(super) fn work(shape: Shape, queries: &[Query]) -> f64 {
-    let rows = shape.smaller_count() as f64;
-    let columns = shape.heads.max(shape.tails).max(1) as f64;
-    let triples = shape.triples as f64;
-    let fitting = triples * triples / columns + 10.0 * rows * rows + inversion_operations(shape) / OPERATIONS_PER_STEP;
-    let asking = |query: &Query| {
-        if query.kind.toward() == shape.smaller_end() { rows * triples / columns } else { triples + 4.0 * columns }
-    };
-    fitting + queries.iter().map(asking).sum::<f64>()
+fn column_count(shape: Shape) -> f64 {
+    shape.heads.max(shape.tails).max(1) as f64
+}
+
+pub(super) fn fitting_work(shape: Shape) -> f64 {
+    let counting = (shape.triples as f64).powi(2) / column_count(shape);
+    counting + 10.0 * (shape.smaller_count() as f64).powi(2) + inversion_operations(shape) / OPERATIONS_PER_STEP
+}
+
+pub(super) fn scoring_work(shape: Shape, queries: &[Query]) -> f64 {
+    let toward_rows = shape.smaller_count() as f64 * shape.triples as f64 / column_count(shape);
+    let toward_columns = shape.triples as f64 + 4.0 * column_count(shape);
+    queries
+        .iter()
+        .map(|query| if query.kind.toward() == shape.smaller_end() { toward_rows } else { toward_columns })
+        .sum()
 }
 
 pub(super) struct Ridge {
