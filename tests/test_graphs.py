@@ -81,7 +81,7 @@ def test_files_and_frames_mix(folder, graph):
 
 def test_unknown_column_names_are_not_guessed():
     frame = pandas.DataFrame({"disease": ["migraine"], "how": ["treats"], "drug": ["Aspirin"]})
-    with pytest.raises(errors.DataError, match="`columns`"):
+    with pytest.raises(errors.DataError, match="`columns"):
         Graph(frame)
     assert Graph(frame, columns=["drug", "how", 1]).triples().rows == [["Aspirin", "treats", "migraine"]]
 

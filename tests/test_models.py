@@ -135,7 +135,7 @@ def test_pickles_keep_everything_but_paths(folder, graph, model):
 
 def test_a_model_that_was_trained_before_the_split_is_refused(graph):
     model = linkwise.train(fact_rows(), **QUICK | {"max_steps": 1})
-    with pytest.raises(errors.UnsuitableError, match="`allow_leak`"):
+    with pytest.raises(errors.UnsuitableError, match="`allow_leak=True`"):
         model.evaluate(graph)
     assert model.evaluate(graph, allow_leak=True)["trained_on_share"] > 0.5
 

@@ -88,7 +88,7 @@ def test_ctrl_c_saves_the_checkpoint(tmp_path, graph, caplog):
     press_ctrl_c_when(lambda: log.exists() and "epoch" in log.read_text().partition("\n")[2])
     with pytest.raises(KeyboardInterrupt):
         linkwise.train(graph, tmp_path / "m", log=log, **ENDLESS)
-    assert "continue it with `resume`" in caplog.text
+    assert "continue it with `resume=True`" in caplog.text
     assert linkwise.train(graph, tmp_path / "m", resume=True, max_steps=0, progress=False).training["steps"] > 0
 
 

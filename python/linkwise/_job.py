@@ -11,7 +11,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
-from .errors import SettingsError, _in_python_words
+from .errors import SettingsError
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -91,7 +91,7 @@ class Job:
     def note(self, remark: str) -> None:
         if self.bar is not None:
             self.bar.clear()
-        logger.warning("%s", _in_python_words(remark))
+        logger.warning("%s", remark)
 
     def count(self, done: int, total: int) -> None:
         """A job may have several stages, each counted from zero."""

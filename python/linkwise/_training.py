@@ -18,7 +18,6 @@ from ._job import Job, check_workers, encode, progress_bar
 from ._model import Device, Model, load
 from ._sources import Data, Path, names_of
 from ._table import Table
-from .errors import _in_python_words
 
 if TYPE_CHECKING:
     from .ray import Workers
@@ -78,8 +77,7 @@ class Training(Job):
             return
         run = json.loads(chosen)
         settings = ", ".join(f"{name.replace('-', '_')}={value!r}" for name, value in run["settings"].items() if value)
-        notes = map(_in_python_words, run["notes"])
-        print(*notes, f"{run['parameters']:,} parameters; {settings}", sep="\n", file=sys.stderr)
+        print(*run["notes"], f"{run['parameters']:,} parameters; {settings}", sep="\n", file=sys.stderr)
 
     def event(self, kind: str, position: str) -> bool:
         """Returns whether to stop."""

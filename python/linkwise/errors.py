@@ -1,7 +1,5 @@
 """What can go wrong. Each message names the cause and the remedy."""
 
-import re
-
 
 class LinkwiseError(Exception):
     """Any failure of linkwise."""
@@ -63,19 +61,6 @@ class InternalError(LinkwiseError, RuntimeError):
     """A bug in linkwise. The interpreter, and the graphs and models in it, are unharmed."""
 
 
-_RENAMED = {"from": "from_", "max-memory": "set_max_memory"}
-_QUOTED_OR_FLAG = re.compile(r"""\B"[^"]*"|\B'[^']*'|(?<![\w/-])--([a-z][a-z-]*)""")
-
-
-def _in_python_words(message: str) -> str:
-    """Turns `--max-time` into `max_time`, and leaves the user's own quoted text alone."""
-
-    def replace(found: re.Match[str]) -> str:
-        return found[0] if found[1] is None else f"`{_RENAMED.get(found[1], found[1]).replace('-', '_')}`"
-
-    return _QUOTED_OR_FLAG.sub(replace, message)
-
-
 def _from_native(name: str, message: str) -> LinkwiseError:
     kind: type[LinkwiseError] = globals()[name]
-    return kind(_in_python_words(message))
+    return kind(message)

@@ -9,7 +9,7 @@ use linkwise::graph::NodeTable;
 use linkwise::memory::ByteSize;
 use linkwise::model::Device;
 use linkwise::named::Names;
-use linkwise::{Dataset, EntityId, Model, ReadOptions, Side};
+use linkwise::{Dataset, EntityId, Message, Model, ReadOptions, Side};
 
 use crate::output::note;
 
@@ -49,7 +49,7 @@ impl Global {
 }
 
 /// An error that ends the command with the status for wrong usage.
-pub fn usage(problem: impl Into<String>) -> anyhow::Error {
+pub fn usage(problem: impl Into<Message>) -> anyhow::Error {
     linkwise::Error::Settings(problem.into()).into()
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use crate::wording::worded;
 use linkwise::train::Saving;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
@@ -37,7 +38,7 @@ impl Interruption {
             let _no_more_saves = saving.wait();
             if !is_over.load(Ordering::Relaxed) {
                 let checkpoint = checkpoint.is_file().then_some(checkpoint);
-                tell(format_args!("error: {}", linkwise::Error::Interrupted { checkpoint }));
+                tell(format_args!("error: {}", worded(&linkwise::Error::Interrupted { checkpoint })));
                 linkwise::graph::abandon_outputs();
                 std::process::exit(1);
             }

@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use crate::wording::worded;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use linkwise::train::{Control, Ending, Event, Progress, Trained, Trainer, checkpoint_path};
 use serde::Serialize;
@@ -60,7 +61,7 @@ impl Status {
 
     pub fn show(&mut self, event: Event) {
         match event {
-            Event::Note(remark) => self.keep(format_args!("note: {remark}")),
+            Event::Note(remark) => self.keep(format_args!("note: {}", worded(remark))),
             Event::Stepped(at) => self.update(|| describe(at)),
             Event::Validating(at) => self.update(|| format!("{}  validating", describe(at))),
             Event::Validated(at) => self.keep(describe(at)),

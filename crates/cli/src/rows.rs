@@ -69,7 +69,7 @@ impl Destination {
         let style = match style {
             Some(style) => style,
             None if path.extension().is_some_and(|extension| extension == "json") => Style::Json,
-            None => Style::Table(TableFormat::of_path(path).map_err(|error| usage(error.to_string()))?),
+            None => Style::Table(TableFormat::of_path(path).map_err(|error| usage(&error))?),
         };
         check_output(path, inputs)?;
         Ok(Self { file: Some(path.to_owned()), ..Self::standard_output(style) })

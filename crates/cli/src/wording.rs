@@ -9,7 +9,12 @@ pub struct Flags;
 impl Wording for Flags {
     fn setting(&self, setting: &Setting) -> String {
         let name = setting.name.replace('_', "-");
-        let dashes = if name.len() == 1 { "-" } else { "--" };
+        let dashes = match name.len() {
+            // A file of settings has the same names, without dashes.
+            _ if setting.is_brief => "",
+            1 => "-",
+            _ => "--",
+        };
         match &setting.value {
             None | Some(Value::Switch(true)) => format!("{dashes}{name}"),
             Some(Value::Switch(false)) => format!("--no-{name}"),
@@ -52,6 +57,9 @@ fn message_of(error: &(dyn std::error::Error + 'static)) -> Message {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
+    use clap::CommandFactory;
     use linkwise::message::{message, setting};
 
     use super::*;
@@ -60,6 +68,7 @@ mod tests {
     fn settings_are_flags() {
         let cases = [
             (setting("max_time"), "--max-time"),
+            (setting("max_time").briefly(), "max-time"),
             (setting("k").number(3), "-k 3"),
             (setting("prune").word("none"), "--prune none"),
             (setting("sheet").text("My links"), "--sheet \"My links\""),
@@ -70,6 +79,31 @@ mod tests {
         ];
         for (setting, flag) in cases {
             assert_eq!(worded(setting), flag);
+        }
+    }
+
+    fn flags_of(command: &clap::Command) -> Vec<String> {
+        let own = command.get_arguments().filter_map(|argument| argument.get_long()).map(|name| format!("--{name}"));
+        own.chain(command.get_subcommands().flat_map(flags_of)).collect()
+    }
+
+    /// The names that the source under a path gives to `setting`.
+    fn settings_in(path: &Path) -> Vec<String> {
+        if path.is_dir() {
+            return path.read_dir().unwrap().flat_map(|entry| settings_in(&entry.unwrap().path())).collect();
+        }
+        let source = std::fs::read_to_string(path).unwrap();
+        source.split("setting(\"").skip(1).map(|rest| rest.split('"').next().unwrap().to_owned()).collect()
+    }
+
+    #[test]
+    fn every_setting_that_a_library_names_is_a_flag() {
+        let flags = flags_of(&crate::Cli::command());
+        let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+        let names = ["graph/src", "linkwise/src"].map(|folder| settings_in(&crates.join(folder))).concat();
+        assert!(names.iter().any(|name| name == "id_sets"));
+        for name in names {
+            assert!(flags.contains(&worded(setting(&name))), "no command has a flag for {name}");
         }
     }
 

@@ -8,38 +8,32 @@ use linkwise_kernels::Message as MessageFunction;
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a job failed.
+/// Why a job failed. Its [`message`](Self::message) holds the settings that it names as data.
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.message())]
 #[non_exhaustive]
 pub enum Error {
     /// A data file could not be read, a name was not found, or a file could not be written.
     #[error(transparent)]
     Data(#[from] linkwise_graph::Error),
     /// A model file or a checkpoint cannot be used.
-    #[error("{}: {problem}", path.display())]
     ModelFile {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        problem: String,
+        problem: Message,
     },
     /// A setting is out of range, or does not go with the others.
-    #[error("{0}")]
-    Settings(String),
+    Settings(Message),
     /// The model or the data cannot do what was asked.
-    #[error("{0}")]
-    Unsuitable(String),
+    Unsuitable(Message),
     /// A score or a loss was NaN or infinite.
-    #[error("{0}")]
-    NotFinite(String),
+    NotFinite(Message),
     /// There is no GPU, or it could not do the job.
-    #[error("{}", with_remedies(.0))]
     Gpu(linkwise_cuda::Error),
     /// A download failed.
-    #[error("{0}")]
-    Download(String),
+    Download(Message),
     /// The caller's observer asked to stop.
-    #[error("interrupted{}", checkpoint.as_ref().map(|path| format!("; the run is saved in {}: continue it with --resume", path.display())).unwrap_or_default())]
     Interrupted {
         /// Where an interrupted training run was saved.
         checkpoint: Option<PathBuf>,
@@ -52,7 +46,16 @@ impl Error {
         match self {
             Self::Data(error) => error.message(),
             Self::Gpu(error) => with_remedies(error),
-            other => other.to_string().into(),
+            Self::ModelFile { path, problem } => message!(path.display().to_string(), ": ", problem),
+            Self::Settings(problem)
+            | Self::Unsuitable(problem)
+            | Self::NotFinite(problem)
+            | Self::Download(problem) => problem.clone(),
+            Self::Interrupted { checkpoint: None } => "interrupted".into(),
+            Self::Interrupted { checkpoint: Some(path) } => {
+                let path = path.display();
+                message!("interrupted; the run is saved in {path}: continue it with ", setting("resume").on())
+            }
         }
     }
 }
@@ -89,15 +92,29 @@ pub(crate) fn check_range<T: PartialOrd + std::fmt::Display>(
     value: T,
     range: std::ops::RangeInclusive<T>,
 ) -> Result<()> {
+    check_quantity(setting(name).briefly(), value, range)
+}
+
+/// Refuses any quantity that lies outside its range.
+pub(crate) fn check_quantity<T: PartialOrd + std::fmt::Display>(
+    quantity: impl Into<Message>,
+    value: T,
+    range: std::ops::RangeInclusive<T>,
+) -> Result<()> {
     if range.contains(&value) {
         return Ok(());
     }
-    Err(Error::Settings(format!("{name} must be between {} and {}, not {value}", range.start(), range.end())))
+    let (least, most) = range.into_inner();
+    Err(Error::Settings(message!(quantity, " must be between {least} and {most}, not {value}")))
 }
 
 pub(crate) fn check_message(message: MessageFunction, dim: usize) -> Result<()> {
     if message == MessageFunction::Rotate && dim % 2 == 1 {
-        return Err(Error::Settings(format!("the rotate message pairs numbers up, so dim must be even, not {dim}")));
+        return Err(Error::Settings(message!(
+            "the rotate message pairs numbers up, so ",
+            setting("dim").briefly(),
+            " must be even, not {dim}"
+        )));
     }
     Ok(())
 }

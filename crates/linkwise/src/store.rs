@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use linkwise_graph::message::{Job, Message, message};
 use linkwise_graph::{printable, write_atomically};
 use safetensors::tensor::TensorView;
 use safetensors::{SafeTensorError, SafeTensors};
@@ -89,24 +90,24 @@ pub(crate) struct Opened<'a> {
     file: TensorFile<'a>,
 }
 
-fn damaged(detail: impl std::fmt::Display) -> String {
-    format!("the model file is damaged ({}): copy it again, or train again", printable(&detail.to_string()))
+fn damaged(detail: impl Into<Message>) -> Message {
+    message!("the model file is damaged (", detail, "): copy it again, or train again").printable()
 }
 
 impl<'a> Opened<'a> {
-    pub fn new(bytes: &'a [u8]) -> Result<Self, String> {
-        const FOREIGN: &str = "not a linkwise model file: `linkwise train` and `linkwise import` make them";
+    pub fn new(bytes: &'a [u8]) -> Result<Self, Message> {
+        let foreign = || message!("not a linkwise model file: ", Job::Train, " and ", Job::Import, " make them");
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|error| match error {
             SafeTensorError::InvalidHeaderLength | SafeTensorError::MetadataIncompleteBuffer => {
                 damaged("it is cut off")
             }
             _ if bytes.is_empty() => damaged("it is empty"),
-            _ => FOREIGN.to_owned(),
+            _ => foreign(),
         })?;
-        let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY)).ok_or(FOREIGN)?;
-        let header: Value = serde_json::from_str(text).map_err(damaged)?;
+        let text = metadata.metadata().as_ref().and_then(|entries| entries.get(KEY)).ok_or_else(foreign)?;
+        let header: Value = serde_json::from_str(text).map_err(|error| damaged(error.to_string()))?;
         if let Some(version) = header["format_version"].as_u64().filter(|&version| version > FORMAT_VERSION) {
-            return Err(format!(
+            return Err(message!(
                 "its format, version {version}, is newer than this linkwise reads ({FORMAT_VERSION}): upgrade linkwise"
             ));
         }
@@ -114,7 +115,7 @@ impl<'a> Opened<'a> {
             format!("the model is damaged, or needs a newer linkwise ({})", printable(&error.to_string()))
         };
         let header: Header = serde_json::from_value(header).map_err(unknown)?;
-        let tensors = SafeTensors::deserialize(bytes).map_err(damaged)?;
+        let tensors = SafeTensors::deserialize(bytes).map_err(|error| damaged(error.to_string()))?;
         if checksum(tensors.tensors().iter()) != header.checksum {
             return Err(damaged("its checksum is wrong"));
         }
@@ -126,17 +127,17 @@ impl<'a> Opened<'a> {
         &self.header.checkpoint
     }
 
-    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, String> {
+    pub fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>, Message> {
         self.file.floats(name, shape).ok_or_else(|| damaged(format!("it has no tensor {name} of shape {shape:?}")))
     }
 
-    pub fn model(&self) -> Result<Model, String> {
+    pub fn model(&self) -> Result<Model, Message> {
         let mut model =
             Model::without_weights(self.header.architecture.clone(), self.header.relations.iter().collect());
         model.entities = Entities::from_tensors(&self.file).map(Arc::new);
         model.anchors = self.header.anchors.clone();
         self.header.architecture.family().read_further_tensors(&mut model, &self.file);
-        let layout = model.layout().map_err(damaged)?;
+        let layout = model.layout().map_err(|error| damaged(&error))?;
         let mut values = Vec::new();
         for tensor in &layout.tensors {
             values.append(&mut self.floats(&tensor.name, &tensor.shape)?);
@@ -153,13 +154,13 @@ impl<'a> Opened<'a> {
 }
 
 /// Opens a file and takes something from it, naming the file in any error.
-pub(crate) fn read<T>(path: &Path, take: impl FnOnce(Opened) -> Result<T, String>) -> Result<T> {
+pub(crate) fn read<T>(path: &Path, take: impl FnOnce(Opened) -> Result<T, Message>) -> Result<T> {
     // The file's bytes, and the tensors that are made of them.
     crate::memory::check_reading(
         "reading the model",
         2.0 * std::fs::metadata(path).map_or(0, |file| file.len()) as f64,
     )?;
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read the model: {error}"));
+    let bytes = std::fs::read(path).map_err(|error| message!("cannot read the model: {error}"));
     bytes
         .and_then(|bytes| take(Opened::new(&bytes)?))
         .map_err(|problem| Error::ModelFile { path: path.to_owned(), problem })
@@ -181,7 +182,7 @@ impl Model {
         Err(Error::Unsuitable(format!(
             "the ids of the relations take more than the {} MiB that a model file has for them: check which column holds the relations",
             MOST_ID_BYTES >> 20
-        )))
+        ).into()))
     }
 
     /// The version of the file that it was read from, or else of the one that it would be written to.
@@ -201,7 +202,7 @@ impl Model {
         if let Some(method) = Self::method(name) {
             // Any other file of that name, such as the method's saved results, cannot be meant.
             if path.is_file() && Self::load(path).is_ok() {
-                return Err(Error::Settings(format!(
+                return Err(Error::Settings(message!(
                     "{name} is both a method and a model file in this folder: write ./{name} for the file, or rename it to use the method"
                 )));
             }
@@ -212,7 +213,7 @@ impl Model {
             Some(cached) if cached.exists() => Self::import(cached),
             Some(_) => Err(Error::ModelFile {
                 path: path.to_owned(),
-                problem: format!("it is not in the cache: run `linkwise download {name}`"),
+                problem: message!("it is not in the cache: run ", Job::Download.of(name)),
             }),
             // A model file may have been given any name.
             None if path.extension().is_some_and(|extension| extension == "pth") => {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use linkwise::graph::{Id, read_false_triples};
+use linkwise::message::message;
 use linkwise::named::{Names, resolve_all};
 use linkwise::rank::{self, FalseTriples, NumberedRank, QueryBatch};
 use linkwise::train::Share;
@@ -83,7 +84,7 @@ pub fn evaluate(job: &Listener, model: Model, graph: Graph, lists: Lists, spread
                 let read = |share: &String| serde_json::from_str::<Vec<NumberedRank>>(share);
                 let shares = shares.iter().map(read).collect::<Result<Vec<_>, _>>();
                 Ok(shares
-                    .map_err(|error| Error::Unsuitable(format!("a worker's ranks cannot be read: {error}")))?
+                    .map_err(|error| Error::Unsuitable(message!("a worker's ranks cannot be read: {error}")))?
                     .concat())
             };
             rank::evaluate_shares(model, data, &request.options, gather, watch)?

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use crate::job::{self, Listener};
 use crate::source::{Source, reading};
 use crate::table::{Table, table};
-use crate::wording::{Keywords, worded};
+use crate::wording::Keywords;
 
 /// A link of a path as JSON, as that JSON's text, and as Python's objects.
 const BYTES_PER_PATH_LINK: f64 = 1500.0;
@@ -45,7 +45,7 @@ fn part<'a>(data: &'a Dataset, split: &str) -> Result<(&'a linkwise::Graph, &'a 
         "test" => (answering, &data.test),
         "inference" => (answering, inference.map_or(&[], |inference| inference.graph.triples())),
         "inference_valid" => (answering, inference.map_or(&[], |inference| &inference.valid)),
-        _ => return Err(Error::Settings(format!("split: {split:?} is not one of {}", SPLITS.join(", ")))),
+        _ => return Err(Error::Settings(format!("split: {split:?} is not one of {}", SPLITS.join(", ")).into())),
     })
 }
 
@@ -191,7 +191,7 @@ impl Graph {
                 undirected: options.or_default("undirected")?,
                 seed: options.or_default("seed")?,
             };
-            chosen.check().map_err(|error| Error::Settings(worded(&error)))?;
+            chosen.check().map_err(|error| Error::Settings(error.message()))?;
             let parts = split(&data, &chosen)?;
             caller.notes(&parts.notes);
             if let Some(folder) = output {

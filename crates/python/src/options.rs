@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use linkwise::graph::printable;
+use linkwise::message::message;
 use linkwise::model::Device;
 use linkwise::{Error, Result, Settings};
 use serde::de::DeserializeOwned;
@@ -13,7 +13,7 @@ use strum::VariantNames;
 pub struct Options(Map<String, Value>);
 
 fn refuse(name: &str, problem: impl Display) -> Error {
-    Error::Settings(printable(&format!("{name}: {problem}")).into_owned())
+    Error::Settings(message!("{name}: {problem}").printable())
 }
 
 fn choose<T: FromStr + VariantNames>(name: &str, word: &str) -> Result<T> {

@@ -44,7 +44,7 @@ fn cell(value: &Value) -> Cell<'_> {
 #[pyfunction]
 pub fn write_table(job: &Listener, path: PathBuf, columns: Vec<String>, inputs: Vec<PathBuf>) -> PyResult<()> {
     job::run(job, move |_, caller| {
-        let format = TableFormat::of_path(&path).map_err(|error| Error::Settings(error.to_string()))?;
+        let format = TableFormat::of_path(&path).map_err(|error| Error::Settings(error.message()))?;
         check_output(&path, inputs.iter().map(PathBuf::as_path))?;
         caller.begin_writing()?;
         let next = || caller.ask(|listener| listener.call_method0("next_rows")?.extract::<Option<String>>());

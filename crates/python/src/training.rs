@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::wording::worded;
 use linkwise::graph::check_output;
 use linkwise::message::{message, setting};
 use linkwise::train::{Control, Event, Share, Start, Trainer, checkpoint_path};
@@ -75,7 +76,7 @@ fn spread(trainer: &mut Trainer, caller: &Caller) -> Result<()> {
         caller.ask(move |listener| match listener.call_method1("dispatch", (message,)) {
             // The run must know, so that it keeps its last good checkpoint.
             Err(error) if error.get_type(listener.py()).name()? == "NotFiniteError" => {
-                Ok(Err(Error::NotFinite(error.value(listener.py()).to_string())))
+                Ok(Err(Error::NotFinite(error.value(listener.py()).to_string().into())))
             }
             replies => replies?.extract().map(Ok),
         })?
@@ -113,7 +114,8 @@ pub fn train(
         let mut trainer = Trainer::on(options.device()?, &datasets(&graphs), &settings, start)?;
         trainer.count_start_up(Duration::from_secs_f64(options.or_default("reading_seconds")?));
         options.or_default::<Vec<String>>("names")?.iter().for_each(|name| trainer.credit(name));
-        let (settings, notes) = (trainer.settings().clone(), trainer.notes().to_vec());
+        let settings = trainer.settings().clone();
+        let notes: Vec<String> = trainer.notes().iter().map(worded).collect();
         let chosen =
             json!({ "notes": notes, "parameters": trainer.weights().values().len(), "settings": settings.entries() });
         caller.tell(move |listener| listener.call_method1("begin", (chosen.to_string(),)).map(drop));

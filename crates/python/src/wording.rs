@@ -28,7 +28,7 @@ fn literal(value: &Value) -> String {
 
 fn argument(setting: &Setting) -> String {
     // `from` is a reserved word.
-    let keyword = if setting.name == "from" { "from_" } else { setting.name };
+    let keyword = if setting.name == "from" { "from_" } else { &setting.name };
     match (keyword, &setting.value) {
         ("max_memory", None) => "set_max_memory".to_owned(),
         ("max_memory", Some(size)) => format!("set_max_memory({})", literal(size)),
@@ -56,7 +56,7 @@ fn function(job: Job) -> Option<&'static str> {
 
 impl Wording for Keywords {
     fn setting(&self, setting: &Setting) -> String {
-        format!("`{}`", argument(setting))
+        if setting.is_brief { argument(setting) } else { format!("`{}`", argument(setting)) }
     }
 
     fn call(&self, call: &Call) -> String {

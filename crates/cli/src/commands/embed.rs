@@ -25,7 +25,7 @@ pub struct Embed {
 
 impl Embed {
     pub fn run(self, global: &Global) -> Result<()> {
-        let file = VectorFile::new(&self.output).map_err(|error| usage(error.to_string()))?;
+        let file = VectorFile::new(&self.output).map_err(|error| usage(&error))?;
         let (model, data, ids) = (self.model.open(global)?, self.data.read()?, file.ids_path());
         for output in ids.iter().chain([&self.output]) {
             check_output(output, data.paths().chain([self.model.model.as_path()]))?;

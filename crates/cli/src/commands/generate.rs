@@ -43,7 +43,7 @@ impl Generate {
             GenerateOptions::sized(self.entities.unwrap_or(sized.entities), self.triples.unwrap_or(sized.triples));
         let (held_out, seed) = (self.held_out.unwrap_or(usual.held_out), global.seed.unwrap_or(0));
         let options = GenerateOptions { relations: self.relations, negatives: self.negatives, held_out, seed, ..usual };
-        options.check().map_err(|error| usage(error.to_string()))?;
+        options.check().map_err(|error| usage(&error))?;
         self.output.as_ref().map_or(Ok(()), check_writable)?;
         self.folder.as_ref().map_or(Ok(()), Generated::check_folder)?;
         let generated = generate(&options)?;

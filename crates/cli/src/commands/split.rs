@@ -7,7 +7,6 @@ use serde_json::json;
 
 use crate::args::{DataArg, Global, usage};
 use crate::output::{count, note, print, print_json};
-use crate::wording::worded;
 
 /// Hold out triples for validation and testing, without leaks
 #[derive(clap::Args)]
@@ -55,7 +54,7 @@ impl Split {
         let mut options = SplitOptions { valid, test, inductive, undirected, seed, ..SplitOptions::default() };
         options.new_entities = self.new_entities.unwrap_or(0.0);
         options.time = self.time.as_ref().map(|_| if self.per_head { Latest::PerHead } else { Latest::Overall });
-        options.check().map_err(|error| usage(worded(&error)))?;
+        options.check().map_err(|error| usage(&error))?;
         let folder = SplitFolder::claim(&self.output)?.force(self.force);
         let data = self.data.read_with(&ReadOptions { time: self.time.clone(), ..self.data.reading.options() })?;
         options.targets =

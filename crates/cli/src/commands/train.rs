@@ -1,6 +1,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use crate::wording::worded;
 use anyhow::Result;
 use linkwise::named::data_name;
 use linkwise::train::{Start, Trained, Trainer, Validation, checkpoint_path};
@@ -115,7 +116,7 @@ impl Train {
         }
         drop(data);
         self.data.iter().for_each(|path| trainer.credit(&data_name(path)));
-        trainer.notes().iter().for_each(tell);
+        trainer.notes().iter().map(worded).for_each(tell);
         let settings = trainer.settings().clone();
         tell(format_args!("{} parameters; {}", count(trainer.weights().values().len()), listed(&settings)));
         self.report(global, &settings, run_to_file(trainer, &self.output)?)

@@ -9,9 +9,11 @@ use crate::text::quoted;
 #[non_exhaustive]
 pub struct Setting {
     /// Its name as a field would have it, such as `max_time`.
-    pub name: &'static str,
+    pub name: String,
     /// Nothing, if the message is about the setting as such.
     pub value: Option<Value>,
+    /// Whether it is named in passing, as a plain word with no mark to set it off.
+    pub is_brief: bool,
 }
 
 /// The value of a [`Setting`]. It prints as it would be typed in a shell.
@@ -32,12 +34,17 @@ pub enum Value {
     FileForSet(String),
 }
 
-/// The setting with this name, such as `max_time`, and no value.
-pub fn setting(name: &'static str) -> Setting {
-    Setting { name, value: None }
+/// The setting with this name, such as `max_time`, and no value. The name may have hyphens for its underscores.
+pub fn setting(name: &str) -> Setting {
+    Setting { name: name.replace('-', "_"), value: None, is_brief: false }
 }
 
 impl Setting {
+    /// The same setting, [named in passing](Self::is_brief).
+    pub fn briefly(self) -> Self {
+        Self { is_brief: true, ..self }
+    }
+
     /// With this value.
     pub fn with(self, value: Value) -> Self {
         Self { value: Some(value), ..self }

@@ -18,13 +18,13 @@ pub(super) struct FieldNames;
 fn field(setting: &Setting) -> String {
     match &setting.value {
         Some(value) => format!("{} = {value}", setting.name),
-        None => setting.name.to_owned(),
+        None => setting.name.clone(),
     }
 }
 
 impl Wording for FieldNames {
     fn setting(&self, setting: &Setting) -> String {
-        format!("`{}`", field(setting))
+        if setting.is_brief { field(setting) } else { format!("`{}`", field(setting)) }
     }
 
     fn call(&self, call: &Call) -> String {

@@ -23,6 +23,7 @@ impl Wording for Capitals {
 fn a_rust_caller_reads_the_names_of_fields() {
     let cases = [
         (message!(setting("max_time")), "`max_time`"),
+        (message!(setting("batch-size").briefly()), "batch_size"),
         (message!(setting("prune").word("none")), "`prune = none`"),
         (message!(setting("header").off()), "`header = false`"),
         (message!(setting("sheet").text("My links")), "`sheet = \"My links\"`"),

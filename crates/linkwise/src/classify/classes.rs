@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{EntityId, Graph, Labels, ReadOptions, RelationId, printable, read_classes};
 
 use crate::Message;
@@ -64,8 +65,10 @@ impl Classes {
     /// The types of the graph's entities, as RDF, a node table or the columns beside the triples gave them.
     pub fn of_types(graph: &Graph, labels: &Labels) -> Result<Self> {
         let typed = graph.entities().iter().flat_map(|(_, id)| labels.entity_types(id).map(move |class| (id, class)));
-        let problem = "the entities have no types: pass --nodes with a file that has id and type columns";
-        Some(Self::from_pairs(typed)).filter(|all| !all.is_empty()).ok_or_else(|| Error::Unsuitable(problem.into()))
+        let problem = || {
+            message!("the entities have no types: pass ", setting("nodes"), " with a file that has id and type columns")
+        };
+        Some(Self::from_pairs(typed)).filter(|all| !all.is_empty()).ok_or_else(|| Error::Unsuitable(problem()))
     }
 
     /// The tails of a relation, as the classes of its heads.
@@ -112,10 +115,13 @@ impl Classes {
         }
         if present.is_empty() {
             let example = self.by_entity.keys().next().map(|text| format!(", such as '{}'", printable(text)));
-            return Err(Error::Unsuitable(format!(
-                "the graph has none of the labelled entities{}: give each entity's id or name, and then its class",
-                example.unwrap_or_default()
-            )));
+            return Err(Error::Unsuitable(
+                format!(
+                    "the graph has none of the labelled entities{}: give each entity's id or name, and then its class",
+                    example.unwrap_or_default()
+                )
+                .into(),
+            ));
         }
         Ok(Found { present: present.into_values().collect(), absent })
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use linkwise_graph::message::{Message, message};
 use linkwise_graph::{Dataset, EntityId, printable};
 use rand::seq::SliceRandom;
 
@@ -35,11 +36,16 @@ pub(super) struct Division<'a> {
     pub is_carved: bool,
 }
 
-fn present<'a>(classes: &'a Classes, data: &Dataset, what: &str, notes: &mut Vec<String>) -> Result<Vec<Labelled<'a>>> {
+fn present<'a>(
+    classes: &'a Classes,
+    data: &Dataset,
+    what: &str,
+    notes: &mut Vec<Message>,
+) -> Result<Vec<Labelled<'a>>> {
     let Found { present, absent } = classes.find(&data.train, &data.labels)?;
     notes.extend(absent.first().map(|(text, _)| {
         let (count, text) = (absent.len(), printable(text));
-        format!("{what} entities left out because the graph lacks them: {count}, such as '{text}'")
+        message!("{what} entities left out because the graph lacks them: {count}, such as '{text}'")
     }));
     Ok(present)
 }
@@ -56,27 +62,32 @@ impl<'a> Division<'a> {
         classes: &'a Classes,
         valid: Option<&'a Classes>,
         recipe: &ClassRecipe,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Message>,
     ) -> Result<Self> {
         let mut train = present(classes, data, "labelled", notes)?;
         let labelled = train.len();
         train.shuffle(&mut stream(recipe.stepping.seed, Purpose::Labelled, [0, 0]));
         let unused = take(&mut train, 1.0 - recipe.label_share, usize::MAX);
         if let count @ 1.. = unused.len() {
-            notes
-                .push(format!("{count} of the {labelled} labelled entities are not used, and can test the classifier"));
+            notes.push(message!(
+                "{count} of the {labelled} labelled entities are not used, and can test the classifier"
+            ));
         }
         let Some(valid) = valid else {
             let usual = if train.len() < ENOUGH_TO_HOLD_OUT { 0.0 } else { VALID_SHARE };
             let valid = take(&mut train, recipe.valid_share.unwrap_or(usual), MOST_HELD_OUT);
-            notes.extend((!valid.is_empty()).then(|| format!("held out {} entities for validation", valid.len())));
+            notes.extend(
+                (!valid.is_empty()).then(|| format!("held out {} entities for validation", valid.len()).into()),
+            );
             return Ok(Self { train, valid, unused, is_carved: true });
         };
         let mut valid = present(valid, data, "validation", notes)?;
         let (learned, before): (HashSet<EntityId>, _) = (train.iter().map(|one| one.0).collect(), valid.len());
         valid.retain(|one| !learned.contains(&one.0));
         if valid.len() < before {
-            notes.push(format!("validation entities left out because they are learned from: {}", before - valid.len()));
+            notes.push(
+                format!("validation entities left out because they are learned from: {}", before - valid.len()).into(),
+            );
         }
         Ok(Self { train, valid, unused, is_carved: false })
     }
@@ -94,7 +105,7 @@ impl<'a> Division<'a> {
         classes.sort_by_key(|class| Reverse(counts[class]));
         if let [only] = classes[..] {
             let only = printable(only);
-            return Err(Error::Unsuitable(format!(
+            return Err(Error::Unsuitable(message!(
                 "every labelled entity has the class '{only}': label some that have another, or a class such as 'other'"
             )));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{Dataset, EntityId};
 use rayon::prelude::*;
 use serde::Serialize;
@@ -121,9 +122,11 @@ pub(super) fn evaluate(classifier: &Classifier, data: &Dataset, classes: &Classe
     present.retain(|(entity, _)| is_new(graph.entities().text(*entity)));
     absent.retain(|(id, _)| is_new(id));
     if present.is_empty() {
-        return Err(Error::Unsuitable(
-            "the classifier learned from all of these entities, so they cannot test it: give the classes of others, or train with --label-share 0.8".into(),
-        ));
+        return Err(Error::Unsuitable(message!(
+            "the classifier learned from all of these entities, so they cannot test it: ",
+            "give the classes of others, or train with ",
+            setting("label_share").number(0.8)
+        )));
     }
     let owned: Vec<&BTreeSet<&str>> = present.iter().map(|one| &one.1).chain(absent.iter().map(|one| &one.1)).collect();
     let mut names: linkwise_graph::Vocabulary<EntityId> = classifier.classes().iter().collect();

@@ -29,6 +29,7 @@ mod settings;
 
 use std::path::Path;
 
+use linkwise_graph::message::{Job, message};
 use linkwise_graph::{Dataset, EntityId, Graph};
 use linkwise_kernels::Dropout;
 
@@ -67,9 +68,11 @@ impl TryFrom<Model> for Classifier {
     fn try_from(model: Model) -> Result<Self> {
         match model.architecture() {
             Architecture::Classifier(_) => Ok(Self(model)),
-            other => Err(Error::Unsuitable(format!(
-                "{} predicts links, not classes: `linkwise classify train` makes a classifier",
-                other.name()
+            other => Err(Error::Unsuitable(message!(
+                other.name(),
+                " predicts links, not classes: ",
+                Job::TrainClassifier,
+                " makes a classifier"
             ))),
         }
     }

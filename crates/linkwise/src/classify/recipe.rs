@@ -1,6 +1,7 @@
 //! A classifier's settings as typed values, with their defaults.
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::{message, setting};
 use linkwise_kernels::{Aggregate, Message};
 
 use super::ClassifierSettings;
@@ -102,16 +103,17 @@ impl ClassifierSettings {
     }
 
     /// A note for each setting that is given and can have no effect.
-    pub(super) fn unused(&self, validates: bool) -> Vec<String> {
+    pub(super) fn unused(&self, validates: bool) -> Vec<linkwise_graph::Message> {
         let without_gnn = [
             ("layers", self.layers.is_some()),
             ("message", self.message.is_some()),
             ("aggregate", self.aggregate.is_some()),
         ];
         let given = without_gnn.into_iter().filter(|(_, is_given)| *is_given && self.gnn == Some(GnnKind::None));
-        let mut notes: Vec<_> = given.map(|(name, _)| format!("--{name} has no effect with --gnn none")).collect();
+        let needs_gnn = |name| message!(setting(name), " has no effect with ", setting("gnn").word("none"));
+        let mut notes: Vec<_> = given.map(|(name, _)| needs_gnn(name)).collect();
         if self.patience.is_some() && !validates {
-            notes.push("--patience has no effect: the run has no validation".to_owned());
+            notes.push(message!(setting("patience"), " has no effect: the run has no validation"));
         }
         notes
     }

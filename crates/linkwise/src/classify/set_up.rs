@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{Dataset, EntityId, Graph, printable};
 
 use super::examples::{Division, numbered};
@@ -27,7 +28,7 @@ fn leave_out_giveaways(
     data: &Dataset,
     division: &Division,
     recipe: &ClassRecipe,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Message>,
 ) -> Result<(Giveaways, Graph)> {
     let labelled: Vec<_> = [&division.train, &division.valid, &division.unused].into_iter().flatten().collect();
     let giveaways = Giveaways::find(data, &labelled, &recipe.keep, &recipe.leave_out)?;
@@ -35,9 +36,14 @@ fn leave_out_giveaways(
     let left_out = data.train.triples().len() - graph.triples().len();
     if left_out > 0 {
         let relations = [&giveaways.stating[..], &giveaways.whole].concat().join("', '");
-        notes.push(format!("left out {left_out} edges that give the classes away, of '{}'", printable(&relations)));
+        notes.push(
+            format!("left out {left_out} edges that give the classes away, of '{}'", printable(&relations)).into(),
+        );
     } else if recipe.keep.is_empty() {
-        notes.push("no edge was found to state the classes; if a relation does, name it with --leave-out".to_owned());
+        notes.push(message!(
+            "no edge was found to state the classes; if a relation does, name it with ",
+            setting("leave_out")
+        ));
     }
     if graph.triples().is_empty() {
         return Err(Error::Unsuitable("every edge states a class, so there is no graph left to learn from".into()));
@@ -74,8 +80,9 @@ impl Classifier {
         let recipe = choices.recipe(valid.is_some())?;
         let stepping = recipe.stepping;
 
-        let mut notes =
-            Vec::from_iter(saved.as_ref().map(|saved| format!("resuming at step {}", saved.state.position.step)));
+        let mut notes = Vec::from_iter(
+            saved.as_ref().map(|saved| format!("resuming at step {}", saved.state.position.step).into()),
+        );
         let division = Division::new(data, classes, valid, &recipe, &mut notes)?;
         let (giveaways, graph) = leave_out_giveaways(data, &division, &recipe, &mut notes)?;
         let shape = ClassifierShape {
@@ -85,7 +92,9 @@ impl Classifier {
             giveaways,
         };
         let each = if shape.multi_label { "some have several" } else { "each has one" };
-        notes.push(format!("learning {} classes from {} entities; {each}", shape.classes.len(), division.train.len()));
+        notes.push(
+            format!("learning {} classes from {} entities; {each}", shape.classes.len(), division.train.len()).into(),
+        );
         let mut model = match &saved {
             // That mark is about held-out triples, and a classifier has none.
             Some(saved) => Model { has_first_hold_out: false, ..saved.model.clone() },

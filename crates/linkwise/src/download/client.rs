@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 use std::time::Duration;
 
+use linkwise_graph::message::{Message, message, setting};
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 use ureq::{Agent, Proxy};
 
@@ -15,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const CERTIFICATE_VARIABLES: [&str; 2] = ["SSL_CERT_FILE", "SSL_CERT_DIR"];
 
 /// Tells `progress` the bytes so far and, if the server says, their total.
-pub(super) fn get(address: &str, progress: &mut dyn FnMut(u64, Option<u64>)) -> Result<Vec<u8>, String> {
+pub(super) fn get(address: &str, progress: &mut dyn FnMut(u64, Option<u64>)) -> Result<Vec<u8>, Message> {
     let is_secure = address.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
     let agent = Agent::config_builder()
         .tls_config(tls(is_secure)?)
@@ -39,18 +40,19 @@ fn receive(agent: &Agent, address: &str, progress: &mut dyn FnMut(u64, Option<u6
     Ok(bytes)
 }
 
-fn describe(error: ureq::Error) -> String {
+fn describe(error: ureq::Error) -> Message {
     let tls_error = match &error {
         ureq::Error::Rustls(cause) => Some(cause),
         ureq::Error::Io(cause) => cause.get_ref().and_then(|cause| cause.downcast_ref()),
         _ => None,
     };
     if let Some(cause @ rustls::Error::InvalidCertificate(_)) = tls_error {
-        format!("{cause}; if your network has an authority of its own, name its certificate in SSL_CERT_FILE")
+        message!("{cause}; if your network has an authority of its own, name its certificate in SSL_CERT_FILE")
     } else if matches!(error, ureq::Error::Timeout(_)) {
-        format!("nothing came for {} seconds; try again, or give --mirror", PATIENCE.as_secs())
+        let seconds = PATIENCE.as_secs();
+        message!("nothing came for {seconds} seconds; try again, or give ", setting("mirror"))
     } else {
-        format!("{error}; try again, or give --mirror")
+        message!("{error}; try again, or give ", setting("mirror"))
     }
 }
 

@@ -4,6 +4,7 @@ mod client;
 
 use std::path::{Path, PathBuf};
 
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{printable, write_atomically};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
@@ -68,7 +69,9 @@ impl Download {
     pub fn named(name: &str) -> Result<Self> {
         Self::all().into_iter().find(|download| download.name == name).ok_or_else(|| {
             let names: Vec<_> = Self::all().into_iter().map(|download| download.name).collect();
-            Error::Settings(format!("there is no download '{}'; these are: {}", printable(name), names.join(", ")))
+            Error::Settings(
+                format!("there is no download '{}'; these are: {}", printable(name), names.join(", ")).into(),
+            )
         })
     }
 
@@ -108,13 +111,14 @@ impl Download {
                 continue;
             }
             let address = format!("{}/{}/{path}", origin.trim_end_matches('/'), self.source);
-            let failed = |problem: &str| {
-                Error::Download(printable(&format!("cannot download {address}: {problem}")).into_owned())
-            };
-            let bytes = client::get(&address, &mut |done, total| progress(name, done, total))
-                .map_err(|problem| failed(&problem))?;
+            let failed =
+                |problem: Message| Error::Download(message!("cannot download {address}: ", problem).printable());
+            let bytes = client::get(&address, &mut |done, total| progress(name, done, total)).map_err(failed)?;
             if sha256(&bytes) != *checksum {
-                return Err(failed("what came has the wrong checksum; try again, or give --mirror"));
+                return Err(failed(message!(
+                    "what came has the wrong checksum; try again, or give ",
+                    setting("mirror")
+                )));
             }
             write_atomically(folder.join(name), |file| file.write_all(&bytes))?;
         }

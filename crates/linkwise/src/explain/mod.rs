@@ -7,9 +7,10 @@ mod wrap;
 
 use std::collections::HashSet;
 
+use linkwise_graph::message::message;
 use linkwise_graph::{EntityId, Query, Side, Triple};
 
-use crate::error::check_range;
+use crate::error::check_quantity;
 use crate::model::footprint::Work;
 use crate::model::{Tracer, WeighedEdge};
 use crate::progress::{Watch, report, unwatched};
@@ -113,7 +114,7 @@ impl Predictor {
         self.scope.model.device.require_cpu("explain")?;
         let name = self.scope.model.architecture.name();
         let problem = || {
-            Error::Unsuitable(format!(
+            Error::Unsuitable(message!(
                 "{name} does not learn from paths, so it has none to explain a score with: use nbfnet, ultra, drum or neurallp"
             ))
         };
@@ -147,7 +148,7 @@ impl Predictor {
         k: usize,
         watch: Watch,
     ) -> Result<Explanation> {
-        check_range("the number of paths", k, 0..=MOST_PATHS)?;
+        check_quantity("the number of paths", k, 0..=MOST_PATHS)?;
         let mut hidden = Vec::new();
         self.scope.check_relation(triple.relation)?;
         if self.scope.stated.contains(triple) {

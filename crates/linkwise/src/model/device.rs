@@ -1,6 +1,7 @@
 //! Where a model computes.
 
 use linkwise_cuda::Gpu;
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_kernels::Isa;
 
 use crate::{Error, Result};
@@ -32,8 +33,8 @@ impl Device {
     }
 }
 
-pub(super) fn no_gpu_path(what: &str) -> Error {
-    Error::Unsuitable(format!("{what} has no GPU path: use --device cpu"))
+pub(super) fn no_gpu_path(what: impl Into<Message>) -> Error {
+    Error::Unsuitable(message!(what, " has no GPU path: use ", setting("device").word("cpu")))
 }
 
 impl Default for Device {

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, Weak};
 
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{EntityId, Graph, Id, Vocabulary, printable};
 use rayon::prelude::*;
 
@@ -60,7 +61,7 @@ impl Entities {
 
     pub fn of(model: &Model) -> Result<&Self> {
         let entities = model.entities.as_deref().filter(|entities| !entities.names.is_empty());
-        entities.ok_or_else(|| Error::Unsuitable(format!("{} has no entities", model.architecture.name())))
+        entities.ok_or_else(|| Error::Unsuitable(format!("{} has no entities", model.architecture.name()).into()))
     }
 
     fn rows_on(&self, graph: &Graph) -> Arc<Vec<u32>> {
@@ -104,13 +105,15 @@ impl EntityRows {
             // Where ids are in separate sets, each has its set and a colon before it.
             let mut bare_ids = graph.entities().iter().filter_map(|(_, key)| Some(key.rsplit_once(':')?.1));
             let hint = if bare_ids.any(|id| entities.names.get(id).is_some()) {
-                "pass --id-sets shared if it was trained without sets of ids, "
+                message!("pass ", setting("id_sets").word("shared"), " if it was trained without sets of ids, ")
             } else {
-                ""
+                Message::default()
             };
-            return Err(Error::Unsuitable(format!(
-                "this graph shares no entity with the one that the {} model was trained on: {hint}train on this graph, or use nbfnet, which answers on any",
-                model.architecture.name()
+            let name = model.architecture.name();
+            return Err(Error::Unsuitable(message!(
+                "this graph shares no entity with the one that the {name} model was trained on: ",
+                hint,
+                "train on this graph, or use nbfnet, which answers on any"
             )));
         }
         let Some(tokens) = &entities.tokens else { return Ok(found) };
@@ -167,20 +170,23 @@ impl EntityRows {
 
     /// Fails, with the reason, if the model has no vector for this entity.
     pub fn check(&self, graph: &Graph, entity: EntityId) -> Result<()> {
-        let reason = match self.gap {
-            Gap::Table => {
-                "a table has rows only for the entities of its training graph. Train again, or use nodepiece, nbfnet or ultra, which answer for new entities"
-            }
-            Gap::NothingToSpell => {
-                "it is new, and no edge in this graph gives it an anchor or a relation that the model knows. Add a triple that links it to a known entity"
-            }
-            Gap::InTraining => "it was in no triple of the model's training graph. Train a new model, without --from",
+        let reason = || match self.gap {
+            Gap::Table => message!(
+                "a table has rows only for the entities of its training graph. ",
+                "Train again, or use nodepiece, nbfnet or ultra, which answer for new entities"
+            ),
+            Gap::NothingToSpell => message!(
+                "it is new, and no edge in this graph gives it an anchor or a relation that the model knows. ",
+                "Add a triple that links it to a known entity"
+            ),
+            Gap::InTraining => message!(
+                "it was in no triple of the model's training graph. Train a new model, without ",
+                setting("from")
+            ),
         };
         self.get(entity).map(drop).ok_or_else(|| {
-            Error::Unsuitable(format!(
-                "the model has no vector for '{}': {reason}",
-                printable(graph.entities().text(entity))
-            ))
+            let id = printable(graph.entities().text(entity));
+            Error::Unsuitable(message!("the model has no vector for '{id}': ", reason()))
         })
     }
 }

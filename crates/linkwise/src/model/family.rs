@@ -4,6 +4,7 @@
 
 use linkwise_cuda::Design;
 use linkwise_graph::Graph;
+use linkwise_graph::message::{Message, message};
 
 use super::device::no_gpu_path;
 use super::footprint::Work;
@@ -77,7 +78,7 @@ pub(crate) trait Family {
 
     fn embedder(&self, _model: &Model, _graph: &Graph) -> Result<Embedder> {
         let name = self.name();
-        Err(Error::Unsuitable(format!("{name} has no vector per entity: train nodepiece, or a table such as complex")))
+        Err(Error::Unsuitable(message!("{name} has no vector per entity: train nodepiece, or a table such as complex")))
     }
 
     fn gpu_design(&self, _model: &Model, _graph: &Graph) -> Result<(Design, Kinds)> {
@@ -93,7 +94,7 @@ pub(crate) trait Family {
 /// Another shape, and the words in which it is advised.
 pub(crate) struct Alternative {
     pub architecture: Architecture,
-    pub advice: String,
+    pub advice: Message,
 }
 
 /// The size of a model that has yet to be made.
@@ -131,5 +132,5 @@ pub(crate) trait Trainable {
 
 /// The reason why a method that needs no training gets none.
 pub(crate) fn nothing_to_learn(method: &dyn Family) -> Error {
-    Error::Unsuitable(format!("{} has nothing to learn: use it as it is", method.name()))
+    Error::Unsuitable(format!("{} has nothing to learn: use it as it is", method.name()).into())
 }

@@ -3,6 +3,7 @@
 //! Each model has its own estimate, in its folder. Each supposes that a query reaches every entity. `benchmarks/memory.py` sets them beside real peaks.
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::setting;
 
 use super::{Alternative, Architecture, Device, Model};
 use crate::{Result, memory};
@@ -75,7 +76,7 @@ impl Model {
         let bytes = need(&self.architecture);
         let Some(room) = memory::Room::if_short_of(bytes) else { return Ok(()) };
         let lighter = self.family().lighter_model().filter(|other| room.holds(need(&other.architecture)));
-        let change = lighter.map(|other| other.advice.into());
+        let change = lighter.map(|other| other.advice);
         Err(room.refuse_first_step(job, bytes, afterwards(graph), change).into())
     }
 }
@@ -111,11 +112,14 @@ pub(crate) fn halves(value: usize, least: usize) -> impl Iterator<Item = usize> 
 
 /// The shapes with ever narrower states or vectors.
 pub(super) fn narrower(dim: usize, with_dim: impl Fn(usize) -> Architecture) -> Vec<Alternative> {
-    halves(dim, 16).map(|dim| Alternative { architecture: with_dim(dim), advice: format!("--dim {dim}") }).collect()
+    halves(dim, 16)
+        .map(|dim| Alternative { architecture: with_dim(dim), advice: setting("dim").number(dim).into() })
+        .collect()
 }
 
 /// The shapes with ever fewer layers.
 pub(super) fn shallower(layers: usize, with_layers: impl Fn(usize) -> Architecture) -> Vec<Alternative> {
-    let alternative = |layers| Alternative { architecture: with_layers(layers), advice: format!("--layers {layers}") };
+    let alternative =
+        |layers| Alternative { architecture: with_layers(layers), advice: setting("layers").number(layers).into() };
     halves(layers, 2).map(alternative).collect()
 }

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+use linkwise_graph::message::message;
+
 use super::Entities;
 use super::relations::kind_rows;
 use crate::parameters::Parameters;
@@ -30,7 +32,7 @@ impl Model {
     pub(crate) fn with_relations<'a>(&self, added: impl Iterator<Item = &'a str>, seed: u64) -> Result<Self> {
         if !self.family().training()?.can_add_relations() {
             let name = self.architecture.name();
-            return Err(Error::Unsuitable(format!(
+            return Err(Error::Unsuitable(message!(
                 "a trained {name} cannot be given new relations: train a new model"
             )));
         }

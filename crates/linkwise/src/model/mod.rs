@@ -31,6 +31,7 @@ pub mod vectors;
 
 use std::sync::Arc;
 
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{EntityId, Graph, RelationId, Vocabulary};
 use serde::{Deserialize, Serialize};
 
@@ -112,8 +113,9 @@ pub(crate) fn check_parameter_count(count: usize) -> Result<()> {
     if count <= MOST_PARAMETERS {
         return Ok(());
     }
-    Err(Error::Settings(format!(
-        "the model would have about {count} parameters, and the limit is {MOST_PARAMETERS}: lower --dim"
+    Err(Error::Settings(message!(
+        "the model would have about {count} parameters, and the limit is {MOST_PARAMETERS}: lower ",
+        setting("dim")
     )))
 }
 
@@ -236,10 +238,10 @@ impl Model {
     }
 
     /// What a user should know if the graph has weights and the model does not use them.
-    pub(crate) fn note_on_weights(&self, graph: &Graph) -> Option<String> {
+    pub(crate) fn note_on_weights(&self, graph: &Graph) -> Option<Message> {
         let name = self.architecture.name();
         (graph.weights().is_some() && !self.abilities().uses_weights).then(|| {
-            format!(
+            message!(
                 "{name} does not use the weight column: every row counts as a fact, so leave out those that should not"
             )
         })

@@ -60,7 +60,7 @@ impl<'a> UnknownRelations<'a> {
             return Err(Error::Unsuitable(format!(
                 "the model was trained on none of this graph's relations ({}): train on this graph, or use ultra, which answers on any",
                 self.listed()
-            )));
+            ).into()));
         }
         let known = self.graph.triples().iter().filter(|triple| self.ids.binary_search(&triple.relation).is_err());
         Ok(self.graph.with_triples(known.copied().collect()))
@@ -91,7 +91,9 @@ impl RelationRows {
         if unknown.is_empty() {
             return Ok(Self::unchecked(model, graph));
         }
-        Err(Error::Unsuitable(format!("the model has no weights for {}: train it on this graph", unknown.listed())))
+        Err(Error::Unsuitable(
+            format!("the model has no weights for {}: train it on this graph", unknown.listed()).into(),
+        ))
     }
 
     /// For a model that follows no edges.

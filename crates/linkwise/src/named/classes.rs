@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{Cell, EntityId, Graph, ReadOptions, class_file};
 use serde_json::Value;
 
@@ -35,7 +36,14 @@ impl ClassSource {
             (Some(path), false, None) => Ok(Self::File(path)),
             (None, true, None) => Ok(Self::Types),
             (None, false, Some(relation)) => Ok(Self::Relation(relation)),
-            _ => Err(Error::Settings("give only one of --labels, --types and --relation".into())),
+            _ => Err(Error::Settings(message!(
+                "give only one of ",
+                setting("labels"),
+                ", ",
+                setting("types"),
+                " and ",
+                setting("relation")
+            ))),
         }
     }
 
@@ -46,8 +54,15 @@ impl ClassSource {
             Self::Relation(text) => return Ok((Classes::of_relation(names.graph, names.relation(text)?), None)),
             Self::File(path) => path.clone(),
             Self::Folder(folder) => class_file(folder, split)?.ok_or_else(|| {
-                let remedy =
-                    format!("give --labels FILE, --types or --relation, or a folder with a labels-{split} file");
+                let remedy = message!(
+                    "give ",
+                    setting("labels").file(),
+                    ", ",
+                    setting("types").on(),
+                    " or ",
+                    setting("relation"),
+                    ", or a folder with a labels-{split} file"
+                );
                 Error::Settings(remedy)
             })?,
         };
@@ -65,7 +80,7 @@ impl ClassSource {
 
 impl ClassEvaluation {
     /// What a reader of the figures should know.
-    pub fn notes(&self) -> Vec<String> {
+    pub fn notes(&self) -> Vec<Message> {
         let remarks = [
             (self.learned_from, "entities left out because the classifier learned from them"),
             (self.absent, "entities counted as wrong because the graph lacks them"),
@@ -86,7 +101,7 @@ impl ClassEvaluation {
 
 impl Classifier {
     /// What the classifier leaves unused of a graph, beside the edges that state the classes.
-    pub fn notes_on(&self, graph: &Graph) -> Vec<String> {
+    pub fn notes_on(&self, graph: &Graph) -> Vec<Message> {
         self.model().notes_on(&self.shape().giveaways.removed_from(graph))
     }
 

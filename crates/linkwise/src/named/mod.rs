@@ -13,6 +13,7 @@ mod rules;
 mod tokens;
 
 use linkwise_graph::Cell;
+use linkwise_graph::message::{Message, message};
 
 pub use classes::ClassSource;
 pub use model::data_name;
@@ -32,12 +33,8 @@ pub trait RowSink {
 }
 
 /// A note for each thing of which there are any.
-pub(crate) fn counted<'a>(things: impl IntoIterator<Item = (usize, &'a str)>) -> Vec<String> {
-    things
-        .into_iter()
-        .filter(|thing| thing.0 > 0)
-        .map(|(number, what)| format!("{what}: {}", grouped(number)))
-        .collect()
+pub(crate) fn counted<'a>(things: impl IntoIterator<Item = (usize, &'a str)>) -> Vec<Message> {
+    things.into_iter().filter(|thing| thing.0 > 0).map(|(number, what)| message!("{what}: ", grouped(number))).collect()
 }
 
 /// With commas between thousands.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::Message;
 use serde_json::{Map, Value, json};
 
 use super::{counted, grouped};
@@ -35,15 +36,18 @@ impl Model {
     }
 
     /// What the model leaves unused of a graph, for the user to know.
-    pub fn notes_on(&self, graph: &Graph) -> Vec<String> {
+    pub fn notes_on(&self, graph: &Graph) -> Vec<Message> {
         let mut notes = Vec::new();
         let unknown = UnknownRelations::new(self, graph);
         if self.abilities().follows_edges && !unknown.is_empty() {
-            notes.push(format!(
-                "triples that the model does not use, because it was not trained on their relation ({}): {}",
-                unknown.listed(),
-                grouped(unknown.triples())
-            ));
+            notes.push(
+                format!(
+                    "triples that the model does not use, because it was not trained on their relation ({}): {}",
+                    unknown.listed(),
+                    grouped(unknown.triples())
+                )
+                .into(),
+            );
         }
         notes.extend(self.note_on_weights(graph));
         notes
@@ -75,7 +79,7 @@ impl Model {
 
 impl Embedder {
     /// What a reader of all the vectors of this graph should know.
-    pub fn notes(&self, graph: &Graph) -> Vec<String> {
+    pub fn notes(&self, graph: &Graph) -> Vec<Message> {
         counted([
             (self.newcomers().len(), "new entities that the model has spelled from their edges"),
             (

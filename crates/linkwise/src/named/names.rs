@@ -91,7 +91,9 @@ impl<'a> Names<'a> {
         let mut listed = resolve_all(read_entities(path, options)?, find, note)?;
         listed.retain(|entity| typed.as_ref().is_none_or(|typed| typed.binary_search(entity).is_ok()));
         if listed.is_empty() {
-            return Err(Error::Unsuitable(format!("{} leaves no entity that could be an answer", path.display())));
+            return Err(Error::Unsuitable(
+                format!("{} leaves no entity that could be an answer", path.display()).into(),
+            ));
         }
         Ok(Some(listed))
     }

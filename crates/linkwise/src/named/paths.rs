@@ -1,6 +1,7 @@
 //! The results of a classical path method.
 
-use linkwise_graph::{Cell, EntityId, printable};
+use linkwise_graph::message::{Message, message, setting};
+use linkwise_graph::{Cell, EntityId};
 use serde_json::{Value, json};
 
 use super::{Names, RowSink};
@@ -10,7 +11,7 @@ use crate::paths::{Link, Method, Options, Search, Solution};
 /// The entities that a search reached from one, best first.
 pub struct Reached<'a> {
     /// What the user should know.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     names: Names<'a>,
     source: EntityId,
     solution: Solution<f64>,
@@ -31,13 +32,16 @@ impl<'a> Names<'a> {
         let options = &Options { undirected: options.undirected || is_undirected, ..options.clone() };
         let search = Search::new(self.graph, method, options)?;
         let chosen_beta = search.beta().filter(|_| options.beta.is_none());
-        let mut notes = Vec::from_iter(chosen_beta.map(|beta| format!("beta is {beta:.3e}")));
+        let mut notes = Vec::from_iter(chosen_beta.map(|beta| message!("beta is {beta:.3e}")));
         let solution = search.run(source)?;
         let mut ranking = search.ranking(&solution);
         ranking.retain(|(entity, _)| goal.is_none_or(|goal| goal == *entity));
         if let Some(to) = to.filter(|_| ranking.is_empty()) {
-            let hint = if options.undirected { "" } else { "; --undirected also walks facts backwards" };
-            notes.push(format!("'{}' is not reached from '{}'{hint}", printable(to), printable(from)));
+            let mut note = message!("'{to}' is not reached from '{from}'").printable();
+            if !options.undirected {
+                note = message!(note, "; ", setting("undirected").on(), " also walks facts backwards");
+            }
+            notes.push(note);
         }
         ranking.truncate(k.unwrap_or(usize::MAX));
         Ok(Reached { notes, names: self, source, solution, ranking })

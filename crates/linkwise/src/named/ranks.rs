@@ -1,6 +1,7 @@
 //! The rows and the remarks of an evaluation.
 
 use linkwise_graph::Cell;
+use linkwise_graph::message::{Job, Message, message};
 
 use super::{Names, RowSink, counted};
 use crate::rank::{BaselineComparison, Figures, POPULARITY};
@@ -31,7 +32,7 @@ impl Names<'_> {
 
 impl Evaluation {
     /// What a reader of the figures should know, given the model and the options that they came from.
-    pub fn notes(&self, model: &Model, options: &EvalOptions) -> Vec<String> {
+    pub fn notes(&self, model: &Model, options: &EvalOptions) -> Vec<Message> {
         let counts = &self.counts;
         let unseen = if options.seen_only { "left out" } else { "ranked" };
         let remarks = [
@@ -48,9 +49,12 @@ impl Evaluation {
             notes.push("ranks come from the given end alone; AUROC and average precision use both ends".into());
         }
         if model.abilities().favours_source && self.task.is_entity() {
-            notes.push(
-                "the asked entity is nearest to itself, and the standard protocol counts it as a rival, which lowers Hits@1; `linkwise predict` leaves it out".into(),
-            );
+            notes.push(message!(
+                "the asked entity is nearest to itself, and the standard protocol counts it as a rival, ",
+                "which lowers Hits@1; ",
+                Job::Predict,
+                " leaves it out"
+            ));
         }
         notes.extend(self.remarks.iter().cloned());
         notes.extend(self.trained_on_share.map(|share| {
@@ -58,6 +62,7 @@ impl Evaluation {
                 "the model was trained on about {:.0}% of these triples, so the figures flatter it",
                 (100.0 * share).ceil()
             )
+            .into()
         }));
         let is_baseline = model.is_popularity() && self.figures.metrics == self.baseline.metrics;
         notes.extend(self.comparison_with(&self.baseline).warning(POPULARITY).filter(|_| !is_baseline));
@@ -66,10 +71,10 @@ impl Evaluation {
         }
         if !self.skipped_simple.is_empty() {
             let names: Vec<_> = self.skipped_simple.iter().map(|method| method.name()).collect();
-            notes.push(format!(
-                "simple methods that would take too much time or memory to compare: {}",
-                names.join(", ")
-            ));
+            notes.push(
+                format!("simple methods that would take too much time or memory to compare: {}", names.join(", "))
+                    .into(),
+            );
         }
         notes
     }

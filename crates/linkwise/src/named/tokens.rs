@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use linkwise_graph::message::message;
 use linkwise_graph::{Cell, Dataset, EntityId, Side, printable};
 use serde_json::{Value, json};
 
@@ -27,7 +28,7 @@ impl<'a> Tokenized<'a> {
         let only = entity.map(|text| names.entity(text)).transpose()?;
         if let Some(entity) = only.filter(|&entity| data.train.edges(entity).is_empty()) {
             let id = printable(data.train.entities().text(entity));
-            return Err(Error::Unsuitable(format!("'{id}' is in no training triple, so it has no tokens")));
+            return Err(Error::Unsuitable(message!("'{id}' is in no training triple, so it has no tokens")));
         }
         let (started, tokenizer) = (Instant::now(), Tokenizer::suited(&data.train, chosen));
         let spelling = tokenizer.tokenize(&data.train, chosen.seed.unwrap_or(0))?;

@@ -12,6 +12,8 @@ mod unused;
 pub(crate) use resumed::{check_unchanged, for_resumed_run};
 pub(crate) use unused::unused_notes;
 
+use linkwise_graph::message::{message, setting};
+
 use crate::choices::Difference;
 use crate::model::{Choices, Plan, Situation};
 use crate::{Error, Model, Result, Settings};
@@ -39,10 +41,13 @@ fn with_start(given: &Settings, start: &Model) -> Result<Settings> {
     let task = Some(start.history.task).filter(|task| !task.is_entity());
     let merged = Settings { task: given.task.or(task), ..given.or(&shape) };
     match shape.first_difference(&merged) {
-        Some(Difference { name, own, other }) => Err(Error::Settings(format!(
-            "{name} is {own} in the model to start from, and cannot become {}: leave it out",
-            other.unwrap_or_default()
-        ))),
+        Some(Difference { name, own, other }) => {
+            let asked = other.unwrap_or_default();
+            Err(Error::Settings(message!(
+                setting(&name).briefly(),
+                " is {own} in the model to start from, and cannot become {asked}: leave it out"
+            )))
+        }
         None => Ok(merged),
     }
 }
@@ -55,7 +60,7 @@ fn settle(chosen: Settings, situation: Situation) -> Result<Resolved> {
     let plan = (kind.defaults().plan)(kind, &mut choices, situation)?;
     // Any model may be told that it is directed.
     if choices.settled().undirected.is_none() && choices.undirected().or_maybe(None) == Some(true) {
-        return Err(Error::Settings(format!("{kind} cannot be undirected: use nbfnet")));
+        return Err(Error::Settings(message!("{kind} cannot be undirected: use nbfnet")));
     }
     Ok(Resolved { plan, settings: choices.settled().clone() })
 }
@@ -70,9 +75,11 @@ pub(crate) fn for_new_run(given: &Settings, situation: Situation) -> Result<Reso
     resolved.plan.recipe.check()?;
     match chosen.first_difference(&resolved.settings) {
         Some(Difference { name, other: None, .. }) => {
-            Err(Error::Settings(format!("{kind} has no setting {name}: leave it out")))
+            Err(Error::Settings(message!("{kind} has no setting ", setting(&name).briefly(), ": leave it out")))
         }
-        Some(Difference { name, .. }) => Err(Error::Settings(format!("{name}: it is not a finite number"))),
+        Some(Difference { name, .. }) => {
+            Err(Error::Settings(message!(setting(&name).briefly(), ": it is not a finite number")))
+        }
         None => Ok(resolved),
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use linkwise_graph::message::message;
+
 use crate::model::ModelKind;
 use crate::{Error, Result, Settings};
 
@@ -30,6 +32,6 @@ impl Settings {
         }
         let names: Vec<_> = presets.iter().map(|(name, _)| *name).collect();
         let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-        Err(Error::Settings(format!("there is no preset {name:?} for {model}; its presets are: {names}")))
+        Err(Error::Settings(message!("there is no preset {name:?} for {model}; its presets are: {names}")))
     }
 }

@@ -1,5 +1,7 @@
 //! The settings of a run that goes on from a checkpoint. Only those that say when it ends may change.
 
+use linkwise_graph::message::{message, setting};
+
 use super::{Resolved, settle};
 use crate::choices::Difference;
 use crate::model::{Situation, Trainable};
@@ -10,9 +12,14 @@ pub(crate) fn check_unchanged(difference: Option<Difference>) -> Result<()> {
     let problem = match difference {
         None => return Ok(()),
         Some(Difference { name, own, other: Some(stored) }) => {
-            format!("{name} is {stored} in the run that is resumed, and cannot become {own}: leave it out")
+            message!(
+                setting(&name).briefly(),
+                " is {stored} in the run that is resumed, and cannot become {own}: leave it out"
+            )
         }
-        Some(Difference { name, .. }) => format!("the run that is resumed has no setting {name}: leave it out"),
+        Some(Difference { name, .. }) => {
+            message!("the run that is resumed has no setting ", setting(&name).briefly(), ": leave it out")
+        }
     };
     Err(Error::Settings(problem))
 }

@@ -1,5 +1,6 @@
 //! The five classical methods: their edge values, their ranges, and their errors in a user's terms.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{EntityId, Graph, Id, Side};
 use serde::Deserialize;
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
@@ -46,11 +47,17 @@ pub struct Options {
 impl Options {
     fn check(&self, method: Method) -> Result<()> {
         let problem = match (self.beta, self.alpha) {
-            (Some(_), _) if method != Method::Katz => format!("beta belongs to katz, not to {method}: leave it out"),
-            (_, Some(_)) if method != Method::Ppr => format!("alpha belongs to ppr, not to {method}: leave it out"),
-            (Some(beta), _) if !(beta > 0.0 && beta.is_finite()) => format!("beta must be above 0, not {beta}"),
+            (Some(_), _) if method != Method::Katz => {
+                message!(setting("beta").briefly(), " belongs to katz, not to {method}: leave it out")
+            }
+            (_, Some(_)) if method != Method::Ppr => {
+                message!(setting("alpha").briefly(), " belongs to ppr, not to {method}: leave it out")
+            }
+            (Some(beta), _) if !(beta > 0.0 && beta.is_finite()) => {
+                message!(setting("beta").briefly(), " must be above 0, not {beta}")
+            }
             (_, Some(alpha)) if !(0.0..1.0).contains(&alpha) => {
-                format!("alpha must be at least 0 and below 1, not {alpha}")
+                message!(setting("alpha").briefly(), " must be at least 0 and below 1, not {alpha}")
             }
             _ => return Ok(()),
         };
@@ -63,7 +70,7 @@ fn refusal(graph: &Graph, link: &Link, problem: String) -> Error {
     let row = graph.weighted_rows().iter().find(|row| row.triple == link.triple && row.weight == link.weight);
     match row {
         Some(row) => graph.weight_location(row).error(problem).into(),
-        None => Error::Unsuitable(problem),
+        None => Error::Unsuitable(problem.into()),
     }
 }
 
@@ -141,8 +148,10 @@ impl Search {
                 let is_finite = |solution: &Solution<f64>| solution.values.iter().all(|value| value.is_finite());
                 return solver.solve(source, self.max_hops).ok().filter(is_finite).ok_or_else(|| {
                     let works = katz::converging_beta(solver.links());
-                    Error::Unsuitable(format!(
-                        "katz diverges, or nearly does, at beta {beta} on this graph: --beta {works} converges"
+                    Error::Unsuitable(message!(
+                        "katz diverges, or nearly does, at beta {beta} on this graph: ",
+                        setting("beta").number(works),
+                        " converges"
                     ))
                 });
             }
@@ -158,7 +167,9 @@ impl Search {
         };
         solution.map_err(|failure| match failure {
             Unsettled::Cycle(cycle) => self.negative_cycle(&cycle),
-            Unsettled::Rounds(_) => Error::Unsuitable(format!("{failure}: use a lower --alpha, or --max-hops")),
+            Unsettled::Rounds(_) => {
+                Error::Unsuitable(message!("{failure}: use a lower ", setting("alpha"), ", or ", setting("max_hops")))
+            }
         })
     }
 

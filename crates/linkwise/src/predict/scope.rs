@@ -1,5 +1,6 @@
 //! What a model can be asked on one graph. It is found once, and shared by all predictors for that model and graph.
 
+use linkwise_graph::message::{Job, message, setting};
 use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple, printable};
 
 use super::repeats::RepeatsByRelation;
@@ -70,17 +71,22 @@ impl Scope {
         let name = printable(self.graph().relations().text(relation));
         let targets = self.model.history.targets.join("', '");
         let why = if targets.is_empty() {
-            "its training graph had no such triple, and `linkwise train --from` can teach it".to_owned()
+            message!("its training graph had no such triple, and ", Job::Train.with(setting("from")), " can teach it")
         } else {
-            format!("its targets were '{}'", printable(&targets))
+            message!("its targets were '{targets}'").printable()
         };
-        Err(Error::Unsuitable(format!("the model has not learned to predict '{name}': {why}")))
+        Err(Error::Unsuitable(message!("the model has not learned to predict '{name}': ", why)))
     }
 
     /// Fails if the model was taught to predict relations, and so has never compared one entity with another.
     pub fn check_predicts_entities(&self) -> Result<()> {
-        let problem = "the model was trained to predict relations: give a head and a tail, or train without --task";
-        if self.model.history.task.is_entity() { Ok(()) } else { Err(Error::Unsuitable(problem.into())) }
+        if self.model.history.task.is_entity() {
+            return Ok(());
+        }
+        Err(Error::Unsuitable(message!(
+            "the model was trained to predict relations: give a head and a tail, or train without ",
+            setting("task")
+        )))
     }
 
     /// Fails if the model was taught to predict relations, which it learns with the tail as the predicted end alone.
@@ -88,7 +94,10 @@ impl Scope {
         if side == Side::Tail || self.model.history.task.is_entity() || self.model.is_undirected() {
             return Ok(());
         }
-        Err(Error::Unsuitable("the model was trained to predict relations, from the head: leave out --side".into()))
+        Err(Error::Unsuitable(message!(
+            "the model was trained to predict relations, from the head: leave out ",
+            setting("side")
+        )))
     }
 
     /// Fails, with the reason, unless the model can score all these entities.
@@ -112,8 +121,9 @@ impl Scope {
         let source = self.graph().entities().text(query.source);
         let relation = self.graph().relations().text(query.kind.relation());
         let query = format!("'{}' with '{}'", printable(source), printable(relation));
-        Error::NotFinite(format!(
-            "the model gives a score that is not finite for {query}: train it again with a lower --learning-rate"
+        Error::NotFinite(message!(
+            "the model gives a score that is not finite for {query}: train it again with a lower ",
+            setting("learning_rate")
         ))
     }
 }

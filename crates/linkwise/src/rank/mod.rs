@@ -18,6 +18,7 @@ mod sources;
 
 use std::collections::BTreeMap;
 
+use linkwise_graph::message::Message;
 use linkwise_graph::{Dataset, EntityId, Side, Triple};
 use serde::Serialize;
 
@@ -135,7 +136,7 @@ pub struct Evaluation {
     pub trained_on_share: Option<f64>,
     /// What the model and the data mean for the figures, in words.
     #[serde(skip)]
-    pub(crate) remarks: Vec<String>,
+    pub(crate) remarks: Vec<Message>,
     /// Each query's rank.
     #[serde(skip)]
     pub ranks: Vec<Rank>,

@@ -1,5 +1,6 @@
 //! The evaluator over scores that come from somewhere else.
 
+use linkwise_graph::message::message;
 use linkwise_graph::{Dataset, EntityId, Query, Side};
 use rayon::prelude::*;
 
@@ -59,10 +60,12 @@ impl<F: FnMut(QueryBatch) -> Result<Vec<f64>>> Outside<F> {
         let expected = batch.candidates.map_or(batch.queries.len() * self.entities, <[_]>::len);
         let scores = (self.model)(batch)?;
         if scores.len() != expected {
-            return Err(Error::Unsuitable(format!("the model gave {} scores in place of {expected}", scores.len())));
+            return Err(Error::Unsuitable(
+                format!("the model gave {} scores in place of {expected}", scores.len()).into(),
+            ));
         }
         match scores.iter().find(|&&score| !(score as f32).is_finite()) {
-            Some(score) => Err(Error::NotFinite(format!(
+            Some(score) => Err(Error::NotFinite(message!(
                 "the model gave the score {score:e}: give finite ones within 3e38, and leave filtering to the evaluator"
             ))),
             None => Ok(scores),

@@ -1,5 +1,6 @@
 //! Which triples of a data set are ranked, on which graph, and against what.
 
+use linkwise_graph::message::{Job, message, setting};
 use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 use rand::seq::SliceRandom;
 use serde::Serialize;
@@ -86,8 +87,10 @@ impl Protocol {
             (Split::Valid, Some(_)) => (data.valid.clone(), &[]),
         };
         if triples.is_empty() {
-            return Err(Error::Unsuitable(format!(
-                "the data has no {split} triples, and a graph's own triples cannot test it: make a folder with `linkwise split`, then train and evaluate on that"
+            return Err(Error::Unsuitable(message!(
+                "the data has no {split} triples, and a graph's own triples cannot test it: make a folder with ",
+                Job::Split,
+                ", then train and evaluate on that"
             )));
         }
         let known = Known::new(graph, [&triples, beside].concat(), model.is_undirected());
@@ -106,9 +109,12 @@ impl Protocol {
         }
         let trained_on_share = model.share_of_split_trained_on(graph, &known.beside_graph(), &triples);
         if let Some(share) = trained_on_share.filter(|_| !options.allow_leak && !triples.is_empty()) {
-            return Err(Error::Unsuitable(format!(
-                "the model was trained on about {:.0}% of these {split} triples, so the figures would flatter it: train it on this split, and evaluate that model; --allow-leak measures this one all the same",
-                (100.0 * share).ceil()
+            let percent = (100.0 * share).ceil();
+            return Err(Error::Unsuitable(message!(
+                "the model was trained on about {percent:.0}% of these {split} triples, ",
+                "so the figures would flatter it: train it on this split, and evaluate that model; ",
+                setting("allow_leak").on(),
+                " measures this one all the same"
             )));
         }
         let is_sample = options.sample.is_some_and(|sample| sample < triples.len());
@@ -129,8 +135,11 @@ impl Protocol {
         }
         if asked.is_empty() {
             let Counts { in_graph, off_target, not_candidates, .. } = counts;
-            return Err(Error::Unsuitable(format!(
-                "no {split} triple is left to rank: {in_graph} are in the graph, {off_target} are not of the model's targets, and {not_candidates} answers are not candidates; `linkwise split` makes splits that do not overlap"
+            return Err(Error::Unsuitable(message!(
+                "no {split} triple is left to rank: {in_graph} are in the graph, ",
+                "{off_target} are not of the model's targets, and {not_candidates} answers are not candidates; ",
+                Job::Split,
+                " makes splits that do not overlap"
             )));
         }
         Ok(Self { known, triples, asked, candidates, counts, is_sample, trained_on_share })

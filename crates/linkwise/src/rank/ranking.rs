@@ -1,5 +1,6 @@
 //! One evaluation: what is asked, and the figures that the ranks give, wherever those were computed.
 
+use linkwise_graph::message::{Message, message};
 use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 
 use super::best_simple::{self, BestSimple, Choice, Winner};
@@ -27,14 +28,14 @@ pub(super) struct Ranking {
     fixed: Option<FixedNegatives>,
     false_triples: Option<Vec<Triple>>,
     /// What the model and the data mean for the figures.
-    pub remarks: Vec<String>,
+    pub remarks: Vec<Message>,
 }
 
 fn check_false(known: &Known, given: &[Triple]) -> Result<Vec<Triple>> {
     match given.iter().filter(|triple| known.contains(**triple)).count() {
         0 if given.is_empty() => Err(Error::Unsuitable("no false triples were given".into())),
         0 => Ok(given.to_vec()),
-        true_ones => Err(Error::Unsuitable(format!(
+        true_ones => Err(Error::Unsuitable(message!(
             "{true_ones} of the false triples are stated as true in the data: remove them"
         ))),
     }
@@ -60,9 +61,10 @@ impl Ranking {
             && data.inference.is_none()
             && !data.test.is_empty()
         {
-            remarks.push(
-                "test triples are left out of the rivals here; training counts them as wrong answers, so its own validation figure is lower".to_owned(),
-            );
+            remarks.push(message!(
+                "test triples are left out of the rivals here; ",
+                "training counts them as wrong answers, so its own validation figure is lower"
+            ));
         }
         Ok(Self { model: model.clone(), options, task, protocol, fixed: fixed.cloned(), false_triples, remarks })
     }

@@ -1,5 +1,6 @@
 //! The filtered rank of each triple's relation, among all that could lead from its head to its tail.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{Graph, RelationId, Side, Triple};
 
 use super::{By, EvalOptions, Rank, Watch, report};
@@ -13,12 +14,17 @@ const CHUNK: usize = 1 << 15;
 /// The options under which each triple is asked once. Those that are about an entity as the answer are refused.
 pub(super) fn asked_once(options: &EvalOptions) -> Result<EvalOptions> {
     let unusable = [
-        ("--side", options.side.is_some()),
-        ("--type and --candidates", options.candidates.is_some()),
-        ("--by side and --by degree", options.by.iter().any(|&by| by != By::Relation)),
+        (message!(setting("side")), options.side.is_some()),
+        (message!(setting("type"), " and ", setting("candidates")), options.candidates.is_some()),
+        (
+            message!(setting("by").word("side"), " and ", setting("by").word("degree")),
+            options.by.iter().any(|&by| by != By::Relation),
+        ),
     ];
     match unusable.into_iter().find(|option| option.1) {
-        Some((name, _)) => Err(Error::Settings(format!("relations are ranked, not entities: leave out {name}"))),
+        Some((settings, _)) => {
+            Err(Error::Settings(message!("relations are ranked, not entities: leave out ", settings)))
+        }
         None => Ok(EvalOptions { side: Some(Side::Tail), ..options.clone() }),
     }
 }

@@ -3,6 +3,8 @@
 //! Those checkpoints say only which data sets they have seen, so a source is known by how it writes its relations.
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::Message;
+use linkwise_graph::message::message;
 
 use crate::Model;
 
@@ -70,7 +72,7 @@ impl Source {
 }
 
 /// A warning, if the model answers on any graph, and was trained on data from the graph's source.
-pub(super) fn shared_source(model: &Model, graph: &Graph) -> Option<String> {
+pub(super) fn shared_source(model: &Model, graph: &Graph) -> Option<Message> {
     if model.abilities().is_tied_to_relations {
         return None;
     }
@@ -78,9 +80,10 @@ pub(super) fn shared_source(model: &Model, graph: &Graph) -> Option<String> {
         let mut data_sets = model.history.trained_on.iter();
         let seen = data_sets.find(|name| *name == source.data_set || name.starts_with(ALL_SOURCES))?;
         source.wrote_most_of(graph).then(|| {
-            format!(
-                "this graph's ids are those of {}, and the model was trained on data from there ({seen}): it may have seen these triples, so the figures are not zero-shot",
-                source.name
+            let name = source.name;
+            message!(
+                "this graph's ids are those of {name}, and the model was trained on data from there ({seen}): ",
+                "it may have seen these triples, so the figures are not zero-shot"
             )
         })
     })

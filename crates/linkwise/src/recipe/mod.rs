@@ -4,6 +4,7 @@ mod values;
 
 use std::time::Duration;
 
+use linkwise_graph::message::{message, setting};
 use linkwise_kernels::Loss;
 use serde::Deserialize;
 
@@ -108,7 +109,8 @@ impl Stepping {
         if self.learning_rate > 0.0 && self.learning_rate.is_finite() {
             return Ok(());
         }
-        Err(Error::Settings(format!("learning-rate must be above 0, and finite, not {}", self.learning_rate)))
+        let rate = self.learning_rate;
+        Err(Error::Settings(message!(setting("learning_rate").briefly(), " must be above 0, and finite, not {rate}")))
     }
 
     /// The learning rate of the dense parameters, as a multiple of the scheduled one.
@@ -129,12 +131,16 @@ impl Recipe {
         check_range("answers", self.answers, 1..=1 << 10)?;
         check_range("edge-dropout", self.edge_dropout, 0.0..=0.99)?;
         if self.smoothing > 0.0 && self.loss != LossKind::Binary {
-            return Err(Error::Settings("only the binary loss has smoothing: add --loss binary".into()));
+            return Err(Error::Settings(message!(
+                "only the binary loss has smoothing: add ",
+                setting("loss").word("binary")
+            )));
         }
         if self.sampling == Sampling::Stratified && self.loss != LossKind::Softmax {
-            return Err(Error::Settings(
-                "only the softmax corrects for stratified negatives: add --loss softmax".into(),
-            ));
+            return Err(Error::Settings(message!(
+                "only the softmax corrects for stratified negatives: add ",
+                setting("loss").word("softmax")
+            )));
         }
         self.stepping.check()
     }

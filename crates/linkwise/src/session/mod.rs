@@ -70,7 +70,7 @@ impl Session {
         let predictor = model.prepare(graph)?;
         let scope = predictor.scope.clone();
         let undirected = graph.relations().iter().filter(|(_, id)| data.labels.is_undirected(id));
-        let model_notes: Vec<Message> = model.notes_on(graph).into_iter().map(Message::from).collect();
+        let model_notes = model.notes_on(graph);
         Ok(Self {
             pool: Pool::new(predictor, undirected.map(|(relation, _)| relation).collect()),
             held_out: held_out(&data),
@@ -129,7 +129,7 @@ fn notes_on_answers(scope: &Scope) -> Vec<Message> {
         (scope.lacking().len(), "entities that cannot be answers because the model has no vector for them"),
     ]);
     if scope.model.is_pruned() {
-        notes.push("the search is pruned: all entities that it does not reach share one score".to_owned());
+        notes.push("the search is pruned: all entities that it does not reach share one score".into());
     }
-    notes.into_iter().map(Message::from).collect()
+    notes
 }

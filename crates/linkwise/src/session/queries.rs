@@ -1,5 +1,6 @@
 //! Queries as people write them, and finding out whether the model can answer them.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{EntityId, Kind, Location, Query, QueryRow, Records, Side};
 
 use super::{AnswerOptions, Session};
@@ -90,12 +91,26 @@ impl Session {
 
     fn open_triple(&self, query: &NamedQuery, options: &AnswerOptions) -> Result<OpenTriple> {
         let names = self.names();
-        let two_parts = || Error::Settings("give two of --head, --relation and --tail, or --queries FILE".into());
+        let two_parts = || {
+            Error::Settings(message!(
+                "give two of ",
+                setting("head"),
+                ", ",
+                setting("relation"),
+                " and ",
+                setting("tail"),
+                ", or ",
+                setting("queries").file()
+            ))
+        };
         let (source, toward) = match (&query.head, &query.relation, &query.tail) {
             (Some(_), None, Some(_)) if options.candidates.is_some() => {
-                return Err(Error::Settings(
-                    "the relation is predicted, not an entity: leave out --type and --candidates".into(),
-                ));
+                return Err(Error::Settings(message!(
+                    "the relation is predicted, not an entity: leave out ",
+                    setting("type"),
+                    " and ",
+                    setting("candidates")
+                )));
             }
             (Some(head), None, Some(tail)) => {
                 return Ok(OpenTriple::Relation { head: self.known_entity(head)?, tail: self.known_entity(tail)? });

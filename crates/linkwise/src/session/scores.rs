@@ -1,5 +1,6 @@
 //! The scores of given triples, as values or as the rows of a table.
 
+use linkwise_graph::message::{Job, message};
 use linkwise_graph::{Cell, Records, Side, Triple, TripleRow};
 
 use super::{Purpose, Session};
@@ -35,10 +36,12 @@ impl Session {
         let stated = triples.iter().filter(|triple| self.scope.graph().contains(**triple)).count();
         // A model with vectors does not look at the graph, so there is nothing to hide from it.
         if stated > 0 && self.model().entities().is_none() {
-            note(&Message::from(format!(
-                "the graph states {} of these triples, and the model sees them; `linkwise explain` hides one first",
-                grouped(stated)
-            )));
+            let count = grouped(stated);
+            note(&message!(
+                "the graph states {count} of these triples, and the model sees them; ",
+                Job::Explain,
+                " hides one first"
+            ));
         }
         Ok(triples)
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use linkwise_graph::message::{message, setting};
 use linkwise_kernels::Adam;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,8 @@ impl<S: DeserializeOwned> Checkpoint<S> {
     /// `check_model` refuses a model of the sort that the caller does not train.
     pub fn read(path: &Path, check_model: impl FnOnce(&Model) -> Result<()>) -> Result<Self> {
         if !path.exists() {
-            let problem = "there is no checkpoint to resume: train without --resume to start a run".to_owned();
+            let problem =
+                message!("there is no checkpoint to resume: train without ", setting("resume"), " to start a run");
             return Err(Error::ModelFile { path: path.to_owned(), problem });
         }
         store::read(path, |file| {
@@ -73,7 +75,7 @@ impl Checkpoint<IgnoredAny> {
         let free = (1..).map(|number: u32| path.with_added_extension(number.to_string())).find(|name| !name.exists());
         let free = free.expect("some number is unused");
         let problem =
-            |error| Error::ModelFile { path: path.to_owned(), problem: format!("cannot move it aside: {error}") };
+            |error| Error::ModelFile { path: path.to_owned(), problem: message!("cannot move it aside: {error}") };
         std::fs::rename(path, &free).map_err(problem)?;
         Ok(Some(free))
     }
@@ -92,8 +94,10 @@ impl<S: Serialize> Trainer<S> {
     pub(crate) fn restore(&mut self, saved: Checkpoint<S>, earlier_time_limit: Option<Duration>) -> Result<()> {
         let Checkpoint { state, tensors, averaged_at, path, .. } = saved;
         if state.data != self.fingerprint() {
-            let problem =
-                "this run was started on other data: resume it on the same files, or start anew with --from".to_owned();
+            let problem = message!(
+                "this run was started on other data: resume it on the same files, or start anew with ",
+                setting("from")
+            );
             return Err(Error::ModelFile { path, problem });
         }
         let [weights, average, mean, square] = tensors;

@@ -1,5 +1,6 @@
 //! What a run tells its observer, and what the observer can answer.
 
+use linkwise_graph::message::Message;
 use serde::Serialize;
 
 use super::Validation;
@@ -50,7 +51,7 @@ impl Progress {
 #[non_exhaustive]
 pub enum Event<'a> {
     /// Something that the user should know.
-    Note(&'a str),
+    Note(&'a Message),
     /// A step was taken.
     Stepped(&'a Progress),
     /// A validation is under way.

@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use linkwise_graph::message::{message, setting};
 use serde::{Deserialize, Serialize};
 
 use super::Ending;
@@ -95,7 +96,10 @@ impl Position {
     /// For a next step whose loss or gradient is not finite.
     pub fn not_finite(&self) -> Error {
         let step = self.step + 1;
-        Error::NotFinite(format!("the loss or its gradient is not finite at step {step}: try a lower --learning-rate"))
+        Error::NotFinite(message!(
+            "the loss or its gradient is not finite at step {step}: try a lower ",
+            setting("learning_rate")
+        ))
     }
 
     /// If a time limit cut the validation sample short, lets the next validation size it anew. Results on the two

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use linkwise_graph::message::Message;
 use linkwise_kernels::Adam;
 
 use super::log::Log;
@@ -34,8 +35,8 @@ pub struct Trainer<S = Settings> {
     pub(super) workers: Option<Dispatch>,
     /// Of the data, once a checkpoint has needed it.
     pub(super) fingerprint: OnceLock<u32>,
-    notes: Vec<String>,
-    pub(super) warnings: Vec<String>,
+    notes: Vec<Message>,
+    pub(super) warnings: Vec<Message>,
     pub(super) saving: Saving,
 }
 
@@ -49,9 +50,9 @@ pub(crate) struct Beginning<S> {
     /// A trained model that the result must be no worse than.
     pub origin: Option<Model>,
     /// What was decided about the data.
-    pub notes: Vec<String>,
+    pub notes: Vec<Message>,
     /// What the run tells its observer as it begins.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl<S> Trainer<S> {
@@ -103,7 +104,7 @@ impl<S> Trainer<S> {
     }
 
     /// What was decided about the data, for the user to read.
-    pub fn notes(&self) -> &[String] {
+    pub fn notes(&self) -> &[Message] {
         &self.notes
     }
 

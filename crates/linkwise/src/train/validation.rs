@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use linkwise_graph::message::Message;
 use serde::Serialize;
 
 use crate::Result;
@@ -66,7 +67,7 @@ pub struct Validation {
 
 impl Validation {
     /// A warning, unless a model with this result is clearly better than the baseline.
-    pub(super) fn warning(&self, held_out: &HeldOut, value: f64) -> Option<String> {
+    pub(super) fn warning(&self, held_out: &HeldOut, value: f64) -> Option<Message> {
         // A mean of values from 0 to 1 varies at most as much as a share does.
         let margin = Z * (value * (1.0 - value) / self.triples as f64).sqrt();
         let metric = &format!("validation {}", <&str>::from(held_out.metric).to_uppercase());

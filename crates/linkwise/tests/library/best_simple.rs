@@ -83,7 +83,7 @@ fn a_note_says_when_the_method_is_as_good_as_the_model() {
     let is_noted = |name| {
         let model = Model::method(name).unwrap();
         let notes = evaluate(&model, &data, &EvalOptions::default()).unwrap().notes(&model, &EvalOptions::default());
-        notes.iter().any(|note| note.contains("does not beat the best simple method, co-answer"))
+        notes.iter().any(|note| note.to_string().contains("does not beat the best simple method, co-answer"))
     };
     assert!(is_noted("degree") && !is_noted("co-answer"));
 }
@@ -98,7 +98,10 @@ fn a_method_that_would_take_too_long_is_skipped_with_a_note() {
     let evaluation = beside_degree(&data, &EvalOptions { task: Some(TaskKind::Relation), ..EvalOptions::default() });
     assert!(evaluation.best_simple.is_some() && evaluation.skipped_simple == [SimpleMethod::CoAnswer]);
     let notes = evaluation.notes(&Model::method("degree").unwrap(), &EvalOptions::default());
-    assert!(notes.iter().any(|note| note.ends_with("too much time or memory to compare: co-answer")), "{notes:?}");
+    assert!(
+        notes.iter().any(|note| note.to_string().ends_with("too much time or memory to compare: co-answer")),
+        "{notes:?}"
+    );
 }
 
 #[test]

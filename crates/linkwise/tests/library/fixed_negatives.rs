@@ -39,7 +39,7 @@ fn validation_ranks_as_the_evaluator_does() {
     for model in ["nodepiece", "nbfnet"] {
         let chosen = settings(json!({ "model": model, "dim": 8, "max-steps": 3 }));
         let trainer = Trainer::new(from_ref(&data), &chosen, Start::Fresh).unwrap();
-        assert!(trainer.notes().iter().any(|note| note.contains("against 20 fixed negatives")));
+        assert!(trainer.notes().iter().any(|note| note.to_string().contains("against 20 fixed negatives")));
         let trained = trainer.run(None, &mut |_| Control::Continue).unwrap();
         let valid = EvalOptions { split: Split::Valid, ..EvalOptions::default() };
         let evaluation = evaluate(&trained.model, &data, &valid).unwrap();

@@ -67,7 +67,7 @@ fn a_partial_leak_is_estimated_and_triples_that_came_later_are_measured() {
     let options = EvalOptions { allow_leak: true, sample: Some(3), ..EvalOptions::default() };
     let evaluation = evaluate(&model, &mixed, &options).unwrap();
     assert!((evaluation.trained_on_share.unwrap() - 0.2).abs() < 0.06);
-    assert!(evaluation.notes(&model, &options).iter().any(|note| note.contains("flatter")));
+    assert!(evaluation.notes(&model, &options).iter().any(|note| note.to_string().contains("flatter")));
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn the_file_has_at_most_four_bits_for_a_triple_and_stops_growing() {
 fn go_on(origin: Model, data: &Dataset, settings: &Settings) -> (Trained, Vec<String>) {
     let mut notes = Vec::new();
     let mut observer = |event: Event| {
-        notes.extend(if let Event::Note(note) = event { Some(note.to_owned()) } else { None });
+        notes.extend(if let Event::Note(note) = event { Some(note.to_string()) } else { None });
         Control::Continue
     };
     let trainer = Trainer::new(std::slice::from_ref(data), settings, Start::From(Box::new(origin))).unwrap();
@@ -165,8 +165,8 @@ fn ultra_says_when_it_has_seen_the_graphs_source() {
     for (checkpoint, data, source) in cases {
         let model = Model::import(reference(&format!("checkpoints/{checkpoint}.pth"))).unwrap();
         let notes = evaluate(&model, &reference_data(data), &options).unwrap().notes(&model, &options);
-        let said = notes.iter().find(|note| note.contains("not zero-shot"));
+        let said = notes.iter().find(|note| note.to_string().contains("not zero-shot"));
         assert_eq!(said.is_some(), source.is_some(), "{checkpoint} on {data}");
-        assert!(said.zip(source).is_none_or(|(said, source)| said.contains(source)));
+        assert!(said.zip(source).is_none_or(|(said, source)| said.to_string().contains(source)));
     }
 }

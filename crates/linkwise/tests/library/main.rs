@@ -17,6 +17,7 @@ mod hiding;
 mod layers;
 mod leaks;
 mod lists;
+mod messages;
 mod new_answers;
 mod new_relations;
 mod newcomers;

@@ -44,9 +44,14 @@ fn a_model_answers_as_if_the_unknown_edges_were_not_there_and_says_so() {
     for settings in every_model() {
         let model = train(&Dataset::from_graph(before.clone()), &settings).unwrap();
         assert_eq!(scores(&model, &after, before.triples()), scores(&model, &before, before.triples()));
-        assert_eq!(model.notes_on(&after).iter().any(|note| note.contains("'r02'")), model.entities().is_none());
+        assert_eq!(
+            model.notes_on(&after).iter().any(|note| note.to_string().contains("'r02'")),
+            model.entities().is_none()
+        );
         let mut predictor = model.prepare(&after).unwrap();
-        assert!(predictor.score(&[triple(0, 2, 1)], Side::Tail).unwrap_err().to_string().contains("--from"));
+        assert!(
+            predictor.score(&[triple(0, 2, 1)], Side::Tail).unwrap_err().to_string().contains("`train` with `from`")
+        );
         if settings.model == Some(ModelKind::Nbfnet) {
             let explained = |graph| model.prepare(graph).unwrap().explain(before.triples()[0], Side::Tail, 3).unwrap();
             assert_eq!(explained(&after), explained(&before));

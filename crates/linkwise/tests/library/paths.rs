@@ -179,7 +179,7 @@ fn a_diverging_beta_is_refused_with_one_that_works() {
     let katz =
         |beta| values(&graph, Method::Katz, Options { beta: Some(beta), undirected: true, ..Options::default() });
     for beta in [1.0 / 3.0, 0.34, 5.0, 1e308] {
-        assert!(katz(beta).unwrap_err().to_string().contains("--beta 0.3 converges"));
+        assert!(katz(beta).unwrap_err().to_string().contains("`beta = 0.3` converges"));
     }
     assert!(is_close(katz(0.3).unwrap()[0], 1.0 / (1.0 - 9.0 * 0.09)));
 }

@@ -156,5 +156,5 @@ fn beams_and_shapes_that_make_no_sense_are_refused() {
     assert!(["0", "0%", "101%", "0.1", "NaN%", "-3", ""].iter().all(|text| text.parse::<Beam>().is_err()));
     let shape = Nbfnet { prune: Beam::Entities(5), undirected: true, ..small() };
     let problem = Model::new(Architecture::Nbfnet(shape), &random_graph(9, 1, 9, 0), 0).unwrap_err();
-    assert!(problem.to_string().contains("--undirected"));
+    assert!(problem.to_string().contains("`undirected = true`"));
 }

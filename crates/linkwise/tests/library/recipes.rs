@@ -85,7 +85,7 @@ fn biases_follow_names_and_a_new_entity_has_none() {
         [plain, biased].map(|model| model.prepare(&other).unwrap().score(other.triples(), Side::Tail).unwrap());
     assert!((after[0] - before[0] - 2.0).abs() < 1e-5 && after[1] == before[1]);
     let refusal = nbfnet(Nbfnet { entity_bias: true, ..small() }, &graph, 0).learner(&other).err().unwrap();
-    assert!(refusal.to_string().contains("without --from"));
+    assert!(refusal.to_string().contains("without `from`"));
 }
 
 #[test]
@@ -136,18 +136,21 @@ fn the_optimiser_and_its_rate_follow_the_other_settings_under_a_preset_too() {
 #[test]
 fn options_that_cannot_go_together_are_refused() {
     let cases = [
-        (json!({ "sampling": "stratified", "loss": "adversarial" }), "--loss softmax"),
-        (json!({ "relation-start": true, "prune": 10 }), "--relation-start"),
-        (json!({ "entity-bias": true, "prune": 10 }), "--entity-bias"),
-        (json!({ "entity-bias": true, "undirected": true }), "--entity-bias"),
+        (json!({ "sampling": "stratified", "loss": "adversarial" }), "`loss = softmax`"),
+        (json!({ "relation-start": true, "prune": 10 }), "`relation_start"),
+        (json!({ "entity-bias": true, "prune": 10 }), "`entity_bias"),
+        (json!({ "entity-bias": true, "undirected": true }), "`entity_bias"),
         (json!({ "answers": 2, "task": "relation" }), "answers"),
         (json!({ "sampling": "stratified", "task": "relation" }), "leave out sampling"),
         (json!({ "answers": 0 }), "answers"),
-        (json!({ "edge-dropout": 1.0 }), "edge-dropout"),
+        (json!({ "edge-dropout": 1.0 }), "edge_dropout"),
         (json!({ "optimizer": "muon", "model": "ultra" }), "optimizer"),
     ];
     for (own, word) in cases {
         let refusal = Trainer::new(&[planted_rule(50, 0)], &with(own), Start::Fresh).err();
-        assert!(matches!(&refusal, Some(Error::Settings(message)) if message.contains(word)), "{refusal:?}");
+        assert!(
+            matches!(&refusal, Some(Error::Settings(message)) if message.to_string().contains(word)),
+            "{refusal:?}"
+        );
     }
 }

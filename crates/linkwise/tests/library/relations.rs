@@ -116,7 +116,7 @@ fn what_cannot_go_with_relations_is_refused() {
     for (own, problem) in [
         (json!({ "model": "drum" }), "cannot learn to predict relations"),
         (json!({ "loss": "softmax" }), "leave out loss"),
-        (json!({ "model": "complex", "shared-negatives": 9 }), "leave out shared-negatives"),
+        (json!({ "model": "complex", "shared-negatives": 9 }), "leave out shared_negatives"),
         (json!({ "target": "r00" }), "at least two"),
     ] {
         assert!(train(&data, &relation_task(own)).unwrap_err().to_string().contains(problem));
@@ -129,7 +129,7 @@ fn what_cannot_go_with_relations_is_refused() {
         model.prepare(&data.train).unwrap().predict(&[data.test[0].query(Side::Tail).0], &PredictOptions::default());
     assert!(asked.unwrap_err().to_string().contains("trained to predict relations"));
     let scored = model.prepare(&data.train).unwrap().score(&data.test, Side::Head);
-    assert!(scored.unwrap_err().to_string().contains("leave out --side"));
+    assert!(scored.unwrap_err().to_string().contains("leave out `side`"));
     let tuning = Trainer::new(from_ref(&data), &Settings::default(), Start::From(Box::new(model))).unwrap();
     assert_eq!(tuning.settings().task, Some(TaskKind::Relation));
 }

@@ -79,7 +79,7 @@ fn a_large_graph_validates_on_a_sample() {
     let data = hubs(200_010);
     let chosen = json!({ "model": "distmult", "dim": 2, "max-steps": 2, "batch-size": 64, "negatives": 8 });
     let trainer = Trainer::new(from_ref(&data), &settings(chosen), Start::Fresh).unwrap();
-    assert!(trainer.notes().iter().any(|note| note.contains("against 500 random negatives")));
+    assert!(trainer.notes().iter().any(|note| note.to_string().contains("against 500 random negatives")));
     let best = trainer.run(None, &mut |_| Control::Continue).unwrap().progress.best.unwrap();
     assert!(best >= 1.0 / 501.0, "{best}");
 }

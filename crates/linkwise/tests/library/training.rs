@@ -256,7 +256,7 @@ fn validation_takes_only_the_triples_that_there_is_time_for() {
 #[test]
 fn a_number_that_is_not_finite_is_refused_and_not_taken_for_the_default() {
     let settings = Settings { learning_rate: Some(f64::NAN), ..quick() };
-    assert!(train(&planted_rule(50, 0), &settings).unwrap_err().to_string().contains("learning-rate"));
+    assert!(train(&planted_rule(50, 0), &settings).unwrap_err().to_string().contains("learning_rate"));
 }
 
 #[test]

@@ -171,14 +171,14 @@ fn settings_that_do_not_fit_are_refused() {
         (json!({ "model": "complex", "norm": "l2" }), "no setting norm"),
         (json!({ "model": "rotate", "n3": 0.1 }), "no setting n3"),
         (json!({ "model": "transe", "hide": "pair" }), "no setting hide"),
-        (json!({ "model": "transe", "smoothing": 0.1 }), "--loss binary"),
+        (json!({ "model": "transe", "smoothing": 0.1 }), "`loss = binary`"),
         (json!({ "model": "nodepiece", "heads": 2 }), "no setting heads"),
         (json!({ "model": "nodepiece", "encoder": "transformer", "heads": 0 }), "multiple of heads"),
         (json!({ "model": "nodepiece", "dropout": 1.0 }), "dropout must be"),
-        (json!({ "shared-negatives": "all" }), "no setting shared-negatives"),
+        (json!({ "shared-negatives": "all" }), "no setting shared_negatives"),
     ] {
         let refusal = Trainer::new(&[groups()], &settings(entries), Start::Fresh).err().unwrap();
-        assert!(matches!(&refusal, Error::Settings(text) if text.contains(problem)), "{refusal}");
+        assert!(matches!(&refusal, Error::Settings(text) if text.to_string().contains(problem)), "{refusal}");
     }
 }
 

@@ -4,6 +4,7 @@ mod giveaways;
 mod network;
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::{Job, message};
 use serde::{Deserialize, Serialize};
 
 pub use giveaways::Giveaways;
@@ -49,7 +50,7 @@ impl ClassifierShape {
             return Err(Error::Unsuitable(format!(
                 "the labels have {} classes, and a classifier takes 2 to {MOST_CLASSES}: check which column holds them",
                 self.classes.len()
-            )));
+            ).into()));
         }
         let head = Linear::declare(layout, "head", self.network.dim, self.classes.len());
         let spans = self.network.declare(model, layout, None)?;
@@ -59,7 +60,7 @@ impl ClassifierShape {
 }
 
 fn not_for_links() -> Error {
-    Error::Unsuitable("this model predicts classes, not links: use it with `linkwise classify`".into())
+    Error::Unsuitable(message!("this model predicts classes, not links: use it with ", Job::Classify))
 }
 
 impl Family for ClassifierShape {

@@ -1,5 +1,6 @@
 //! A classifier on one graph: its scores, its loss and its gradient.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{EntityId, Graph};
 use linkwise_kernels::{Dropout, Isa, Loss};
 use rand::{Rng, RngExt};
@@ -90,9 +91,14 @@ impl Network {
 
     /// [entity, class]
     pub fn read_out(&self, parameters: &Parameters, vectors: &[f32]) -> Result<Vec<f32>> {
-        let problem = "the classifier gives a score that is not finite: train it again with a lower --learning-rate";
         let scores = self.head.forward(parameters, vectors);
-        if all_finite(&scores) { Ok(scores) } else { Err(Error::NotFinite(problem.into())) }
+        if all_finite(&scores) {
+            return Ok(scores);
+        }
+        Err(Error::NotFinite(message!(
+            "the classifier gives a score that is not finite: train it again with a lower ",
+            setting("learning_rate")
+        )))
     }
 
     /// [entity, class]

@@ -2,6 +2,7 @@
 
 use linkwise_cuda::Design;
 use linkwise_graph::Graph;
+use linkwise_graph::message::{message, setting};
 use serde_json::Value;
 
 use super::defaults::DEFAULT_BEAM;
@@ -22,7 +23,7 @@ use crate::parameters::Layout;
 pub(in crate::model) fn pruned_instead() -> Alternative {
     Alternative {
         architecture: Architecture::Nbfnet(Nbfnet { prune: DEFAULT_BEAM, ..Nbfnet::default() }),
-        advice: "an nbfnet trained with --prune".to_owned(),
+        advice: message!("an nbfnet trained with ", setting("prune")),
     }
 }
 
@@ -149,7 +150,7 @@ impl Trainable for Nbfnet {
         let can_prune = self.prune == Beam::Unpruned && self.against_pruning().is_none();
         let pruned = can_prune.then(|| Alternative {
             architecture: Architecture::Nbfnet(Self { prune: DEFAULT_BEAM, ..self.clone() }),
-            advice: format!("--prune {}", Value::from(DEFAULT_BEAM)),
+            advice: setting("prune").number(Value::from(DEFAULT_BEAM)).into(),
         });
         vec![
             Vec::from_iter(pruned),

@@ -2,6 +2,7 @@
 
 use linkwise_cuda::{Design, Origin};
 use linkwise_graph::Graph;
+use linkwise_graph::message::{message, setting};
 
 use super::{Beam, EdgeVectors, Nbfnet};
 use crate::model::RelationRows;
@@ -25,12 +26,19 @@ pub(super) fn design(shape: &Nbfnet, model: &Model, graph: &Graph) -> Result<(De
         entity_bias,
     } = shape;
     if prune != Beam::Unpruned {
-        return Err(Error::Unsuitable(
-            "a pruned nbfnet has no GPU path: use --device cpu, or train with --prune none".into(),
-        ));
+        return Err(Error::Unsuitable(message!(
+            &no_gpu_path("a pruned nbfnet"),
+            ", or train with ",
+            setting("prune").word("none")
+        )));
     }
     if relation_start || entity_bias {
-        return Err(no_gpu_path("an nbfnet with --relation-start or --entity-bias"));
+        return Err(no_gpu_path(message!(
+            "an nbfnet with ",
+            setting("relation_start"),
+            " or ",
+            setting("entity_bias")
+        )));
     }
     let rows = RelationRows::new(model, graph)?;
     let kinds = kind_rows(model);

@@ -16,6 +16,7 @@ mod gpu;
 mod vectors;
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::{Setting, message, setting};
 use linkwise_kernels::Shape;
 pub use linkwise_kernels::{Aggregate, Message};
 use serde::{Deserialize, Serialize};
@@ -164,25 +165,31 @@ impl Nbfnet {
     }
 
     /// The first option that a pruned search cannot have.
-    fn against_pruning(&self) -> Option<&'static str> {
+    fn against_pruning(&self) -> Option<Setting> {
         let options = [
-            (self.undirected, "--undirected"),
-            (self.readout == Readout::All, "--readout all"),
-            (self.message == Message::TransE, "--message transe"),
-            (self.relation_start, "--relation-start"),
-            (self.entity_bias, "--entity-bias"),
+            (self.undirected, setting("undirected").on()),
+            (self.readout == Readout::All, setting("readout").word("all")),
+            (self.message == Message::TransE, setting("message").word("transe")),
+            (self.relation_start, setting("relation_start").on()),
+            (self.entity_bias, setting("entity_bias").on()),
         ];
         options.into_iter().find(|option| option.0).map(|option| option.1)
     }
 
     fn check_conflicts(&self) -> Result<()> {
         if self.undirected && self.entity_bias {
-            return Err(Error::Settings(
-                "an undirected model scores a pair the same from both ends, so it cannot have --entity-bias".into(),
-            ));
+            return Err(Error::Settings(message!(
+                "an undirected model scores a pair the same from both ends, so it cannot have ",
+                setting("entity_bias")
+            )));
         }
-        self.against_pruning().filter(|_| self.prune != Beam::Unpruned).map_or(Ok(()), |flag| {
-            Err(Error::Settings(format!("a pruned search cannot have {flag}: leave that out, or use --prune none")))
+        self.against_pruning().filter(|_| self.prune != Beam::Unpruned).map_or(Ok(()), |conflict| {
+            Err(Error::Settings(message!(
+                "a pruned search cannot have ",
+                conflict,
+                ": leave that out, or use ",
+                setting("prune").word("none")
+            )))
         })
     }
 }

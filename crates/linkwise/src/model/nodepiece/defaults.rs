@@ -1,5 +1,6 @@
 //! NodePiece's defaults, and when it gets a graph network.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{Dataset, Graph};
 use linkwise_kernels::{Aggregate, Message};
 
@@ -102,9 +103,10 @@ impl Planner for NodePiece {
             && shape.has_gnn()
             && !trained.has_gnn()
         {
-            return Err(Error::Settings(
-                "the model to start from has no GNN, and cannot get one: leave out gnn".into(),
-            ));
+            return Err(Error::Settings(message!(
+                "the model to start from has no GNN, and cannot get one: leave out ",
+                setting("gnn").briefly()
+            )));
         }
         let recipe = recipe(&shape, choices, situation.graph());
         Ok(Plan { reason: reason(&shape), architecture: Architecture::Nodepiece(shape), recipe })

@@ -1,5 +1,6 @@
 //! Spelling a graph's entities. The result depends on the graph and the seed, and not on the order of the graph's file.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{EntityId, Graph, Kind, RelationId, Side};
 use rand::Rng;
 use rand::seq::SliceRandom;
@@ -82,9 +83,10 @@ impl Tokenizer {
         if shares.len() == 3 && shares.iter().all(|&share| share >= 0.0) && total > 0.0 && total.is_finite() {
             return Ok(());
         }
-        Err(Error::Settings(
-            "anchor-shares must be three proportions, for degree, PageRank and chance, such as 40,40,20".into(),
-        ))
+        Err(Error::Settings(message!(
+            setting("anchor_shares").briefly(),
+            " must be three proportions, for degree, PageRank and chance, such as 40,40,20"
+        )))
     }
 
     /// Spells every entity that has an edge.

@@ -2,6 +2,7 @@
 //!
 //! The backward pass runs each block of entities forward again, so memory does not grow with the batch.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_kernels::{Dropout, add, add_scaled};
 use rayon::prelude::*;
 
@@ -135,7 +136,8 @@ impl TransformerSpans {
         let (dim, layers, heads) = (shape.dim, shape.layers.unwrap_or(0), shape.heads.unwrap_or(0));
         check_range("layers", layers, 1..=64)?;
         if !dim.is_multiple_of(heads) {
-            return Err(Error::Settings(format!("dim must be a multiple of heads, and {dim} is not one of {heads}")));
+            let rule = message!(setting("dim").briefly(), " must be a multiple of ", setting("heads").briefly());
+            return Err(Error::Settings(message!(rule, ", and {dim} is not one of {heads}")));
         }
         let layer = |number| {
             let name = |part: &str| format!("encoder.{number}.{part}");

@@ -1,11 +1,12 @@
 //! A rule learner's attention, read as rules, and how often each holds in a graph.
 
+use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{EntityId, Graph, Id, Kind, Query, RelationId, Side, printable};
 use rayon::prelude::*;
 
 use super::attention::{Attention, Chains, Controller};
 use super::guide::{Guide, follow};
-use crate::error::check_range;
+use crate::error::check_quantity;
 use crate::model::Architecture;
 use crate::parameters::Layout;
 use crate::{Error, Model, Result};
@@ -157,11 +158,11 @@ impl Model {
     /// Attention also goes to bodies that never apply. Given a graph that has the relation, a body must be able to lead
     /// from an entity at one end of it to an entity at the other.
     pub fn rules(&self, relation: &str, side: Side, k: usize, graph: Option<&Graph>) -> Result<Vec<Rule>> {
-        check_range("the number of rules", k, 0..=MOST_RULES)?;
+        check_quantity("the number of rules", k, 0..=MOST_RULES)?;
         let (known, layout) = (self.relations.len(), &mut Layout::default());
         let is_taught = self.rule_relations()?.contains(&relation);
         let id = self.relations.get(relation).filter(|_| is_taught).ok_or_else(|| {
-            Error::Unsuitable(format!("the model has not learned to predict '{}'", printable(relation)))
+            Error::Unsuitable(format!("the model has not learned to predict '{}'", printable(relation)).into())
         })?;
         let query = id.index() + if side == Side::Head { known } else { 0 };
         let relations: Vec<&str> = self.relations.iter().map(|entry| entry.1).collect();
@@ -192,7 +193,8 @@ impl Model {
     pub fn rule_relations(&self) -> Result<Vec<&str>> {
         if !matches!(self.architecture, Architecture::NeuralLp(_) | Architecture::Drum(_)) {
             let name = self.architecture.name();
-            return Err(Error::Unsuitable(format!("{name} has no rules: train with --model drum or --model neurallp")));
+            let models = ["drum", "neurallp"].map(|model| setting("model").word(model));
+            return Err(Error::Unsuitable(message!("{name} has no rules: train with ", Message::join(models, " or "))));
         }
         self.device.require_cpu(self.architecture.name())?;
         let targets = &self.history.targets;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use linkwise_graph::message::{Job, message};
 use linkwise_graph::{Vocabulary, printable};
 use pytorch_reader::{DType, PytorchReader};
 
@@ -49,12 +50,10 @@ impl Model {
     /// Reads a `.pth` checkpoint of ULTRA, as its authors' code saves them.
     pub fn import(path: impl AsRef<Path>) -> Result<Self> {
         let refuse = |problem| Error::ModelFile { path: path.as_ref().to_owned(), problem };
-        let bytes = std::fs::read(&path).map_err(|error| refuse(format!("cannot read the checkpoint: {error}")))?;
+        let bytes = std::fs::read(&path).map_err(|error| refuse(message!("cannot read the checkpoint: {error}")))?;
         convert(bytes).map_err(|cause| {
-            refuse(format!(
-                "not a checkpoint of ULTRA, such as `linkwise download ultra_4g` gets ({})",
-                printable(&cause)
-            ))
+            let cause = printable(&cause);
+            refuse(message!("not a checkpoint of ULTRA, such as ", Job::Download.of("ultra_4g"), " gets ({cause})"))
         })
     }
 }

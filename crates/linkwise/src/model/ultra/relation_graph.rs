@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use linkwise_graph::message::message;
 use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Side, Triple};
 use linkwise_kernels::InEdge;
 use rayon::prelude::*;
@@ -69,7 +70,7 @@ fn partners(graph: &Graph) -> Result<Vec<Vec<u32>>> {
         (edges.fetch_add(TYPES * kinds.len(), Ordering::Relaxed) + TYPES * kinds.len() <= MOST_EDGES).then_some(kinds)
     };
     containing.into_par_iter().map(union).collect::<Option<_>>().ok_or_else(|| {
-        Error::Unsuitable(format!(
+        Error::Unsuitable(message!(
             "ULTRA's graph of relations would have more than {MOST_EDGES} edges: merge or leave out rare relations"
         ))
     })

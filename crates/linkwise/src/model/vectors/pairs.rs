@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use linkwise_graph::message::{message, setting};
+
 use super::Distinct;
 use crate::model::{Batch, EntityRows};
 use crate::{Error, Result};
@@ -28,9 +30,12 @@ impl Pairs {
     /// Without a product, the shared negatives join each question's own.
     pub fn set(&mut self, batch: &Batch, rows: &EntityRows, has_product: bool) -> Result<()> {
         if !has_product && batch.questions.len().saturating_mul(batch.shared.entities.len()) > MOST_LISTED {
-            return Err(Error::Settings(
-                "this scoring function compares pairs one by one, and a step has too many: lower --shared-negatives or --batch-size".into(),
-            ));
+            return Err(Error::Settings(message!(
+                "this scoring function compares pairs one by one, and a step has too many: lower ",
+                setting("shared_negatives"),
+                " or ",
+                setting("batch_size")
+            )));
         }
         self.shared = batch.shared.entities.iter().map(|&entity| rows.row(entity)).collect();
         self.sources = batch.questions.iter().map(|question| rows.row(question.query.source)).collect();

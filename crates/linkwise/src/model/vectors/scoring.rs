@@ -1,6 +1,7 @@
 //! The scoring functions. Each makes a query from a source's vector `h` and a relation's `r`, and names the metric
 //! that compares it with a candidate's `t`. A complex vector holds its real parts and then its imaginary ones.
 
+use linkwise_graph::message::{message, setting};
 use linkwise_kernels::{Metric, add_scaled};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
@@ -103,8 +104,10 @@ impl Scoring {
         if dim.is_multiple_of(parts) {
             return Ok(());
         }
-        Err(Error::Settings(format!(
-            "{self} cuts a vector in {parts}, so dim must be a multiple of {parts}, not {dim}"
+        Err(Error::Settings(message!(
+            "{self} cuts a vector in {parts}, so ",
+            setting("dim").briefly(),
+            " must be a multiple of {parts}, not {dim}"
         )))
     }
 
@@ -113,7 +116,13 @@ impl Scoring {
             (Self::Transe | Self::Rotate, Some(Norm::L2)) => Metric::Euclidean,
             (Self::Transe, _) => Metric::Manhattan,
             (Self::Rotate, _) => Metric::Moduli,
-            (_, Some(_)) => return Err(Error::Settings(format!("{self} has no setting norm: leave it out"))),
+            (_, Some(_)) => {
+                return Err(Error::Settings(message!(
+                    "{self} has no setting ",
+                    setting("norm").briefly(),
+                    ": leave it out"
+                )));
+            }
             (Self::Pairre, None) => Metric::Weighted,
             (Self::Distmult | Self::Complex | Self::Autosf, None) => Metric::Dot,
         })

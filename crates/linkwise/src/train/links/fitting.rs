@@ -1,6 +1,7 @@
 //! Whether a run fits in memory, and if not, which settings would.
 
 use linkwise_graph::memory::Room;
+use linkwise_graph::message::{Message, setting};
 use linkwise_graph::{Dataset, Graph};
 
 use crate::Result;
@@ -64,7 +65,7 @@ impl Proposal<'_> {
     }
 
     /// For each setting that can make the run fit, the least change that does.
-    fn advice(self, room: &Room) -> Result<Vec<String>> {
+    fn advice(self, room: &Room) -> Result<Vec<Message>> {
         let fits = |changed: Proposal| changed.need().is_ok_and(|bytes| room.holds(bytes));
         let fits_with = |recipe: Recipe| fits(Proposal { recipe: &recipe, ..self });
         let Recipe { stepping, negatives, .. } = *self.recipe;
@@ -82,8 +83,8 @@ impl Proposal<'_> {
                 advice.extend(first.map(|shape| shape.advice));
             }
         }
-        advice.extend(batch_size.map(|size| format!("--batch-size {size}")));
-        advice.extend(negatives.map(|count| format!("--negatives {count}")));
+        advice.extend(batch_size.map(|size| setting("batch_size").number(size).into()));
+        advice.extend(negatives.map(|count| setting("negatives").number(count).into()));
         Ok(advice)
     }
 
@@ -91,6 +92,6 @@ impl Proposal<'_> {
     pub fn check(self) -> Result<()> {
         let bytes = self.need()?;
         let Some(room) = Room::if_short_of(bytes) else { return Ok(()) };
-        Err(room.refuse("training", bytes, self.advice(&room)?.into_iter().map(Into::into)).into())
+        Err(room.refuse("training", bytes, self.advice(&room)?).into())
     }
 }

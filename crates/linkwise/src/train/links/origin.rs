@@ -1,6 +1,7 @@
 //! What a run must know about the trained model that it starts from.
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::{Message, message, setting};
 
 use super::task::Task;
 use crate::model::UnknownRelations;
@@ -19,22 +20,24 @@ impl Leak {
         Some(Self { share: shares.reduce(f64::max)?, spoils_validation: origin.entities.is_some() })
     }
 
-    pub fn warning(&self) -> String {
+    pub fn warning(&self) -> Message {
         let effect =
             if self.spoils_validation { "this run has no validation" } else { "its validation figure is too high" };
-        format!(
-            "the starting model was trained on about {:.0}% of the validation triples, so {effect}: give --valid a file of triples that it has not seen",
-            (100.0 * self.share).ceil()
+        let percent = (100.0 * self.share).ceil();
+        message!(
+            "the starting model was trained on about {percent:.0}% of the validation triples, so {effect}: give ",
+            setting("valid"),
+            " a file of triples that it has not seen"
         )
     }
 }
 
 /// The model with weights for the graph's relations that it lacks, if it lacks any.
-pub(super) fn grow(origin: &Model, graph: &Graph, seed: u64, notes: &mut Vec<String>) -> Result<Option<Model>> {
+pub(super) fn grow(origin: &Model, graph: &Graph, seed: u64, notes: &mut Vec<Message>) -> Result<Option<Model>> {
     let new = UnknownRelations::new(origin, graph);
     if new.is_empty() {
         return Ok(None);
     }
-    notes.push(format!("the starting model lacks {}, and gets new weights to learn it", new.listed()));
+    notes.push(format!("the starting model lacks {}, and gets new weights to learn it", new.listed()).into());
     origin.with_relations(new.texts(), seed).map(Some)
 }

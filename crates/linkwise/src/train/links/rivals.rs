@@ -1,5 +1,6 @@
 //! What validation ranks an answer against.
 
+use linkwise_graph::message::Message;
 use linkwise_graph::{Dataset, EntityId, FixedNegatives, Side, Triple};
 use rand::RngExt;
 
@@ -34,9 +35,9 @@ impl Rivals {
         if let Self::Fixed(fixed) = self { fixed.per_side() } else { DRAWN }
     }
 
-    pub fn note(&self) -> String {
+    pub fn note(&self) -> Message {
         let sort = if let Self::Fixed(_) = self { "fixed" } else { "random" };
-        format!("validation ranks against {} {sort} negatives", self.per_side())
+        format!("validation ranks against {} {sort} negatives", self.per_side()).into()
     }
 
     /// What a query costs a model with vectors, in training triples.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use linkwise_graph::Dataset;
+use linkwise_graph::message::message;
 
 use super::Links;
 use super::fitting::Proposal;
@@ -126,7 +127,7 @@ impl Trainer {
         let abilities = architecture.family().abilities();
         if data.len() > 1 && abilities.is_tied_to_relations {
             let name = architecture.name();
-            return Err(Error::Settings(format!("{name} trains on one data set; only ultra takes several")));
+            return Err(Error::Settings(message!("{name} trains on one data set; only ultra takes several")));
         }
         let is_fresh = past.model().is_none();
         Proposal { data, architecture: &architecture, recipe: &recipe, device, is_fresh }.check()?;
@@ -143,7 +144,7 @@ impl Trainer {
             recipe.validation_triples = 0;
             (tasks, notes) = make_tasks(&recipe)?;
         }
-        notes.insert(0, reason);
+        notes.insert(0, reason.into());
 
         let seed = recipe.stepping.seed;
         let grown =

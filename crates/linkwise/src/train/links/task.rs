@@ -1,5 +1,6 @@
 //! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
 
+use linkwise_graph::message::{Job, Message, message, setting};
 use linkwise_graph::split::{HoldOut, first_hold_out, hold_out};
 use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Triple, printable};
 use rand::seq::SliceRandom;
@@ -96,7 +97,7 @@ fn decide_hiding(rule: HideRule, graph: &Graph, asked: Evidence, kept: Option<&H
 
 impl Task {
     /// A task for each data set, and what was decided about them.
-    pub fn for_each(data: &[Dataset], demands: Demands) -> Result<(Vec<Self>, Vec<String>)> {
+    pub fn for_each(data: &[Dataset], demands: Demands) -> Result<(Vec<Self>, Vec<Message>)> {
         // A model keeps what was decided for its first data set alone.
         let each = [demands].into_iter().chain(std::iter::repeat(Demands { earlier: Earlier::Nothing, ..demands }));
         let mut notes = Vec::new();
@@ -104,7 +105,7 @@ impl Task {
         Ok((tasks.collect::<Result<_>>()?, notes))
     }
 
-    fn new(data: &Dataset, demands: Demands, notes: &mut Vec<String>) -> Result<Self> {
+    fn new(data: &Dataset, demands: Demands, notes: &mut Vec<Message>) -> Result<Self> {
         let Demands { recipe, earlier, .. } = demands;
         let Abilities { is_undirected: undirected, has_vectors, .. } = demands.abilities;
         let seed = recipe.stepping.seed;
@@ -125,19 +126,17 @@ impl Task {
         };
         if !has_own_valid && recipe.validation_triples > 0 {
             let parts = held_out(recipe.validation_triples);
-            notes.push(format!(
-                "held out {} of the {} triples for validation",
-                parts.held.len(),
-                graph.triples().len()
-            ));
-            notes.extend(parts.shortfall.into_iter().chain(parts.notes).map(|note| note.to_string()));
+            notes.push(
+                format!("held out {} of the {} triples for validation", parts.held.len(), graph.triples().len()).into(),
+            );
+            notes.extend(parts.shortfall.into_iter().chain(parts.notes));
             (graph, valid) = (graph.with_triples(parts.rest), parts.held);
         }
         let chosen = || Examples::Chosen(graph.triples().iter().copied().filter(is_target).collect());
         let examples = if targets.is_empty() { Examples::All(graph.clone()) } else { chosen() };
         if examples.is_empty() {
             let of = recipe.target.first().map(|text| format!(" of '{}'", printable(text))).unwrap_or_default();
-            return Err(Error::Unsuitable(format!("the training graph has no triples{of} to learn from")));
+            return Err(Error::Unsuitable(message!("the training graph has no triples{of} to learn from")));
         }
         let mut relations: Vec<_> = graph.relations().iter().map(|entry| entry.0).collect();
         relations.retain(|&id| graph.relation_size(id) > 0 && (targets.is_empty() || targets.contains(&id)));
@@ -157,7 +156,7 @@ impl Task {
                     let asked = if rule == HideRule::Auto { held_out(EVIDENCE_TRIPLES).held } else { Vec::new() };
                     decide_hiding(rule, &data.train, Evidence::AsIfHeldOut(&asked), kept)
                 };
-                notes.push(note);
+                notes.push(note.into());
                 hidden_edges
             }
         };
@@ -167,9 +166,11 @@ impl Task {
         let ranks_against_test =
             !valid.is_empty() && rivals.is_none() && data.inference.is_none() && !data.test.is_empty();
         if ranks_against_test {
-            notes.push(
-                "validation does not look at the test triples, so it counts them as wrong answers; `linkwise eval --split valid` leaves them out, and so gives a higher figure".to_owned(),
-            );
+            notes.push(message!(
+                "validation does not look at the test triples, so it counts them as wrong answers; ",
+                Job::Evaluate.with(setting("split").word("valid")),
+                " leaves them out, and so gives a higher figure"
+            ));
         }
         let mut drawable: Vec<EntityId> = graph.entities().iter().map(|entry| entry.0).collect();
         if has_vectors {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use linkwise_graph::OutputClaim;
+use linkwise_graph::message::{message, setting};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -81,7 +82,7 @@ impl<S: Serialize> Trainer<S> {
                 run.save(false)?;
                 Err(Error::Interrupted { checkpoint: run.checkpoint })
             }
-            Err(Error::NotFinite(problem)) => Err(Error::NotFinite(problem + &run.keep_last_good(output)?)),
+            Err(Error::NotFinite(problem)) => Err(Error::NotFinite(problem.then(run.keep_last_good(output)?))),
             Err(error) => Err(error),
         }
     }
@@ -98,7 +99,7 @@ impl<S: Serialize> Run<'_, S> {
 
     fn tell(&mut self, event: Event) {
         let failure = self.trainer.record_event(event);
-        for event in [event].into_iter().chain(failure.as_deref().map(Event::Note)) {
+        for event in [event].into_iter().chain(failure.as_ref().map(Event::Note)) {
             self.control = self.control.max((self.observer)(event));
         }
     }
@@ -115,7 +116,7 @@ impl<S: Serialize> Run<'_, S> {
             && let Some(checkpoint) = &self.checkpoint
             && let Some(moved) = Checkpoint::set_aside(checkpoint)?
         {
-            self.tell(Event::Note(&format!("an unfinished run's checkpoint was moved to {}", moved.display())));
+            self.tell(Event::Note(&format!("an unfinished run's checkpoint was moved to {}", moved.display()).into()));
         }
         self.save(false)
     }
@@ -212,7 +213,8 @@ impl<S: Serialize> Run<'_, S> {
             self.tell(Event::Note(&warning));
         }
         if ending == Ending::Time && self.trainer.position.step == 1 {
-            self.tell(Event::Note("there was time for only one step: go on with --resume and a longer --max-time"));
+            let remedy = message!("go on with ", setting("resume").on(), " and a longer ", setting("max_time"));
+            self.tell(Event::Note(&message!("there was time for only one step: ", remedy)));
         }
         Ok(Trained { progress: Progress { best, ..self.progress() }, model, ending, validation })
     }

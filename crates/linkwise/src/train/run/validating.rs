@@ -10,6 +10,7 @@
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use linkwise_graph::message::message;
 use serde::Serialize;
 
 use super::{Run, best_result};
@@ -161,7 +162,7 @@ impl<S: Serialize> Run<'_, S> {
         if wider <= sample || best_result(&model) >= self.origin_result.map(|result| result + CLEAR_GAIN) {
             return Ok((model, sample));
         }
-        self.tell(Event::Note(&format!(
+        self.tell(Event::Note(&message!(
             "the gain is small, so both models are compared on {wider} validation triples"
         )));
         let is_better = self.measure_and_record(&mut model, wider, None)?.value

@@ -104,7 +104,7 @@ fn what_has_no_gpu_path_says_so() {
     let data = planted_rule(30, 0);
     let assert_refused = |error: Option<Error>| {
         let message = error.expect("it ran").to_string();
-        assert!(message.contains("has no GPU path: use --device cpu"), "{message}");
+        assert!(message.contains("has no GPU path: use `device = cpu`"), "{message}");
     };
     let others = <linkwise::model::ModelKind as strum::VariantNames>::VARIANTS.iter();
     let others = others.filter(|name| !["nbfnet", "ultra"].contains(name)).map(|name| json!({ "model": name }));

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 use std::sync::{Arc, RwLock, RwLockReadGuard};
 
+use linkwise_graph::message::{message, setting};
 use linkwise_graph::{EntityId, Graph, Id, Side, Triple};
 use linkwise_kernels::{Adjacency, InEdge};
 use rayon::prelude::*;
@@ -97,10 +98,11 @@ impl Viewer {
         let present = model.anchors.iter().zip(0..).filter_map(|(id, row)| Some((graph.entities().get(id)?.0, row)));
         let mut anchors: (Vec<u32>, Vec<u32>) = present.unzip();
         if anchors.0.is_empty() && !model.anchors.is_empty() {
-            return Err(Error::Unsuitable(
-                "this graph has none of the model's anchors: a model trained with --anchors 0 answers on any graph"
-                    .into(),
-            ));
+            return Err(Error::Unsuitable(message!(
+                "this graph has none of the model's anchors: a model trained with ",
+                setting("anchors").number(0),
+                " answers on any graph"
+            )));
         }
         anchors.1.push(model.anchors.len() as u32);
         let source = Source { graph: graph.clone(), relations: RelationRows::new(model, graph)?, speller, anchors };
