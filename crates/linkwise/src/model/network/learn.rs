@@ -1,25 +1,30 @@
 //! Gradients of a path network.
 
-use linkwise_graph::Kind;
+use linkwise_graph::{Kind, Triple};
 
+use super::gradient::{Backpropagation, Group, Learned, add_gradient};
 use super::readout::Reader;
-use super::{PathNetwork, Weights};
+use super::{PathNetwork, Vectors, Weights};
 use crate::Result;
 use crate::model::{Batch, Learner};
 use crate::parameters::{Gradient, Parameters};
 use crate::propagate::Network;
 
-/// What a group's questions leave for the parameters that the engine does not hold.
+/// One question's loss, and the gradient of its scores.
+struct Verdict {
+    loss: f32,
+    d_scores: Vec<f32>,
+}
+
+/// What came of a group's questions.
 struct Judged {
-    /// Each question's loss, and the gradient of its scores.
-    questions: Vec<(f32, Vec<f32>)>,
+    questions: Vec<Verdict>,
     /// The gradient of each query vector that they used.
     d_queries: Vec<(Kind, Vec<f32>)>,
 }
 
 impl PathNetwork {
-    /// `members` are the positions of one group's questions in the batch.
-    fn differentiate(&mut self, parameters: &Parameters, batch: &Batch, members: &[usize]) -> Judged {
+    fn differentiate(&mut self, Group { parameters, batch, members }: Group) -> Judged {
         let (shared, Weights { network: Network { shape, .. }, head, .. }) = (&self.shared, &self.shared.weights);
         let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
         let both_ends = shared.is_undirected() && !batch.one_ended;
@@ -31,7 +36,7 @@ impl PathNetwork {
             let mut d_scores = vec![0.0; scores.len()];
             let loss = batch.question_loss(members[task], &scores, &mut d_scores);
             head.backward(shape, reader, query, features, &d_scores, d_query);
-            (loss, d_scores)
+            Verdict { loss, d_scores }
         };
         let kinds = questions.iter().map(|question| question.query.kind);
         if !both_ends {
@@ -59,28 +64,38 @@ impl PathNetwork {
     }
 }
 
-impl Learner for PathNetwork {
-    fn gradient(&mut self, parameters: &Parameters, batch: &Batch, gradient: &mut Gradient) -> Result<f32> {
-        self.shared.weights.load(parameters);
-        self.hide_edges(&batch.hidden);
+impl Backpropagation for PathNetwork {
+    fn weights(&mut self) -> &mut Weights {
+        &mut self.shared.weights
+    }
+
+    fn start_batch(&mut self, hidden: &[Triple]) {
+        self.hide_edges(hidden);
         self.engine.reset_gradients(&self.shared.weights.network);
         self.readers.iter_mut().for_each(|reader| self.shared.weights.head.reset_gradient(reader));
-        let mut total = 0.0;
-        for members in self.shared.weights.groups(batch.questions.iter().map(|question| question.query.kind)) {
-            let mut d_vectors = self.enter(parameters, batch.questions[members[0]].query.kind).zeroed();
-            let Judged { questions, d_queries } = self.differentiate(parameters, batch, &members);
-            self.engine.add_start_gradient(self.shared.job(), &mut d_vectors.starts);
-            self.engine.add_edge_gradients(&self.shared.weights.network, &mut d_vectors.edges);
-            self.shared.weights.backward(parameters, d_vectors, &d_queries, gradient);
-            total += questions.iter().map(|judged| judged.0).sum::<f32>();
-            if let Some(bias) = &self.shared.bias {
-                let candidates = members.iter().map(|&member| &batch.questions[member].candidates);
-                candidates.zip(questions).for_each(|(entities, judged)| bias.backward(entities, &judged.1, gradient));
+    }
+
+    fn learn_group(&mut self, group: Group, d_vectors: &mut Vectors, gradient: &mut Gradient) -> Learned {
+        let Judged { questions, d_queries } = self.differentiate(group);
+        self.engine.add_start_gradient(self.shared.job(), &mut d_vectors.starts);
+        self.engine.add_edge_gradients(&self.shared.weights.network, &mut d_vectors.edges);
+        if let Some(bias) = &self.shared.bias {
+            for (&member, verdict) in group.members.iter().zip(&questions) {
+                bias.backward(&group.batch.questions[member].candidates, &verdict.d_scores, gradient);
             }
         }
+        Learned { loss: questions.iter().map(|verdict| verdict.loss).sum(), d_queries }
+    }
+
+    fn finish_batch(&mut self, gradient: &mut Gradient) {
         let Weights { network, head, .. } = &self.shared.weights;
         self.engine.add_layer_gradients(network, gradient);
         self.readers.iter().for_each(|reader| head.add_gradient(&network.shape, reader, gradient));
-        Ok(total)
+    }
+}
+
+impl Learner for PathNetwork {
+    fn gradient(&mut self, parameters: &Parameters, batch: &Batch, gradient: &mut Gradient) -> Result<f32> {
+        Ok(add_gradient(self, parameters, batch, gradient))
     }
 }

@@ -3,6 +3,7 @@
 
 mod bias;
 pub(super) mod footprint;
+mod gradient;
 mod learn;
 mod pruned;
 mod readout;
@@ -170,17 +171,12 @@ impl PathNetwork {
         self.engine.forget();
     }
 
-    /// Loads the vectors of the group that `kind` is in.
-    fn enter(&mut self, parameters: &Parameters, kind: Kind) -> Vectors {
-        self.engine.forget();
-        self.readers.iter_mut().for_each(Reader::forget);
-        self.shared.weights.enter(parameters, kind)
-    }
-
-    /// Like [`enter`](Self::enter), but a group that is loaded already keeps its background.
+    /// Loads the vectors of the group that `kind` is in. A group that is loaded already keeps its background.
     fn visit_group(&mut self, kind: Kind) {
         if !self.shared.weights.serves(kind) {
-            self.enter(&self.parameters.clone(), kind);
+            self.engine.forget();
+            self.readers.iter_mut().for_each(Reader::forget);
+            self.shared.weights.enter(&self.parameters, kind);
         }
     }
 

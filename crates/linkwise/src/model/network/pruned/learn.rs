@@ -1,9 +1,12 @@
 //! Gradients of a pruned network.
 
+use linkwise_graph::Triple;
 use rayon::prelude::*;
 
 use super::{PrunedNetwork, Searcher, Shared, Weights};
 use crate::Result;
+use crate::model::network::Vectors;
+use crate::model::network::gradient::{Backpropagation, Group, Learned, add_gradient};
 use crate::model::{Batch, Learner, Question};
 use crate::parameters::{Gradient, Parameters};
 
@@ -22,38 +25,49 @@ impl Shared {
     }
 }
 
-impl Learner for PrunedNetwork {
-    fn gradient(&mut self, parameters: &Parameters, batch: &Batch, gradient: &mut Gradient) -> Result<f32> {
+impl Backpropagation for PrunedNetwork {
+    fn weights(&mut self) -> &mut Weights {
+        &mut self.shared.weights
+    }
+
+    fn start_batch(&mut self, hidden: &[Triple]) {
+        self.shared.visible.hide(hidden);
+        for searcher in &mut self.searchers {
+            searcher.gradient.reset(&self.shared.weights.network);
+            self.shared.weights.head.reset_gradient(&mut searcher.reader);
+        }
+    }
+
+    fn learn_group(&mut self, group: Group, d_vectors: &mut Vectors, _: &mut Gradient) -> Learned {
+        let Group { batch, members, .. } = group;
         let Self { shared, searchers, .. } = self;
-        shared.weights.load(parameters);
-        shared.visible.hide(&batch.hidden);
-        for searcher in searchers.iter_mut() {
-            searcher.gradient.reset(&shared.weights.network);
-            shared.weights.head.reset_gradient(&mut searcher.reader);
-        }
-        let mut total = 0.0;
-        for members in shared.weights.groups(batch.questions.iter().map(|question| question.query.kind)) {
-            let mut d_vectors = shared.weights.enter(parameters, batch.questions[members[0]].query.kind).zeroed();
-            let (threads, network) = (searchers.len().min(members.len()), &shared.weights.network);
-            // Each thread takes its turn in a fixed order, so that every sum is the same in every run.
-            let hands = searchers[..threads].par_iter_mut().enumerate().flat_map_iter(|(thread, searcher)| {
-                searcher.gradient.reset_group(network);
-                let learn = |&member: &usize| {
-                    let (loss, d_query) = shared.learn(searcher, batch, member);
-                    (loss, (batch.questions[member].query.kind, d_query))
-                };
-                members[thread..].iter().step_by(threads).map(learn).collect::<Vec<_>>()
-            });
-            let (losses, d_queries): (Vec<f32>, Vec<_>) = hands.unzip();
-            searchers[..threads].iter().for_each(|one| one.gradient.add_edge_gradients(network, &mut d_vectors.edges));
-            shared.weights.backward(parameters, d_vectors, &d_queries, gradient);
-            total += losses.iter().sum::<f32>();
-        }
-        let Weights { network, head, .. } = &shared.weights;
-        for searcher in searchers {
+        let network = &shared.weights.network;
+        let threads = searchers.len().min(members.len());
+        // Each thread takes its turn in a fixed order, so that every sum is the same in every run.
+        let hands = searchers[..threads].par_iter_mut().enumerate().flat_map_iter(|(thread, searcher)| {
+            searcher.gradient.reset_group(network);
+            let learn = |&member: &usize| {
+                let (loss, d_query) = shared.learn(searcher, batch, member);
+                (loss, (batch.questions[member].query.kind, d_query))
+            };
+            members[thread..].iter().step_by(threads).map(learn).collect::<Vec<_>>()
+        });
+        let (losses, d_queries): (Vec<f32>, Vec<_>) = hands.unzip();
+        searchers[..threads].iter().for_each(|one| one.gradient.add_edge_gradients(network, &mut d_vectors.edges));
+        Learned { loss: losses.iter().sum(), d_queries }
+    }
+
+    fn finish_batch(&mut self, gradient: &mut Gradient) {
+        let Weights { network, head, .. } = &self.shared.weights;
+        for searcher in &self.searchers {
             searcher.gradient.add_layer_gradients(network, gradient);
             head.add_gradient(&network.shape, &searcher.reader, gradient);
         }
-        Ok(total)
+    }
+}
+
+impl Learner for PrunedNetwork {
+    fn gradient(&mut self, parameters: &Parameters, batch: &Batch, gradient: &mut Gradient) -> Result<f32> {
+        Ok(add_gradient(self, parameters, batch, gradient))
     }
 }
