@@ -73,12 +73,12 @@ impl Convolution {
         scratch: &mut ConvolutionScratch,
     ) {
         let (isa, width) = (shape.isa, shape.width());
-        scratch.links.start(&directions[0]);
         let outputs = states.chunks_mut(BLOCK * width).zip(kept.rows.chunks_mut(BLOCK * width));
         for ((nodes, factors), (states, rows)) in nodes.chunks(BLOCK).zip(kept.factors.chunks_mut(BLOCK)).zip(outputs) {
             let (own, pooled) = (scratch.own.reuse(rows.len()), scratch.pooled.reuse(rows.len()));
             for (inputs, number) in directions.iter().zip(1..) {
-                let links = scratch.links.forward(width, inputs, nodes);
+                let mut linker = scratch.links.forward(width, inputs, nodes);
+                let links = linker.block(nodes);
                 aggregate::forward(shape, Rows { inputs, nodes, links }, Block { own, pooled });
                 if number == 1 {
                     product(isa, own, &self.weights[part(width, 0)], width, rows);
@@ -104,7 +104,6 @@ impl Convolution {
     ) {
         let (isa, width) = (shape.isa, shape.width());
         let (d_weights, d_affine) = (scratch.d_weights.reset(self.weights.len()), scratch.d_affine.reset(3 * width));
-        scratch.links.start(&directions[0]);
         let outputs = d_states.chunks(BLOCK * width).zip(kept.rows.chunks(BLOCK * width));
         for ((nodes, factors), (d_states, rows)) in nodes.chunks(BLOCK).zip(kept.factors.chunks(BLOCK)).zip(outputs) {
             let [own, pooled, d_own, d_pooled, d_product] = [
@@ -120,13 +119,18 @@ impl Convolution {
             d_own.copy_from_slice(d_states);
             add_product(isa, d_product, &self.transposed[part(width, 0)], width, d_own);
             for (inputs, number) in directions.iter().zip(1..) {
-                let links = scratch.links.backward(width, inputs, nodes, &mut d_inputs.states);
+                let mut linker = scratch.links.backward(width, inputs, nodes, &mut d_inputs.states);
+                let links = linker.block(nodes);
                 aggregate::forward(shape, Rows { inputs, nodes, links: links.read_only() }, Block { own, pooled });
                 product(isa, d_product, &self.transposed[part(width, number)], width, d_pooled);
                 add_transposed_product(isa, pooled, d_product, width, &mut d_weights[part(width, number)]);
                 let (rows, d_block) = (Rows { inputs, nodes, links }, Block { own: &*d_own, pooled: &*d_pooled });
-                let sums =
-                    Sums { edge_vectors: d_inputs.edge_vectors, starts: d_inputs.starts, source: d_inputs.source };
+                let sums = Sums {
+                    edge_vectors: d_inputs.edge_vectors,
+                    bundles: d_inputs.bundles,
+                    starts: d_inputs.starts,
+                    source: d_inputs.source,
+                };
                 scatter::backward(shape, rows, pooled, d_block, sums);
                 // The own state's gradient goes back once, with the first direction.
                 d_own.fill(0.0);

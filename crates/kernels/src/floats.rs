@@ -1,4 +1,4 @@
-//! Float storage that starts on a cache line, and two plain vector operations.
+//! Float storage that starts on a cache line, and a few plain vector operations.
 
 use std::ops::{Deref, DerefMut};
 
@@ -56,7 +56,7 @@ impl Floats {
         Self { start: storage.all().as_ptr().addr().wrapping_neg() % boundary / 4, storage, len }
     }
 
-    /// Sets the length, for a caller that will overwrite every value.
+    /// Sets the length. A shorter buffer keeps its first values, and of a longer one the caller must overwrite all.
     pub fn reuse(&mut self, len: usize) -> &mut [f32] {
         if self.start + len > self.storage.all().len() {
             // Room to grow costs nothing until its pages are touched.
@@ -97,6 +97,13 @@ impl DerefMut for Floats {
 #[inline]
 pub fn add_scaled(sum: &mut [f32], scale: f32, values: &[f32]) {
     sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += scale * value);
+}
+
+/// Whether all the values are zero.
+#[inline]
+pub fn is_zero(values: &[f32]) -> bool {
+    // Stopping early would keep the compiler from using vectors.
+    values.iter().fold(true, |all, &value| all & (value == 0.0))
 }
 
 /// The inner product.

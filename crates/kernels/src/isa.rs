@@ -94,6 +94,12 @@ pub(crate) trait Lanes: Simd {
         Self::Vector::splat(self, value)
     }
 
+    /// Where each strip of a row starts.
+    #[inline(always)]
+    fn lanes(width: usize) -> impl Iterator<Item = usize> {
+        (0..width / Self::STRIP).map(|strip| strip * Self::STRIP)
+    }
+
     /// A NaN stays one, and so is reported. Under `max` that would depend on the instruction set.
     #[inline(always)]
     fn relu(self, value: Self::Vector) -> Self::Vector {

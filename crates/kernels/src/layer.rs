@@ -1,21 +1,28 @@
 //! One Bellman-Ford layer over a list of nodes: aggregate, product, norm and residual, a block at a time in cache.
 //!
-//! It is fastest when nodes of equal degree stand together. The backward pass needs only the [`Normalised`] rows; it
-//! aggregates again, which costs less than fetching the statistics from memory.
+//! It is fastest when nodes of equal degree stand together.
 
 use std::ops::Range;
 
 use crate::aggregate::{self, Block, Rows};
-use crate::links::LinkRoom;
+use crate::correction::{self, CorrectionSums};
+use crate::links::{LinkRoom, Linker};
 use crate::matmul::{add_product, add_transposed_product, product, transpose};
-use crate::scalers::{Folded, unfold};
-use crate::scatter::Sums;
-use crate::{Adjacency, Aggregate, Floats, InputGradients, Inputs, Normalised, Shape, add_scaled, norm, scatter};
+use crate::norm::{self, Normalised};
+use crate::scalers::{FoldRule, Scaling, fold, scale_rows, stretches, unfold};
+use crate::scatter::{self, Sums};
+use crate::{Adjacency, Floats, InputGradients, Inputs, Shape, add_scaled};
 
 /// Nodes per block: a multiple of every register tile's height, and small enough for L1.
 const BLOCK: usize = 24;
-/// A block ends early at this many edges, so that the rows which they reach are still in L2 for the backward pass.
-const BLOCK_EDGES: usize = 1024;
+
+/// What a layer keeps for its backward pass.
+pub struct Kept<T> {
+    /// What the norm keeps.
+    pub normalised: Normalised<T>,
+    /// [node, statistic, width]. It may be empty: short rows are aggregated again sooner than these are fetched.
+    pub pooled: T,
+}
 
 /// A layer's parameters, or their gradients, in PyTorch's layout.
 pub struct LayerTensors<T> {
@@ -50,8 +57,9 @@ pub struct LayerScratch {
     product: Floats,
     d_pooled: Floats,
     d_folded: Floats,
-    folded: Folded,
-    links: LinkRoom,
+    folded: Floats,
+    scaled: Floats,
+    pub(crate) links: LinkRoom,
 }
 
 fn weight_count(shape: &Shape) -> usize {
@@ -72,33 +80,17 @@ fn for_each_weight(shape: &Shape, mut visit: impl FnMut(usize, usize)) {
     }
 }
 
-fn blocks<'a>(adjacency: &'a Adjacency, nodes: &'a [u32]) -> impl Iterator<Item = Range<usize>> + 'a {
-    let after = |block: &Range<usize>| {
-        let mut edges = 0;
-        let has_room = |node: &&u32| {
-            let had_room = edges < BLOCK_EDGES;
-            edges += adjacency.degree(**node);
-            had_room
-        };
-        let len = nodes[block.end..].iter().take(BLOCK).take_while(has_room).count();
-        (len > 0).then_some(block.end..block.end + len)
-    };
-    std::iter::successors(after(&(0..0)), after)
+fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    rows.clone().step_by(BLOCK).map(move |start| start..rows.end.min(start + BLOCK))
 }
 
-/// The stretches of a block that share their folded weights, each with its degree if the weights depend on it.
-fn runs<'a>(
-    shape: &Shape,
-    adjacency: &'a Adjacency,
-    nodes: &'a [u32],
-) -> impl Iterator<Item = (Range<usize>, Option<usize>)> + 'a {
-    let scaled = shape.aggregate == Aggregate::Pna;
-    let key = move |node: u32| scaled.then(|| adjacency.full_degree(node));
-    nodes.chunk_by(move |&a, &b| key(a) == key(b)).scan(0, move |start, run| {
-        let rows = *start..*start + run.len();
-        *start = rows.end;
-        Some((rows, key(run[0])))
-    })
+/// The amplifying factor of each of a block's nodes, and then the attenuating ones.
+fn block_scalers(adjacency: &Adjacency, nodes: &[u32]) -> [[f32; BLOCK]; 2] {
+    let mut factors = [[0.0; BLOCK]; 2];
+    for (row, &node) in nodes.iter().enumerate() {
+        [factors[0][row], factors[1][row]] = adjacency.scalers(adjacency.degree(node));
+    }
+    factors
 }
 
 fn floats(rows: &Range<usize>, width: usize) -> Range<usize> {
@@ -127,31 +119,55 @@ impl Layer {
         inputs: &Inputs,
         nodes: &[u32],
         states: &mut [f32],
-        mut kept: Option<Normalised<&mut [f32]>>,
+        mut kept: Option<Kept<&mut [f32]>>,
         scratch: &mut LayerScratch,
     ) {
-        let (isa, width, adjacency) = (shape.isa, shape.width(), inputs.adjacency);
-        let pooled_width = shape.aggregate.statistics() * width;
-        let (own_weights, pooled_weights) = self.weights.split_at(width * width);
+        let Shape { isa, aggregate, .. } = *shape;
+        let width = shape.width();
+        let pooled_width = shape.pooled_width();
+        let adjacency = inputs.adjacency;
+        let (own_weights, by_scaler) = self.weights.split_at(width * width);
+        let matrix_len = pooled_width * width;
         let mut factors = [0.0; BLOCK];
-        scratch.folded.forget();
-        scratch.links.start(inputs);
-        for block in blocks(adjacency, nodes) {
-            let nodes = &nodes[block.clone()];
-            let links = scratch.links.forward(width, inputs, nodes);
-            let own = scratch.own.reuse(nodes.len() * width);
-            let pooled = scratch.pooled.reuse(nodes.len() * pooled_width);
-            aggregate::forward(shape, Rows { inputs, nodes, links }, Block { own, pooled });
-            let (rows, factors) = match &mut kept {
-                Some(kept) => (&mut kept.rows[floats(&block, width)], &mut kept.factors[block.clone()]),
-                None => (scratch.product.reuse(own.len()), &mut factors[..nodes.len()]),
-            };
-            product(isa, own, own_weights, width, rows);
-            for (run, degree) in runs(shape, adjacency, nodes) {
-                let weights = scratch.folded.get(isa, pooled_weights, adjacency, degree);
-                add_product(isa, &pooled[floats(&run, pooled_width)], weights, width, &mut rows[floats(&run, width)]);
+        let mut linker = scratch.links.forward(width, inputs, nodes);
+        let rule = if inputs.may_round_freely { FoldRule::LongRun } else { FoldRule::Common };
+        for (stretch, scaling) in stretches(aggregate, adjacency, nodes, rule) {
+            let mut weights = &by_scaler[..matrix_len];
+            if let Scaling::Folded(degree) = scaling {
+                fold(isa, by_scaler, adjacency.scalers(degree), scratch.folded.reuse(matrix_len));
+                weights = &scratch.folded;
             }
-            norm::forward(shape, &self.affine, own, Normalised { rows, factors }, &mut states[floats(&block, width)]);
+            for block in blocks(stretch) {
+                let nodes = &nodes[block.clone()];
+                let own = scratch.own.reuse(nodes.len() * width);
+                let mut pooled = scratch.pooled.reuse(nodes.len() * pooled_width);
+                let mut rows = scratch.product.reuse(own.len());
+                let mut factors = &mut factors[..nodes.len()];
+                if let Some(kept) = &mut kept {
+                    rows = &mut kept.normalised.rows[floats(&block, width)];
+                    factors = &mut kept.normalised.factors[block.clone()];
+                    pooled = kept.pooled.get_mut(floats(&block, pooled_width)).unwrap_or(pooled);
+                }
+                gather(shape, inputs, nodes, &mut linker, Block { own, pooled });
+                product(isa, own, own_weights, width, rows);
+                add_product(isa, pooled, weights, width, rows);
+                if scaling == Scaling::ByNode {
+                    let scaled = scratch.scaled.reuse(pooled.len());
+                    for (scalers, weights) in
+                        block_scalers(adjacency, nodes).iter().zip(by_scaler.chunks(matrix_len).skip(1))
+                    {
+                        scale_rows(isa, pooled, &scalers[..nodes.len()], scaled);
+                        add_product(isa, scaled, weights, width, rows);
+                    }
+                }
+                norm::forward(
+                    shape,
+                    &self.affine,
+                    own,
+                    Normalised { rows, factors },
+                    &mut states[floats(&block, width)],
+                );
+            }
         }
     }
 
@@ -164,53 +180,116 @@ impl Layer {
         inputs: &Inputs,
         nodes: &[u32],
         d_states: &mut [f32],
-        kept: Normalised<&[f32]>,
+        kept: Kept<&[f32]>,
         d_inputs: &mut InputGradients,
         gradient: &mut LayerGradient,
         scratch: &mut LayerScratch,
     ) {
-        let (isa, width, adjacency) = (shape.isa, shape.width(), inputs.adjacency);
-        let pooled_width = shape.aggregate.statistics() * width;
-        let (own_weights, pooled_weights) = self.transposed.split_at(width * width);
-        let (d_own_weights, d_pooled_weights) = gradient.weights.split_at_mut(width * width);
-        let d_folded = scratch.d_folded.reset(pooled_width * width);
-        scratch.folded.forget();
-        scratch.links.start(inputs);
-        for block in blocks(adjacency, nodes) {
-            let block_nodes = &nodes[block.clone()];
-            let links = scratch.links.backward(width, inputs, block_nodes, &mut d_inputs.states);
-            let own = scratch.own.reuse(block.len() * width);
-            let pooled = scratch.pooled.reuse(block.len() * pooled_width);
-            aggregate::forward(
-                shape,
-                Rows { inputs, nodes: block_nodes, links: links.read_only() },
-                Block { own, pooled },
-            );
-            let (d_product, d_pooled) = (scratch.product.reuse(own.len()), scratch.d_pooled.reuse(pooled.len()));
-            let kept = Normalised { rows: &kept.rows[floats(&block, width)], factors: &kept.factors[block.clone()] };
-            // The residual passes the gradient of the new state on to the old one unchanged.
-            let d_own = &mut d_states[floats(&block, width)];
-            norm::backward(shape, &self.affine, kept, d_own, d_product, &mut gradient.affine);
-            add_product(isa, d_product, own_weights, width, d_own);
-            add_transposed_product(isa, own, d_product, width, d_own_weights);
-            for (run, degree) in runs(shape, adjacency, block_nodes) {
-                let (d_product, rows) = (&d_product[floats(&run, width)], floats(&run, pooled_width));
-                let weights = scratch.folded.get(isa, pooled_weights, adjacency, degree);
-                product(isa, d_product, weights, pooled_width, &mut d_pooled[rows.clone()]);
-                let d_weights = if degree.is_some() { &mut *d_folded } else { &mut *d_pooled_weights };
-                add_transposed_product(isa, &pooled[rows], d_product, width, d_weights);
-                let next_degree = nodes.get(block.start + run.end).map(|&next| adjacency.full_degree(next));
-                if let Some(degree) = degree.filter(|_| next_degree != degree) {
-                    unfold(isa, d_folded, adjacency.scalers(degree), d_pooled_weights);
+        let Shape { isa, aggregate, .. } = *shape;
+        let width = shape.width();
+        let pooled_width = shape.pooled_width();
+        let adjacency = inputs.adjacency;
+        let (own_weights, by_scaler) = self.transposed.split_at(width * width);
+        let (d_own_weights, d_by_scaler) = gradient.weights.split_at_mut(width * width);
+        let matrix_len = pooled_width * width;
+        let d_folded = scratch.d_folded.reset(matrix_len);
+        let InputGradients { states, edge_vectors, bundles, summaries, starts, source, importances } = d_inputs;
+        let mut linker = scratch.links.backward(width, inputs, nodes, states);
+        for (stretch, scaling) in stretches(aggregate, adjacency, nodes, FoldRule::LongRun) {
+            let mut weights = &by_scaler[..matrix_len];
+            if let Scaling::Folded(degree) = scaling {
+                fold(isa, by_scaler, adjacency.scalers(degree), scratch.folded.reuse(matrix_len));
+                weights = &scratch.folded;
+            }
+            for block in blocks(stretch) {
+                let nodes = &nodes[block.clone()];
+                let own = scratch.own.reuse(nodes.len() * width);
+                let pooled = match kept.pooled.get(floats(&block, pooled_width)) {
+                    Some(pooled) => {
+                        copy_own(inputs, nodes, own);
+                        pooled
+                    }
+                    None => {
+                        let pooled = scratch.pooled.reuse(nodes.len() * pooled_width);
+                        let rows = Rows { inputs, nodes, links: linker.block(nodes).read_only() };
+                        aggregate::forward(shape, rows, Block { own, pooled });
+                        pooled
+                    }
+                };
+                let normalised = Normalised {
+                    rows: &kept.normalised.rows[floats(&block, width)],
+                    factors: &kept.normalised.factors[block.clone()],
+                };
+                // The residual passes the gradient of the new state on to the old one unchanged.
+                let d_own = &mut d_states[floats(&block, width)];
+                let d_product = scratch.product.reuse(own.len());
+                norm::backward(shape, &self.affine, normalised, d_own, d_product, &mut gradient.affine);
+                add_product(isa, d_product, own_weights, width, d_own);
+                add_transposed_product(isa, own, d_product, width, d_own_weights);
+
+                let d_pooled = scratch.d_pooled.reuse(pooled.len());
+                product(isa, d_product, weights, pooled_width, d_pooled);
+                let is_folded = matches!(scaling, Scaling::Folded(_));
+                let d_weights = if is_folded { &mut *d_folded } else { &mut d_by_scaler[..matrix_len] };
+                add_transposed_product(isa, pooled, d_product, width, d_weights);
+                if scaling == Scaling::ByNode {
+                    let d_scaled = scratch.scaled.reuse(d_product.len());
+                    let matrices = by_scaler.chunks(matrix_len).zip(d_by_scaler.chunks_mut(matrix_len)).skip(1);
+                    for (scalers, (weights, d_weights)) in block_scalers(adjacency, nodes).iter().zip(matrices) {
+                        scale_rows(isa, d_product, &scalers[..nodes.len()], d_scaled);
+                        add_product(isa, d_scaled, weights, pooled_width, d_pooled);
+                        add_transposed_product(isa, pooled, d_scaled, width, d_weights);
+                    }
+                }
+
+                for (rows, is_corrected) in parts(inputs, nodes) {
+                    let nodes = &nodes[rows.clone()];
+                    let pooled = &pooled[floats(&rows, pooled_width)];
+                    let gradient =
+                        Block { own: &d_own[floats(&rows, width)], pooled: &d_pooled[floats(&rows, pooled_width)] };
+                    if is_corrected {
+                        let sums = CorrectionSums { states: &mut linker.d_states(), edge_vectors, summaries };
+                        correction::backward(shape, inputs, nodes, pooled, gradient, sums);
+                        continue;
+                    }
+                    let rows = Rows { inputs, nodes, links: linker.block(nodes) };
+                    if let Some(importances) = importances {
+                        scatter::importances(shape, rows, pooled, gradient.pooled, importances);
+                    }
+                    scatter::backward(shape, rows, pooled, gradient, Sums { edge_vectors, bundles, starts, source });
                 }
             }
-            let rows = Rows { inputs, nodes: block_nodes, links };
-            if let Some(importances) = &mut d_inputs.importances {
-                scatter::importances(shape, rows, pooled, d_pooled, importances);
+            if let Scaling::Folded(degree) = scaling {
+                unfold(isa, d_folded, adjacency.scalers(degree), d_by_scaler);
             }
-            let d_block = Block { own: &*d_own, pooled: &*d_pooled };
-            let sums = Sums { edge_vectors: d_inputs.edge_vectors, starts: d_inputs.starts, source: d_inputs.source };
-            scatter::backward(shape, rows, pooled, d_block, sums);
+        }
+    }
+}
+
+/// The stretches of a block, each with whether its nodes' statistics were corrected or must be aggregated.
+fn parts<'a>(inputs: &'a Inputs, nodes: &'a [u32]) -> impl Iterator<Item = (Range<usize>, bool)> + 'a {
+    nodes.chunk_by(|&a, &b| inputs.is_corrected(a) == inputs.is_corrected(b)).scan(0, |start, part| {
+        let rows = *start..*start + part.len();
+        *start = rows.end;
+        Some((rows, inputs.is_corrected(part[0])))
+    })
+}
+
+fn copy_own(inputs: &Inputs, nodes: &[u32], own: &mut [f32]) {
+    let width = own.len() / nodes.len();
+    own.chunks_exact_mut(width).zip(nodes).for_each(|(own, &node)| own.copy_from_slice(inputs.states.row(node, width)));
+}
+
+/// Fills a block with the nodes' own states, and with those of their statistics that are not there yet.
+fn gather(shape: &Shape, inputs: &Inputs, nodes: &[u32], linker: &mut Linker<false>, block: Block<&mut [f32]>) {
+    for (rows, is_corrected) in parts(inputs, nodes) {
+        let nodes = &nodes[rows.clone()];
+        let own = &mut block.own[floats(&rows, shape.width())];
+        if is_corrected {
+            copy_own(inputs, nodes, own);
+        } else {
+            let pooled = &mut block.pooled[floats(&rows, shape.pooled_width())];
+            aggregate::forward(shape, Rows { inputs, nodes, links: linker.block(nodes) }, Block { own, pooled });
         }
     }
 }

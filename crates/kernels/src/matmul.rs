@@ -43,7 +43,9 @@ fn tiles<S: Lanes, const TRANSPOSED: bool, const ADD: bool>(
     let (row_step, depth_step) = if TRANSPOSED { (1, rows) } else { (depth, 1) };
     let mut row = 0;
     while row < rows && depth > 0 {
-        let height = S::TILE_ROWS.min(rows - row);
+        // A tile of one or two rows waits for its own sums, so the last two tiles share what is left.
+        let left = rows - row;
+        let height = if left > S::TILE_ROWS { S::TILE_ROWS.min(left.div_ceil(2)) } else { left };
         for column in (0..columns / S::STRIP).map(|strip| strip * S::STRIP) {
             let tile = Tile { a: &a[row * row_step..], row_step, depth_step, depth, b: &b[column..], columns };
             let c = &mut c[row * columns + column..];

@@ -20,15 +20,6 @@ pub enum Message {
     Rotate,
 }
 
-impl Message {
-    pub(crate) fn is_product(self) -> bool {
-        match self {
-            Message::DistMult | Message::Rotate => true,
-            Message::TransE => false,
-        }
-    }
-}
-
 /// Evaluates an expression with `$function` naming the message's type, so that the choice is made outside all loops.
 macro_rules! with_message {
     ($message:expr, $function:ident => $body:expr) => {
@@ -45,7 +36,24 @@ macro_rules! with_message {
 }
 pub(crate) use with_message;
 
+impl Message {
+    pub(crate) fn is_product(self) -> bool {
+        match self {
+            Message::DistMult | Message::Rotate => true,
+            Message::TransE => false,
+        }
+    }
+
+    /// Whether a layer with this message can read a [bundled](crate::Adjacency::bundled) adjacency.
+    pub fn reads_bundles(self) -> bool {
+        with_message!(self, M => M::HAS_BUNDLES)
+    }
+}
+
 pub(crate) trait MessageFunction {
+    /// Whether the statistics of parallel edges' messages follow from those of their vectors.
+    const HAS_BUNDLES: bool = false;
+
     fn forward<S: Lanes>(state: Strip<S>, edge: Strip<S>) -> Strip<S>;
 
     /// Adds the gradient of one operand to `sum`, given the other operand. Every message is symmetric in the two.
@@ -55,6 +63,8 @@ pub(crate) trait MessageFunction {
 pub(crate) struct DistMult;
 
 impl MessageFunction for DistMult {
+    const HAS_BUNDLES: bool = true;
+
     #[inline(always)]
     fn forward<S: Lanes>(state: Strip<S>, edge: Strip<S>) -> Strip<S> {
         both!(|i| state[i] * edge[i])

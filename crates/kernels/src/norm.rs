@@ -4,12 +4,13 @@
 
 use fearless_simd::prelude::*;
 
-use crate::Shape;
+use crate::aggregate::{Variant, specialise};
 use crate::isa::{Lanes, Strip, both, dispatch};
+use crate::{Aggregate, Shape};
 
 const EPSILON: f32 = 1e-5;
 
-/// What a layer keeps for its backward pass: each row before gain and shift, and the factor that normalised it.
+/// Each row before gain and shift, and the factor that normalised it.
 pub struct Normalised<T> {
     /// [node, width]
     pub rows: T,
@@ -19,7 +20,7 @@ pub struct Normalised<T> {
 
 /// Normalises `kept.rows`, which holds the product, in place, and writes the new states.
 pub(crate) fn forward(shape: &Shape, affine: &[f32], own: &[f32], kept: Normalised<&mut [f32]>, states: &mut [f32]) {
-    dispatch!(shape.isa, simd => normalise(simd, shape, affine, own, kept, states))
+    specialise!(shape, simd, variant => normalise(simd, shape, variant.width, affine, own, kept, states))
 }
 
 /// Writes the gradient of the product, and adds to that of `affine`.
@@ -31,7 +32,9 @@ pub(crate) fn backward(
     d_product: &mut [f32],
     d_affine: &mut [f32],
 ) {
-    dispatch!(shape.isa, simd => differentiate(simd, shape, affine, kept, d_states, d_product, d_affine))
+    specialise!(shape, simd, variant => {
+        differentiate(simd, shape.dim(), variant.width, affine, kept, d_states, d_product, d_affine)
+    })
 }
 
 #[inline(always)]
@@ -44,12 +47,17 @@ fn total<S: Lanes>(strip: Strip<S>) -> f32 {
 fn normalise<S: Lanes>(
     simd: S,
     shape: &Shape,
+    width: usize,
     affine: &[f32],
     own: &[f32],
     Normalised { rows, factors }: Normalised<&mut [f32]>,
     states: &mut [f32],
 ) {
-    let (width, share, zero, mask) = (shape.width(), 1.0 / shape.dim() as f32, simd.all(0.0), &*shape.mask);
+    let share = 1.0 / shape.dim() as f32;
+    let zero = simd.all(0.0);
+    // Slices of known length need no checks in the loops.
+    let mask = &shape.mask[..width];
+    let affine = &affine[..3 * width];
     let lanes = (0..width / S::STRIP).map(|strip| strip * S::STRIP);
     for (row, mean) in rows.chunks_exact(width).zip(factors.iter_mut()) {
         let mut sum = [zero; 2];
@@ -85,16 +93,21 @@ fn normalise<S: Lanes>(
 }
 
 #[inline(always)]
+#[expect(clippy::too_many_arguments, reason = "it mirrors `normalise`, with a gradient for the rows and the weights")]
 fn differentiate<S: Lanes>(
     simd: S,
-    shape: &Shape,
+    dim: usize,
+    width: usize,
     affine: &[f32],
     kept: Normalised<&[f32]>,
     d_states: &[f32],
     d_product: &mut [f32],
     d_affine: &mut [f32],
 ) {
-    let (width, share, zero) = (shape.width(), 1.0 / shape.dim() as f32, simd.all(0.0));
+    let share = 1.0 / dim as f32;
+    let zero = simd.all(0.0);
+    let affine = &affine[..3 * width];
+    let d_affine = &mut d_affine[..3 * width];
     let lanes = (0..width / S::STRIP).map(|strip| strip * S::STRIP);
     for (node, &factor) in kept.factors.iter().enumerate() {
         let (mut sum, mut along) = ([zero; 2], [zero; 2]);

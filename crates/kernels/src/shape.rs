@@ -32,6 +32,11 @@ impl Shape {
         Self { isa, message, aggregate, width, lanes, mask }
     }
 
+    /// How a node's messages become one vector.
+    pub fn aggregate(&self) -> Aggregate {
+        self.aggregate
+    }
+
     /// The real numbers in a state.
     #[inline]
     pub fn dim(&self) -> usize {
@@ -47,6 +52,21 @@ impl Shape {
     /// Whether an all-zero state sends all-zero messages, whatever the edge.
     pub fn zero_is_silent(&self) -> bool {
         self.message.is_product()
+    }
+
+    /// Whether a layer can read a [bundled](crate::Adjacency::bundled) adjacency.
+    pub fn reads_bundles(&self) -> bool {
+        self.message.reads_bundles()
+    }
+
+    /// The floats in the statistics of one node's messages.
+    pub fn pooled_width(&self) -> usize {
+        self.aggregate.statistics() * self.width
+    }
+
+    /// The floats in the statistics of one bundle's vectors.
+    pub fn bundle_width(&self) -> usize {
+        self.aggregate.bundle_statistics() * self.width
     }
 
     /// Where the `i`th number of consecutive plain vectors sits in consecutive padded rows.

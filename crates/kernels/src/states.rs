@@ -35,9 +35,22 @@ pub struct States<'a> {
 
 impl<'a> States<'a> {
     /// The table whose rows are all the nodes' in order, if there is one.
-    pub(crate) fn whole_table(&self) -> Option<usize> {
+    pub(crate) fn whole_table(&self, width: usize) -> Option<&'a [f32]> {
         let table = self.slots.first()?.0 & 1;
-        self.slots.iter().zip(0..).all(|(slot, row)| slot.0 == row << 1 | table).then_some(table as usize)
+        let rows = self.tables[table as usize].get(..self.slots.len() * width)?;
+        let strays = self.slots.iter().zip(0..).fold(0, |bits, (slot, row)| bits | slot.0 ^ (row << 1 | table));
+        (strays == 0).then_some(rows)
+    }
+
+    /// Copies every node's row into one table. That of a stale slot may be left out.
+    pub(crate) fn copy_in_order(&self, width: usize, whole: &mut [f32]) {
+        // Copies of a constant length need no call. Every row is a whole number of them.
+        const LINE: usize = 16;
+        for (slot, copy) in self.slots.iter().zip(whole.chunks_exact_mut(width)) {
+            let (table, at) = slot.locate(width);
+            let row = self.tables[table].get(at..at + width).unwrap_or_default();
+            copy.as_chunks_mut::<LINE>().0.iter_mut().zip(row.as_chunks().0).for_each(|(copy, line)| *copy = *line);
+        }
     }
 
     /// A node's padded row.

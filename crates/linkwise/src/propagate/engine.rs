@@ -7,16 +7,43 @@ use rayon::prelude::*;
 
 use super::background::Background;
 use super::plan::Plan;
+use super::summaries::is_worth_correcting;
 use super::threads::{for_each, in_order};
 use super::worker::{Cone, Worker};
 use super::{Network, Outcome, starts};
 use crate::parameters::Gradient;
 
+/// What a pass is for, which decides the short cuts that it may take.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Purpose {
+    /// A score must not depend on what is asked beside it, even in its rounding.
+    Scoring,
+    Learning,
+    /// Every edge is gone through on its own, for its importance.
+    Weighing,
+}
+
 /// The weights and the visible graph.
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub network: &'a Network,
+    /// What layers and plans read. It may have bundles.
     pub adjacency: &'a Adjacency,
+    /// The same edges, one by one and sorted by kind.
+    pub(super) unbundled: &'a Adjacency,
+    pub(super) purpose: Purpose,
+}
+
+impl Job<'_> {
+    /// Whether a layer gets nothing but zeros from every node other than a query's source.
+    pub(super) fn only_source_sends(self, layer: usize) -> bool {
+        let has_starts = !self.network.start_vectors.is_empty();
+        layer == 0 && self.network.shape.zero_is_silent() && !has_starts && self.purpose != Purpose::Weighing
+    }
+
+    fn without_bundles(self) -> Self {
+        Self { adjacency: self.unbundled, ..self }
+    }
 }
 
 /// One query, and the nodes whose features it needs.
@@ -63,7 +90,17 @@ impl Engine {
 
     fn spread(&mut self, job: Job, nodes: impl Iterator<Item = u32>, source: Option<Source>, keep: bool) {
         let plan = Plan::feeding(job.adjacency, job.network.depth(), nodes);
+        self.background.prepare_bundles(job, &plan, &mut self.workers);
         self.background.forward(job, plan, source, keep, &mut self.workers);
+        self.reusable = false;
+    }
+
+    /// The background that these cones are laid over. Its last layer has only the candidates that one fails to reach.
+    fn spread_under(&mut self, job: Job, requests: &[Request], cones: &[Plan]) {
+        let mut plan = Plan::feeding(job.adjacency, job.network.depth(), all_candidates(requests));
+        self.background.prepare_bundles(job, &plan, &mut self.workers);
+        plan.end_with(job.adjacency, cones.iter().flat_map(|cone| cone.unreached.iter().copied()));
+        self.background.forward(job, plan, None, true, &mut self.workers);
         self.reusable = false;
     }
 
@@ -127,8 +164,16 @@ impl Engine {
         turn: impl Fn(&mut L, usize, &mut [f32], &mut [f32]) -> R + Sync,
     ) -> Vec<(R, Vec<f32>)> {
         let lone = (requests.len() == 1).then(|| requests[0].source);
-        self.spread(job, all_candidates(requests), lone, true);
-        let plans: Vec<Plan> = requests.par_iter().map(|request| plan(job, request, lone.is_some())).collect();
+        // One query does not repay reducing the bundles and going back through them.
+        let job = if lone.is_some() { job.without_bundles() } else { job };
+        let job = Job { purpose: Purpose::Learning, ..job };
+        let plans: Vec<Plan> =
+            requests.par_iter().map(|request| plan_to_go_back(job, request, lone.is_some())).collect();
+        match lone {
+            Some(_) => self.spread(job, all_candidates(requests), lone, true),
+            None => self.spread_under(job, requests, &plans),
+        }
+        self.background.summarise(job, &plans, &mut self.workers);
         let (hands, background) = (share_out(&plans, self.threads()), &self.background);
         let results = self.workers.par_iter_mut().zip(locals).zip(hands).flat_map_iter(|((worker, local), hand)| {
             worker.reset_group_gradients(job.network, background);
@@ -149,17 +194,17 @@ impl Engine {
     /// Adds the last group's gradient of each layer's edge vectors to plain [kind, dim] tables.
     pub fn add_edge_gradients(&self, network: &Network, by_layer: &mut [Vec<f32>]) {
         for worker in &self.workers {
-            let layers = worker.d_edge_vectors.iter().zip(by_layer.iter_mut());
-            layers.for_each(|(rows, plain)| network.shape.add_unpacked(rows, plain));
+            let layers = worker.d_shared.iter().zip(by_layer.iter_mut());
+            layers.for_each(|(gradients, plain)| network.shape.add_unpacked(&gradients.edge_vectors, plain));
         }
     }
 
     /// Adds the last group's gradient of the start vectors to a plain [kind, dim] table.
-    pub fn add_start_gradient(&mut self, Job { network, adjacency }: Job, plain: &mut [f32]) {
+    pub fn add_start_gradient(&mut self, Job { network, unbundled, .. }: Job, plain: &mut [f32]) {
         let (first, others) = self.workers.split_first_mut().expect("there is a thread");
         others.iter().for_each(|other| add_scaled(&mut first.d_starts, 1.0, &other.d_starts));
         let mut rows = vec![0.0; network.start_vectors.len()];
-        starts::backward(adjacency, network.shape.width(), &first.d_starts, &mut rows);
+        starts::backward(unbundled, network.shape.width(), &first.d_starts, &mut rows);
         network.shape.add_unpacked(&rows, plain);
     }
 
@@ -181,8 +226,10 @@ impl Engine {
         turn: impl FnOnce(&mut [f32], &mut [f32]),
         label: impl Fn(u32, InEdge, f32) -> Option<T> + Sync,
     ) -> Vec<Vec<T>> {
+        let job = Job { purpose: Purpose::Weighing, ..job.without_bundles() };
         let (source, depth) = (Some(request.source), job.network.depth());
         self.spread(job, request.candidates.iter().copied(), source, true);
+        self.background.summarise(job, &[], &mut self.workers);
         self.reset_gradients(job.network);
         let background = &self.background;
         self.workers.par_iter_mut().for_each(|worker| worker.reset_group_gradients(job.network, background));
@@ -214,4 +261,13 @@ fn plan(job: Job, request: &Request, in_background: bool) -> Plan {
     } else {
         Plan::cone(job.adjacency, depth, request.source.node, &request.candidates)
     }
+}
+
+/// Only training corrects statistics. That rounds differently, and a score must not depend on what is asked beside it.
+fn plan_to_go_back(job: Job, request: &Request, in_background: bool) -> Plan {
+    let mut plan = plan(job, request, in_background);
+    let senders = [std::slice::from_ref(&request.source.node)].into_iter().chain(plan.layers.iter().map(Vec::as_slice));
+    let layers = senders.zip(&plan.layers).enumerate();
+    plan.corrected = layers.map(|(layer, (senders, nodes))| is_worth_correcting(job, layer, senders, nodes)).collect();
+    plan
 }

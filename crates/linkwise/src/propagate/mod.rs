@@ -8,12 +8,15 @@
 //! Where a cone would hold millions of nodes, a [`pruned`] search picks the edges that the same layers run over.
 
 mod background;
+mod bundles;
 mod engine;
 mod network;
 mod node_set;
 mod plan;
 pub(crate) mod pruned;
+mod sheet;
 mod starts;
+mod summaries;
 mod threads;
 mod topology;
 mod worker;
@@ -21,6 +24,9 @@ mod worker;
 pub(crate) use engine::{Engine, Job, Request};
 pub(crate) use network::{LayerSpans, Network};
 pub(crate) use node_set::ones;
+pub(crate) use plan::NODE_COST;
+pub(crate) use sheet::EDGES_PER_KEPT_NODE;
+pub(crate) use summaries::LOWEST_SUMMARISED_DEGREE;
 pub(crate) use threads::for_each;
 pub(crate) use topology::Topology;
 pub(crate) use worker::Outcome;

@@ -30,7 +30,7 @@ impl NodeSet {
     }
 
     fn measured(adjacency: &Adjacency, words: Vec<u64>) -> Self {
-        Self { volume: ones(&words).map(|node| 1 + adjacency.degree(node)).sum(), words }
+        Self { volume: ones(&words).map(|node| 1 + adjacency.row(node).len()).sum(), words }
     }
 
     pub fn len(&self) -> usize {
@@ -42,7 +42,7 @@ impl NodeSet {
     }
 
     #[inline]
-    fn contains(&self, node: u32) -> bool {
+    pub fn contains(&self, node: u32) -> bool {
         self.words[node as usize / 64] >> (node % 64) & 1 == 1
     }
 

@@ -6,15 +6,24 @@ use rayon::prelude::*;
 use super::node_set::NodeSet;
 
 /// A node's matrix products take about as long as this many of its edges.
-pub(super) const NODE_COST: usize = 40;
+pub(crate) const NODE_COST: usize = 40;
 /// Reading a table that has all nodes in order saves one part in this many of each edge's time.
 const EDGES_PER_SPARED_EDGE: usize = 5;
+
+/// The time that updating a node takes, in edges.
+pub(super) fn node_cost(adjacency: &Adjacency, node: u32) -> usize {
+    NODE_COST + adjacency.work(node)
+}
 
 /// The nodes to update in each layer, from the first to the last.
 #[derive(Default)]
 pub(super) struct Plan {
     pub layers: Vec<Vec<u32>>,
     pub cost: usize,
+    /// The candidates that a cone does not reach. Their last states are the background's.
+    pub unreached: Vec<u32>,
+    /// For each layer, whether its statistics may be corrected from the background's. It may be empty.
+    pub corrected: Vec<bool>,
 }
 
 /// The nodes within 0, 1, 2, … hops of a centre.
@@ -46,24 +55,22 @@ impl Balls {
 }
 
 impl Plan {
-    fn new(sets: &[NodeSet], layers: Vec<Vec<u32>>) -> Self {
-        Self { cost: sets.iter().zip(&layers).map(|(set, nodes)| set.volume() + NODE_COST * nodes.len()).sum(), layers }
-    }
-
     fn listed(adjacency: &Adjacency, sets: &[NodeSet]) -> Self {
-        Self::new(sets, sets.iter().map(|set| set.list(adjacency)).collect())
+        let layers: Vec<_> = sets.iter().map(|set| set.list(adjacency)).collect();
+        let cost = layers.iter().flatten().map(|&node| node_cost(adjacency, node)).sum();
+        Self { layers, cost, ..Self::default() }
     }
 
     /// No node in any layer.
     pub fn empty(depth: usize) -> Self {
-        Self { layers: vec![vec![]; depth], cost: 0 }
+        Self { layers: vec![vec![]; depth], ..Self::default() }
     }
 
     /// Every node that the last states of `candidates` depend on.
     pub fn feeding(adjacency: &Adjacency, depth: usize, candidates: impl Iterator<Item = u32>) -> Self {
         let mut sets = Balls::new(adjacency, candidates).up_to(adjacency, depth - 1);
         sets.reverse();
-        Self::new(&sets, sets.par_iter().map(|set| set.list(adjacency)).collect())
+        Self { layers: sets.par_iter().map(|set| set.list(adjacency)).collect(), ..Self::default() }
     }
 
     /// At least every node that `source` can change.
@@ -95,6 +102,16 @@ impl Plan {
         for ball in far.by_radius[..far.radius()].iter().rev() {
             sets.push(sets[sets.len() - 1].grown(adjacency, ball));
         }
-        Self::listed(adjacency, &sets)
+        let unreached = candidates.iter().copied().filter(|&node| !sets[depth - 1].contains(node)).collect();
+        Self { unreached, ..Self::listed(adjacency, &sets) }
+    }
+
+    pub fn is_corrected(&self, layer: usize) -> bool {
+        self.corrected.get(layer) == Some(&true)
+    }
+
+    /// Leaves only these nodes in the last layer.
+    pub fn end_with(&mut self, adjacency: &Adjacency, nodes: impl Iterator<Item = u32>) {
+        *self.layers.last_mut().expect("there is a layer") = NodeSet::of(adjacency, nodes).list(adjacency);
     }
 }

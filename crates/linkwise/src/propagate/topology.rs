@@ -1,11 +1,16 @@
 //! A graph renumbered for propagation.
 
-use linkwise_kernels::{Adjacency, InEdge};
+use linkwise_kernels::{Adjacency, InEdge, Shape};
+
+use super::engine::Purpose;
+use super::{Job, Network};
 
 /// Incoming edges over nodes that are numbered by falling degree, so that a sorted list of nodes falls into runs that
 /// share their PNA weights. An *item* is a node under the caller's own number. Every edge must have a reverse.
 pub(crate) struct Topology {
     pub adjacency: Adjacency,
+    /// The same edges with the parallel ones in bundles, where that spares work.
+    bundled: Option<Adjacency>,
     node_of: Vec<u32>,
     item_of: Vec<u32>,
 }
@@ -30,9 +35,23 @@ impl Topology {
         item_of.iter().enumerate().for_each(|(node, &item)| node_of[item as usize] = node as u32);
         let adjacency = Adjacency::new(items, |node, edges| {
             distinct(item_of[node] as usize, &mut row);
+            let start = edges.len();
             edges.extend(row.iter().map(|edge| InEdge { source: node_of[edge.source as usize], ..*edge }));
+            // The senders of one kind are then read in the order in which they lie.
+            edges[start..].sort_unstable();
         });
-        Self { adjacency, node_of, item_of }
+        Self { adjacency, bundled: None, node_of, item_of }
+    }
+
+    /// Bundles the parallel edges, if layers of this shape gain by that.
+    pub fn bundled_for(self, shape: &Shape) -> Self {
+        Self { bundled: shape.reads_bundles().then(|| self.adjacency.bundled()).flatten(), ..self }
+    }
+
+    /// The network on the visible graph.
+    pub fn job<'a>(&'a self, network: &'a Network) -> Job<'a> {
+        let adjacency = self.bundled.as_ref().unwrap_or(&self.adjacency);
+        Job { network, adjacency, unbundled: &self.adjacency, purpose: Purpose::Scoring }
     }
 
     #[inline]
@@ -51,5 +70,6 @@ impl Topology {
             |(target, edge): (u32, InEdge)| (self.node(target), InEdge { source: self.node(edge.source), ..edge });
         let mut hidden: Vec<_> = edges.map(renumber).collect();
         self.adjacency.hide(&mut hidden);
+        self.bundled.iter_mut().for_each(|bundled| bundled.hide(&mut hidden));
     }
 }

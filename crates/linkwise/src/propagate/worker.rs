@@ -1,13 +1,15 @@
 //! One thread's part: the cones of its queries, laid over the shared background, and its share of every gradient.
 
 use linkwise_kernels::{
-    Floats, InputGradients, Inputs, LayerGradient, LayerScratch, Slot, Source, StateGradients, States, add_scaled,
+    Baseline, Changes, Corrections, Floats, InputGradients, Inputs, LayerGradient, LayerScratch, Slot, Source,
+    StateGradients, States, add_scaled, is_zero,
 };
 
 use super::Network;
-use super::background::{Background, Sheet};
+use super::background::Background;
 use super::engine::Job;
 use super::plan::Plan;
+use super::sheet::{Room, Sheet, keep_rows};
 use super::starts;
 
 /// One query over a background.
@@ -20,11 +22,46 @@ pub(super) struct Cone<'a> {
     pub source: Option<Source<'a>>,
 }
 
-impl Cone<'_> {
+impl<'a> Cone<'a> {
+    /// What a layer's statistics are corrected from, if any are.
+    fn baseline(&self, layer: usize) -> Option<Baseline<'a>> {
+        let summaries = self.plan.is_corrected(layer).then(|| &self.background.summaries[layer])?;
+        summaries.baseline(self.background.states(layer))
+    }
+
     /// Each layer's nodes, from layer zero.
     fn layers(&self) -> impl Iterator<Item = &[u32]> {
         let first = self.source.as_ref().map_or(&[][..], |source| std::slice::from_ref(&source.node));
         [first].into_iter().chain(self.plan.layers.iter().map(Vec::as_slice))
+    }
+}
+
+/// One thread's share of the gradients of what a layer reads for all the queries of a group.
+#[derive(Default)]
+pub(super) struct SharedGradients {
+    pub edge_vectors: Floats,
+    pub bundles: Floats,
+    pub summaries: Floats,
+}
+
+impl SharedGradients {
+    /// Joins them with the gradients of the layer's other inputs.
+    pub fn of_inputs<'a>(
+        &'a mut self,
+        states: [&'a mut [f32]; 2],
+        starts: &'a mut [f32],
+        source: &'a mut [f32],
+    ) -> InputGradients<'a> {
+        let Self { edge_vectors, bundles, summaries } = self;
+        InputGradients {
+            states: StateGradients(states),
+            edge_vectors,
+            bundles,
+            summaries,
+            starts,
+            source,
+            importances: None,
+        }
     }
 }
 
@@ -35,10 +72,13 @@ pub(super) struct Worker {
     slots: Vec<Vec<Slot>>,
     slots_version: u64,
     sheets: Vec<Sheet>,
+    /// For each layer from the first, what the current cone corrected.
+    changes: Vec<Changes>,
     d_cone: Vec<Floats>,
     pub d_background: Vec<Floats>,
     pub d_layers: Vec<LayerGradient>,
-    pub d_edge_vectors: Vec<Floats>,
+    /// For each layer, from the first.
+    pub d_shared: Vec<SharedGradients>,
     pub d_starts: Floats,
     pub d_source: Floats,
     pub features: Floats,
@@ -83,9 +123,8 @@ impl<'a> Outcome<'a> {
 
     /// What the layer after this one reads.
     fn inputs(&self, layer: usize) -> Inputs<'a> {
-        let Cone { job: Job { network, adjacency }, background, source, .. } = self.cone;
-        let (states, edge_vectors) = (self.states(layer), &*network.edge_vectors[layer]);
-        Inputs { adjacency, states, edge_vectors, starts: background.starts(), source }
+        let Cone { job, background, source, .. } = self.cone;
+        background.inputs(job, layer, self.states(layer), source)
     }
 
     /// The nodes whose features differ from the background's, unless the background holds this query's own states.
@@ -114,7 +153,12 @@ impl Worker {
     /// Makes the gradients that belong to one group zero.
     pub fn reset_group_gradients(&mut self, network: &Network, background: &Background) {
         reset_like(&mut self.d_background, background.sheets.iter().map(|sheet| &sheet.states));
-        reset_like(&mut self.d_edge_vectors, network.edge_vectors.iter());
+        self.d_shared.resize_with(network.depth(), SharedGradients::default);
+        for (layer, gradients) in self.d_shared.iter_mut().enumerate() {
+            gradients.edge_vectors.reset(network.edge_vectors[layer].len());
+            gradients.summaries.reset(background.summaries[layer].rows.len());
+            background.bundles[layer].reset_gradient(&mut gradients.bundles);
+        }
         self.d_starts.reset(background.starts().len());
     }
 
@@ -160,36 +204,48 @@ impl Worker {
             nodes.iter().enumerate().for_each(|(row, &node)| slots[node as usize] = Slot::cone(row));
         }
         self.sheets.resize_with(network.depth() + 1, Sheet::default);
+        self.changes.resize_with(network.depth(), Changes::default);
         let boundary = source.map_or(&[][..], |source| source.vector);
         self.sheets[0].states.reuse(boundary.len()).copy_from_slice(boundary);
         if let Some(source) = source {
             add_scaled(&mut self.sheets[0].states, 1.0, background.states(0).row(source.node, boundary.len()));
         }
-        for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate() {
+        for (index, ((layer, nodes), senders)) in network.layers.iter().zip(&plan.layers).zip(cone.layers()).enumerate()
+        {
             let place = sheet_of(network, index + 1, keep);
             let mut sheet = std::mem::take(&mut self.sheets[place]);
-            let inputs = Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep }.inputs(index);
-            let (rows, kept) = sheet.rooms(nodes.len(), network.shape.width(), keep);
-            layer.forward(&network.shape, &inputs, nodes, rows, kept, &mut self.scratch);
+            let mut inputs = Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep }.inputs(index);
+            let Room { states, mut kept, .. } = sheet.room(cone.job, index, nodes, keep);
+            if let (Some(baseline), Some(kept)) = (cone.baseline(index), &mut kept) {
+                self.changes[index].correct(&network.shape, &inputs, &baseline, senders, nodes, kept.pooled);
+                inputs.corrections = Some(Corrections { baseline, changes: &self.changes[index] });
+            }
+            layer.forward(&network.shape, &inputs, nodes, states, kept, &mut self.scratch);
             self.sheets[place] = sheet;
         }
+    }
+
+    /// Returns the nodes of a layer whose states have any gradient, and drops the others' rows from what goes back.
+    fn drop_idle_rows(&mut self, layer: usize, nodes: &[u32], width: usize) -> Vec<u32> {
+        let rows = self.d_cone[layer].chunks_exact(width).enumerate();
+        let live: Vec<usize> = rows.filter(|(_, row)| !is_zero(row)).map(|(index, _)| index).collect();
+        keep_rows(&mut self.d_cone[layer], nodes.len(), &live);
+        self.sheets[layer].keep_only(&live);
+        live.into_iter().map(|row| nodes[row]).collect()
     }
 
     fn backward(&mut self, cone: Cone) {
         let Cone { job: Job { network, .. }, plan, source, .. } = cone;
         let shape = &network.shape;
         for (index, (layer, nodes)) in network.layers.iter().zip(&plan.layers).enumerate().rev() {
-            let inputs = Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep: true }.inputs(index);
+            let nodes = &self.drop_idle_rows(index + 1, nodes, shape.width());
+            let mut inputs = Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep: true }.inputs(index);
+            inputs.corrections =
+                cone.baseline(index).map(|baseline| Corrections { baseline, changes: &self.changes[index] });
             let (before, after) = self.d_cone.split_at_mut(index + 1);
-            let mut d_inputs = InputGradients {
-                states: StateGradients([&mut self.d_background[index], &mut before[index]]),
-                edge_vectors: &mut self.d_edge_vectors[index],
-                starts: &mut self.d_starts,
-                source: &mut self.d_source,
-                importances: None,
-            };
-            let (kept, d_layer) =
-                (self.sheets[index + 1].kept(0..nodes.len(), shape.width()), &mut self.d_layers[index]);
+            let d_tables = [&mut *self.d_background[index], &mut before[index]];
+            let mut d_inputs = self.d_shared[index].of_inputs(d_tables, &mut self.d_starts, &mut self.d_source);
+            let (kept, d_layer) = (self.sheets[index + 1].kept(0..nodes.len()), &mut self.d_layers[index]);
             layer.backward(shape, &inputs, nodes, &mut after[0], kept, &mut d_inputs, d_layer, &mut self.scratch);
         }
         if let Some(source) = source {

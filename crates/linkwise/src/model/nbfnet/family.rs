@@ -63,11 +63,16 @@ impl Family for Nbfnet {
     }
 
     fn footprint(&self, graph: &Graph, work: Work) -> f64 {
-        let size = Size::of(graph);
+        let stack = footprint::Stack {
+            dim: self.dim,
+            layers: self.layers,
+            aggregate: self.aggregate,
+            has_starts: self.relation_start,
+            reads_bundles: self.message.reads_bundles(),
+        };
         match self.prune.on(graph) {
-            // Starts take as much as one more layer.
-            None => footprint::exact(size, self.dim, self.layers + usize::from(self.relation_start), work),
-            Some(budget) => footprint::pruned(size, self.dim, self.layers, budget, work),
+            None => stack.exact(graph, work),
+            Some(budget) => footprint::pruned(Size::of(graph), self.dim, self.layers, budget, work),
         }
     }
 

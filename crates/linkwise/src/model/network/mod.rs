@@ -20,6 +20,7 @@ use readout::Reader;
 pub(super) use readout::ReadoutSpans;
 use weights::Weights;
 
+use super::footprint::Size;
 use super::{Learner, Question, Scorer};
 use crate::memory;
 use crate::parameters::{Gradient, Parameters};
@@ -86,7 +87,7 @@ pub(super) struct PathNetwork {
 
 impl Shared {
     fn job(&self) -> Job<'_> {
-        Job { network: &self.weights.network, adjacency: &self.topology.adjacency }
+        self.topology.job(&self.weights.network)
     }
 
     fn is_undirected(&self) -> bool {
@@ -130,6 +131,7 @@ impl PathNetwork {
             );
             arriving.extend(conditioning.loop_row().map(|kind| InEdge { kind, source: entity as u32 }));
         });
+        let topology = topology.bundled_for(&network.shape);
         Self {
             shared: Shared { weights: Weights::new(network, readout, conditioning), topology, bias: None },
             graph: graph.clone(),
@@ -146,9 +148,16 @@ impl PathNetwork {
 
     /// Each thread needs states for the whole graph, so only as many take part as memory allows.
     fn with_threads(self, goes_back: bool) -> Self {
-        let (entities, network) = (self.graph.entities().len(), &self.shared.weights.network);
-        let sheets = network.depth() + usize::from(self.shared.weights.conditioning.has_starts());
-        let bytes = |threads| footprint::propagation(entities, network.shape.dim(), sheets, threads, goes_back);
+        let Weights { network, conditioning, .. } = &self.shared.weights;
+        let stack = footprint::Stack {
+            dim: network.shape.dim(),
+            layers: network.depth(),
+            aggregate: network.shape.aggregate(),
+            has_starts: conditioning.has_starts(),
+            reads_bundles: network.shape.reads_bundles(),
+        };
+        let bundles = self.shared.job().adjacency.bundles();
+        let bytes = |threads| stack.propagation(Size::of(&self.graph), bundles, threads, goes_back);
         let threads = memory::block_size(rayon::current_num_threads(), 1, bytes);
         Self { engine: Engine::new(threads), readers: (0..threads).map(|_| Reader::default()).collect(), ..self }
     }

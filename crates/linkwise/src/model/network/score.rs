@@ -53,24 +53,9 @@ impl Shared {
     }
 }
 
-impl Scorer for PathNetwork {
-    /// An undirected network is ranked from the source's end alone.
-    fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
-        let all: Vec<u32> = (0..self.graph.entities().len() as u32).collect();
-        for members in self.shared.weights.groups(queries.iter().map(|query| query.kind)) {
-            self.visit_group(queries[members[0]].kind);
-            let (shared, parameters) = (&self.shared, &self.parameters);
-            let sources: Vec<_> = members.iter().map(|&member| shared.source(queries[member])).collect();
-            self.engine.reach(shared.job(), &sources, &mut self.readers, |reader, task, outcome, features| {
-                shared.read_all(reader, queries[members[task]], &all, outcome, features);
-                shared.add_bias(parameters, (0..).map(EntityId), &mut reader.scores);
-                visit(members[task], &reader.scores);
-            });
-        }
-        Ok(())
-    }
-
-    fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
+impl PathNetwork {
+    /// Each question's scores. The group of the last is left loaded.
+    pub(super) fn score_questions(&mut self, questions: &[Question]) -> Vec<Vec<f32>> {
         let mut scores = vec![Vec::new(); questions.len()];
         for members in self.shared.weights.groups(questions.iter().map(|question| question.query.kind)) {
             self.visit_group(questions[members[0]].query.kind);
@@ -96,7 +81,29 @@ impl Scorer for PathNetwork {
         for (question, row) in questions.iter().zip(&mut scores) {
             self.shared.add_bias(&self.parameters, question.candidates.iter().copied(), row);
         }
-        Ok(scores)
+        scores
+    }
+}
+
+impl Scorer for PathNetwork {
+    /// An undirected network is ranked from the source's end alone.
+    fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
+        let all: Vec<u32> = (0..self.graph.entities().len() as u32).collect();
+        for members in self.shared.weights.groups(queries.iter().map(|query| query.kind)) {
+            self.visit_group(queries[members[0]].kind);
+            let (shared, parameters) = (&self.shared, &self.parameters);
+            let sources: Vec<_> = members.iter().map(|&member| shared.source(queries[member])).collect();
+            self.engine.reach(shared.job(), &sources, &mut self.readers, |reader, task, outcome, features| {
+                shared.read_all(reader, queries[members[task]], &all, outcome, features);
+                shared.add_bias(parameters, (0..).map(EntityId), &mut reader.scores);
+                visit(members[task], &reader.scores);
+            });
+        }
+        Ok(())
+    }
+
+    fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
+        Ok(self.score_questions(questions))
     }
 
     fn tracer(&mut self) -> Option<&mut dyn Tracer> {

@@ -31,18 +31,19 @@ impl Tracer for PathNetwork {
     }
 
     fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
-        self.visit_group(query.kind);
+        // Weighing goes through the edges one by one, and so may round the score differently.
+        let score = self.score_questions(&[Question { query, candidates: vec![answer] }])[0][0];
         let (kinds, shared, reader) = (self.kinds_by_row(), &self.shared, &mut self.readers[0]);
         let requests = shared.requests(&[&Question { query, candidates: vec![answer] }], shared.is_undirected());
         let both_ends = shared.is_undirected().then(|| Self::pair_features(shared, &mut self.engine, &requests, 1));
         shared.weights.head.reset_gradient(reader);
-        let (shape, vector, mut score) = (&shared.weights.network.shape, requests[0].source.vector, 0.0);
+        let shape = &shared.weights.network.shape;
+        let vector = requests[0].source.vector;
         let turn = |features: &mut [f32], d_query: &mut [f32]| {
             let share = both_ends.map_or(1.0, |mean| {
                 features.copy_from_slice(&mean[0]);
                 0.5
             });
-            score = shared.weights.head.forward(shape, reader, vector, features)[0];
             shared.weights.head.backward(shape, reader, vector, features, &[share], d_query);
         };
         let (graph, is_undirected) = (&self.graph, shared.is_undirected());
@@ -53,8 +54,6 @@ impl Tracer for PathNetwork {
                 |kind: &Kind| !is_undirected || graph.contains(Query { source: from, kind: *kind }.triple(to));
             [kind, kind.inverse()].into_iter().find(is_stored).map(|kind| WeighedEdge { from, kind, to, importance })
         };
-        let layers = self.engine.weigh(shared.job(), &requests[0], turn, name);
-        shared.add_bias(&self.parameters, [answer].into_iter(), std::slice::from_mut(&mut score));
-        (score, layers)
+        (score, self.engine.weigh(shared.job(), &requests[0], turn, name))
     }
 }

@@ -8,7 +8,7 @@ use super::Ultra;
 use super::relation_graph::{TYPES, relation_edges};
 use crate::Result;
 use crate::error::check_range;
-use crate::model::footprint::{Size, Work, narrower, shallower};
+use crate::model::footprint::{Work, narrower, shallower};
 use crate::model::gpu::Kinds;
 use crate::model::nbfnet::pruned_instead;
 use crate::model::network::footprint;
@@ -54,7 +54,14 @@ impl Family for Ultra {
     }
 
     fn footprint(&self, graph: &Graph, work: Work) -> f64 {
-        footprint::exact(Size::of(graph), self.dim, self.layers, work)
+        let stack = footprint::Stack {
+            dim: self.dim,
+            layers: self.layers,
+            aggregate: Aggregate::Sum,
+            has_starts: false,
+            reads_bundles: true,
+        };
+        stack.exact(graph, work)
     }
 
     fn scorer(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Scorer>> {

@@ -8,7 +8,7 @@ use super::relation_graph::{RelationGraph, TYPES};
 use crate::affine::Affine;
 use crate::model::network::{Conditioning, Vectors};
 use crate::parameters::{Gradient, Layout, Parameters, Span};
-use crate::propagate::{Engine, Job, Network, Request};
+use crate::propagate::{Engine, Network, Request};
 
 /// From a kind's state to its edge vector in one layer of the entity network: affine, ReLU, affine.
 pub(super) struct Projection([Affine; 2]);
@@ -102,8 +102,8 @@ impl Conditioning for RelationVectors {
     }
 
     fn forward(&mut self, parameters: &Parameters, kind: Kind) -> Vectors {
-        let (job, shape) =
-            (Job { network: &self.network, adjacency: &self.relations.topology.adjacency }, &self.network.shape);
+        let job = self.relations.topology.job(&self.network);
+        let shape = &self.network.shape;
         let unpack = |_: &mut (), _, rows: &[f32]| {
             let mut states = vec![0.0; job.adjacency.nodes() * shape.dim()];
             shape.add_unpacked(rows, &mut states);
@@ -117,8 +117,8 @@ impl Conditioning for RelationVectors {
     }
 
     fn backward(&mut self, parameters: &Parameters, kind: Kind, d_vectors: Vectors, gradient: &mut Gradient) {
-        let (job, shape) =
-            (Job { network: &self.network, adjacency: &self.relations.topology.adjacency }, &self.network.shape);
+        let job = self.relations.topology.job(&self.network);
+        let shape = &self.network.shape;
         let (mut d_states, mut d_rows) = (d_vectors.queries, Floats::default());
         for ((projection, hidden), d_edges) in self.projections.iter().zip(&self.hidden).zip(&d_vectors.edges) {
             projection.backward(parameters, [&self.states, hidden], d_edges, &mut d_states, gradient);

@@ -1,7 +1,7 @@
 //! A search's backward pass. It visits only the states that the scores in question depend on.
 
 use linkwise_graph::EntityId;
-use linkwise_kernels::{Floats, InputGradients, LayerGradient, Normalised, StateGradients, add_scaled, dot};
+use linkwise_kernels::{Floats, InputGradients, Kept, LayerGradient, Normalised, StateGradients, add_scaled, dot};
 
 use super::search::{BOUNDARY, Step};
 use super::{Judge, Search, priority};
@@ -116,19 +116,19 @@ impl SearchGradient {
             let live: Vec<u32> = (0..step.receivers.len() as u32).filter(|it| rows.is_live[new_row(it)]).collect();
             let live_rows: Vec<usize> = live.iter().map(new_row).collect();
             rows.complete(&search.states, &live_rows, judge, &mut d_query);
-            let kept = Normalised {
+            let normalised = Normalised {
                 rows: &*gather(&search.normalised, width, &live_rows, &mut self.normalised),
                 factors: &*gather(&search.factors, 1, &live_rows, &mut self.factors),
             };
+            let kept = Kept { normalised, pooled: &[][..] };
             let (earlier, mut values) = (..step.first_row * width, Vec::new());
             let inputs =
                 step.inputs(&network.edge_vectors[index], (&search.states[earlier], &search.scores), &mut search.sent);
+            let d_states = StateGradients([&mut rows.d_states[earlier], self.d_sent.reset(step.senders.len() * width)]);
             let mut d_inputs = InputGradients {
-                states: StateGradients([&mut rows.d_states[earlier], self.d_sent.reset(step.senders.len() * width)]),
-                edge_vectors: &mut self.d_edge_vectors[index],
-                starts: &mut [],
                 source: &mut d_query,
                 importances: importances.is_some().then_some(&mut values),
+                ..InputGradients::plain(d_states, &mut self.d_edge_vectors[index])
             };
             let (d_new, d_layer) = (&mut rows.gathered, &mut self.d_layers[index]);
             layer.backward(&network.shape, &inputs, &live, d_new, kept, &mut d_inputs, d_layer, &mut search.scratch);

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use linkwise_graph::{EntityId, Kind};
-use linkwise_kernels::{Adjacency, Floats, InEdge, Inputs, LayerScratch, Normalised, Slot, Source, States};
+use linkwise_kernels::{Adjacency, Floats, InEdge, Inputs, Kept, LayerScratch, Normalised, Slot, Source, States};
 
 use super::choose::{Budget, Offer, best_edges, keep_best, ordered};
 use super::{Judge, Visible, priority};
@@ -78,7 +78,7 @@ impl Step {
         }
         let source = self.source.map(|node| Source { node, vector: state(BOUNDARY) });
         let states = States { slots: &self.slots, tables: [earlier, sent] };
-        Inputs { adjacency: &self.adjacency, states, edge_vectors, starts: &[], source }
+        Inputs { source, ..Inputs::plain(&self.adjacency, states, edge_vectors) }
     }
 }
 
@@ -117,9 +117,12 @@ impl Search {
             let rows = step.first_row..step.first_row + step.receivers.len();
             let (earlier, new) = self.states[..rows.end * width].split_at_mut(rows.start * width);
             let inputs = step.inputs(&network.edge_vectors[index], (earlier, &self.scores), &mut self.sent);
-            let kept = keep.then(|| Normalised {
-                rows: &mut self.normalised[rows.start * width..rows.end * width],
-                factors: &mut self.factors[rows.clone()],
+            let kept = keep.then(|| Kept {
+                normalised: Normalised {
+                    rows: &mut self.normalised[rows.start * width..rows.end * width],
+                    factors: &mut self.factors[rows.clone()],
+                },
+                pooled: &mut [][..],
             });
             let receivers: Vec<u32> = (0..rows.len() as u32).collect();
             layer.forward(&network.shape, &inputs, &receivers, new, kept, &mut self.scratch);

@@ -36,13 +36,7 @@ pub(super) struct CompGcn {
 }
 
 fn directions<'a>(input: LayerInput<'a>, edge_vectors: &'a [f32]) -> [Inputs<'a>; 2] {
-    input.directions.each_ref().map(|adjacency| Inputs {
-        adjacency,
-        states: input.states,
-        edge_vectors,
-        starts: &[],
-        source: None,
-    })
+    input.directions.each_ref().map(|adjacency| Inputs::plain(adjacency, input.states, edge_vectors))
 }
 
 /// How many nodes each worker takes. A fixed division keeps sums in a fixed order.
@@ -94,13 +88,8 @@ impl GraphLayer for CompGcn {
         let (directions, share) = (directions(input, &self.edges), share(nodes));
         let shares = nodes.par_chunks(share).zip(d_states.par_chunks(share * shape.width()));
         self.workers.par_iter_mut().zip(shares).for_each(|(worker, (nodes, d_states))| {
-            let mut d_inputs = InputGradients {
-                states: StateGradients([worker.d_states.reset(d_input.len()), &mut []]),
-                edge_vectors: worker.d_edges.reset(self.edges.len()),
-                starts: &mut [],
-                source: &mut [],
-                importances: None,
-            };
+            let d_tables = StateGradients([worker.d_states.reset(d_input.len()), &mut []]);
+            let mut d_inputs = InputGradients::plain(d_tables, worker.d_edges.reset(self.edges.len()));
             let kept = Normalised { rows: &*worker.rows, factors: &*worker.factors };
             self.kernel.backward(shape, &directions, nodes, d_states, kept, &mut d_inputs, &mut worker.scratch);
         });

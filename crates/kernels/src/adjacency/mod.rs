@@ -1,5 +1,12 @@
 //! The edges that arrive at each node, with some of them hidden for a while.
 
+mod bundles;
+
+use bundles::Bundles;
+pub use bundles::{BundleCounts, ParallelEdges, SMALLEST_BUNDLE};
+
+use crate::scalers::highest_common_degree;
+
 /// An edge, seen from the node that it arrives at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct InEdge {
@@ -13,7 +20,7 @@ pub struct InEdge {
 struct Span {
     start: usize,
     len: u32,
-    /// The listed edges, and those that send nothing but still count in means and scalers.
+    /// The edges that count in means and scalers. A row may list only some, or several as one bundle.
     degree: u32,
 }
 
@@ -28,6 +35,8 @@ pub struct Adjacency {
     whole_log_sum: f64,
     replaced: Vec<(u32, Span)>,
     mean_log_count: f32,
+    highest_common_degree: usize,
+    bundles: Bundles,
 }
 
 impl Span {
@@ -38,11 +47,6 @@ impl Span {
 
 fn log_count(span: Span) -> f64 {
     f64::from(span.degree).ln_1p()
-}
-
-/// One more than the highest kind, and than the highest source.
-fn bounds(edges: &[InEdge]) -> (usize, usize) {
-    edges.iter().fold((0, 0), |most, edge| (most.0.max(edge.kind as usize + 1), most.1.max(edge.source as usize + 1)))
 }
 
 impl Adjacency {
@@ -56,12 +60,25 @@ impl Adjacency {
                 Span::whole(start, edges.len())
             })
             .collect();
-        let (whole_edges, whole_log_sum) = (edges.len(), spans.iter().copied().map(log_count).sum());
-        let (kinds, sources) = bounds(&edges);
-        let mut adjacency =
-            Self { spans, edges, whole_edges, kinds, sources, whole_log_sum, replaced: vec![], mean_log_count: 0.0 };
-        adjacency.hide(&mut []);
-        adjacency
+        let log_sum = spans.iter().copied().map(log_count).sum();
+        let common_degree = highest_common_degree(spans.iter().map(|span| span.degree));
+        let mean_log_count = (log_sum / nodes as f64) as f32;
+        Self { whole_log_sum: log_sum, highest_common_degree: common_degree, ..Self::of(spans, edges, mean_log_count) }
+    }
+
+    fn of(spans: Vec<Span>, edges: Vec<InEdge>, mean_log_count: f32) -> Self {
+        Self {
+            whole_edges: edges.len(),
+            kinds: edges.iter().map(|edge| edge.kind as usize + 1).max().unwrap_or(0),
+            sources: edges.iter().map(|edge| edge.source as usize + 1).max().unwrap_or(0),
+            whole_log_sum: f64::from(mean_log_count) * spans.len() as f64,
+            replaced: Vec::new(),
+            mean_log_count,
+            highest_common_degree: usize::MAX,
+            bundles: Bundles::default(),
+            spans,
+            edges,
+        }
     }
 
     /// Some of the (target, edge) pairs of a larger graph, in which the targets have these degrees and the logarithm
@@ -78,31 +95,51 @@ impl Adjacency {
             spans[node as usize].start -= 1;
             edges[spans[node as usize].start] = edge;
         }
-        let (whole_edges, (kinds, sources)) = (edges.len(), bounds(&edges));
-        let whole_log_sum = f64::from(mean_log_count) * spans.len() as f64;
-        Self { spans, edges, whole_edges, kinds, sources, whole_log_sum, replaced: vec![], mean_log_count }
+        Self::of(spans, edges, mean_log_count)
     }
 
     /// Hides exactly these (target, edge) pairs, and shows again whatever was hidden before.
     pub fn hide(&mut self, hidden: &mut [(u32, InEdge)]) {
         self.replaced.drain(..).for_each(|(node, span)| self.spans[node as usize] = span);
         self.edges.truncate(self.whole_edges);
+        self.bundles.show_all();
         let mut log_sum = self.whole_log_sum;
         hidden.sort_unstable();
         for row in hidden.chunk_by(|a, b| a.0 == b.0) {
-            let (node, start) = (row[0].0, self.edges.len());
+            let node = row[0].0;
             let whole = self.spans[node as usize];
-            for at in whole.start..whole.start + whole.len as usize {
-                if row.binary_search(&(node, self.edges[at])).is_err() {
-                    self.edges.push(self.edges[at]);
-                }
-            }
-            let visible = Span::whole(start, self.edges.len());
+            let visible = self.copy_visible(whole, row);
             log_sum += log_count(visible) - log_count(whole);
             self.spans[node as usize] = visible;
             self.replaced.push((node, whole));
         }
         self.mean_log_count = (log_sum / self.spans.len() as f64) as f32;
+    }
+
+    /// Appends a row without its `hidden` edges, which are sorted.
+    fn copy_visible(&mut self, whole: Span, hidden: &[(u32, InEdge)]) -> Span {
+        let start = self.edges.len();
+        let is_hidden = |edge: InEdge| hidden.binary_search_by_key(&edge, |entry| entry.1).is_ok();
+        // A bit for each sender that may have a hidden edge spares most edges the search.
+        let bit = |source: u32| 1u64 << (source % 64);
+        let suspects = hidden.iter().fold(0, |bits, (_, edge)| bits | bit(edge.source));
+        let mut degree = whole.degree;
+        for at in whole.start..whole.start + whole.len as usize {
+            let entry = self.edges[at];
+            let (before, after) = if suspects & bit(entry.source) == 0 {
+                (1, 1)
+            } else if (entry.kind as usize) < self.kinds {
+                (1, usize::from(!is_hidden(entry)))
+            } else {
+                let bundle = self.bundle_number(entry);
+                (self.bundle_kinds(bundle).len(), self.bundles.hide(bundle, |kind| is_hidden(InEdge { kind, ..entry })))
+            };
+            degree -= (before - after) as u32;
+            if after > 0 {
+                self.edges.push(entry);
+            }
+        }
+        Span { start, len: (self.edges.len() - start) as u32, degree }
     }
 
     /// The number of nodes.
@@ -111,13 +148,13 @@ impl Adjacency {
         self.spans.len()
     }
 
-    /// The number of edges, hidden ones included.
+    /// The entries of all rows, hidden ones included.
     #[inline]
     pub fn whole_edges(&self) -> usize {
         self.whole_edges
     }
 
-    /// One more than the highest kind of any edge.
+    /// One more than the highest kind of any edge, in a bundle or not.
     pub(crate) fn kinds(&self) -> usize {
         self.kinds
     }
@@ -127,22 +164,22 @@ impl Adjacency {
         self.sources
     }
 
-    /// The visible edges that arrive at a node.
+    /// The visible edges that arrive at a node, and then its [bundles](Self::bundled).
     #[inline(always)]
     pub fn row(&self, node: u32) -> &[InEdge] {
         let span = self.spans[node as usize];
         &self.edges[span.start..span.start + span.len as usize]
     }
 
-    /// The length of a node's [row](Self::row).
+    /// A node's row, and whatever rows lie after it.
     #[inline(always)]
-    pub fn degree(&self, node: u32) -> usize {
-        self.spans[node as usize].len as usize
+    pub(crate) fn onward(&self, node: u32) -> &[InEdge] {
+        &self.edges[self.spans[node as usize].start..]
     }
 
     /// The degree that means and scalers go by. In a [part](Self::part), it is that in the larger graph.
     #[inline(always)]
-    pub(crate) fn full_degree(&self, node: u32) -> usize {
+    pub fn degree(&self, node: u32) -> usize {
         self.spans[node as usize].degree as usize
     }
 
@@ -150,6 +187,11 @@ impl Adjacency {
     #[inline]
     pub fn is_patched(&self, node: u32) -> bool {
         self.spans[node as usize].start >= self.whole_edges
+    }
+
+    /// Whether so many nodes have about this degree that they gain from sharing their weights.
+    pub(crate) fn is_common(&self, degree: usize) -> bool {
+        degree <= self.highest_common_degree
     }
 
     /// PNA's amplifying and attenuating factors for a visible degree.
