@@ -21,6 +21,7 @@ pub(crate) enum Purpose {
     Labelled = 49,
     Bundles = 64,
     DroppedEdges = 65,
+    BackwardNegatives = 66,
 }
 
 /// An independent generator for each seed, purpose and position.

@@ -1,9 +1,12 @@
 //! What a training step gives a learner, and the loss of its scores.
 
-use linkwise_graph::{EntityId, Triple};
+use linkwise_graph::{EntityId, Query, Triple};
 use linkwise_kernels::{Loss, add_scaled};
+use rand::RngExt;
 
 use super::Question;
+use super::thinning::thin;
+use crate::random::{Purpose, stream};
 use crate::recipe::Shaping;
 
 /// One optimiser step's questions, or one worker's share of them.
@@ -19,13 +22,15 @@ pub struct Batch {
     pub one_ended: bool,
     /// The loss.
     pub loss: Loss,
+    /// How many of a question's negatives keep a gradient, if not all. Models with a vector per entity ignore it.
+    pub backward_negatives: Option<usize>,
     /// Each answer's part in the step's loss.
     pub weight: f32,
     /// Further negatives for every question. Only models with a vector per entity take them.
     pub shared: Shared,
     /// What such a model does to its scores and vectors in training.
     pub shaping: Shaping,
-    /// What decides the masks of dropout. All shares of a step have the same.
+    /// What decides the masks of dropout, and which negatives keep a gradient. All shares of a step have the same.
     pub seed: u32,
 }
 
@@ -52,7 +57,15 @@ impl Batch {
             add_scaled(&mut d_scores[answers..], 1.0, &d_row[1..]);
             loss
         };
-        (0..answers).map(answer_loss).sum()
+        let loss = (0..answers).map(answer_loss).sum();
+        if let Some(count) = self.backward_negatives {
+            // The draw goes by the query, and so is the same in whichever share of the step it is.
+            let Query { source, kind } = self.questions[question].query;
+            let mut random =
+                stream(self.seed.into(), Purpose::BackwardNegatives, [source.0.into(), kind.index() as u64]);
+            thin(&mut d_scores[answers..], count, random.random());
+        }
+        loss
     }
 }
 

@@ -24,6 +24,7 @@ pub mod simple;
 mod sketch;
 pub(crate) mod stored;
 pub mod table;
+mod thinning;
 #[cfg(test)]
 mod toy;
 pub mod ultra;

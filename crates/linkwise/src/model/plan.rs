@@ -4,7 +4,7 @@ use linkwise_graph::{Dataset, Graph};
 
 use super::{Architecture, Choices, Model, ModelKind, Settings};
 use crate::Result;
-use crate::recipe::{HideRule, Limits, LossKind, Optimizer, Recipe, Sampling, Shaping, Stepping};
+use crate::recipe::{HideRule, Limits, LossKind, Optimizer, Pool, Recipe, Sampling, Shaping, Stepping};
 
 /// The most triples that a validation ranks, unless a model has reason to take fewer.
 pub(super) const VALIDATION_TRIPLES: usize = 1000;
@@ -102,6 +102,7 @@ impl Choices {
             shaping: Shaping::default(),
             negatives: None,
             sampling: Sampling::Uniform,
+            backward_negatives: Pool::All,
             shared_negatives: None,
             filtered: false,
             answers: 1,

@@ -112,6 +112,9 @@ settings! {
         /// Whether NBFNet's negatives are drawn evenly, or more often among near entities and usual answers
         #[arg(long, value_parser = choice::<Sampling>(), help_heading = "Recipe")]
         sampling: Sampling,
+        /// How many of a query's negatives NBFNet's gradient goes back from; those that matter more are likelier
+        #[arg(long, value_name = "N|all", help_heading = "Recipe")]
+        backward_negatives: Pool,
         /// The most answers to one query that share a propagation of NBFNet's
         #[arg(long, value_name = "N", help_heading = "Recipe")]
         answers: usize,

@@ -51,6 +51,8 @@ pub(crate) struct Recipe {
     /// Those that each triple draws for itself.
     pub negatives: Option<usize>,
     pub sampling: Sampling,
+    /// Those of a question's own that the gradient goes back from.
+    pub backward_negatives: Pool,
     pub shared_negatives: Option<Pool>,
     pub filtered: bool,
     /// The most answers that share a question.
@@ -123,6 +125,7 @@ impl Recipe {
     pub fn check(&self) -> Result<()> {
         check_range("temperature", self.temperature, 1e-6..=1e6)?;
         check_range("negatives", self.negatives.unwrap_or(1), 1..=1 << 24)?;
+        check_range("backward-negatives", self.backward_negatives.drawn().unwrap_or(1), 1..=1 << 24)?;
         check_range("smoothing", self.smoothing, 0.0..=0.99)?;
         check_range("scale", self.shaping.scale, 1e-3..=1e3)?;
         check_range("margin", self.shaping.margin, -1e3..=1e3)?;

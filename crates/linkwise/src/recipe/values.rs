@@ -78,14 +78,24 @@ pub enum Optimizer {
     Muon,
 }
 
-/// The negatives that all the triples of a step are compared with.
+/// How many negatives are drawn: of the entities for a step to share, or of a query's own to go back from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub enum Pool {
-    /// This many entities, drawn anew for each step, or all if there are no more.
+    /// This many, drawn anew for each step, or all if there are no more.
     Drawn(usize),
-    /// Every entity.
+    /// Every one.
     All,
+}
+
+impl Pool {
+    /// The number that are drawn, unless it is all of them.
+    pub(crate) fn drawn(self) -> Option<usize> {
+        match self {
+            Self::Drawn(count) => Some(count),
+            Self::All => None,
+        }
+    }
 }
 
 impl FromStr for Pool {

@@ -198,6 +198,11 @@ impl Dense {
         features
     }
 
+    /// An entity's place among the biases, if it has one.
+    pub fn bias_place(&self, entity: EntityId) -> Option<usize> {
+        self.linked.iter().position(|&node| node == entity.0 as usize)
+    }
+
     pub fn scores(&self, query: Query, candidates: &[EntityId]) -> Vec<f64> {
         self.scores_with(query, candidates, self.shape.undirected)
     }
@@ -214,7 +219,7 @@ impl Dense {
                 let back = &self.propagate(Query { source: candidate, ..query })[query.source.0 as usize];
                 features.iter_mut().zip(back).for_each(|(own, back)| *own = (*own + back) / 2.0);
             }
-            let place = self.linked.iter().position(|&node| node == candidate.0 as usize);
+            let place = self.bias_place(candidate);
             let bias = self.weights.0.get("entities.bias").zip(place).map_or(0.0, |(biases, place)| biases[place]);
             bias + self.weights.mlp("mlp", &[&features, self.query_vector(query.kind)].concat())[0]
         };

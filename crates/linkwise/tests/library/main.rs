@@ -3,6 +3,7 @@
 mod best_simple;
 mod classification;
 mod dense;
+mod dense_graphs;
 mod downloads;
 mod evaluation;
 mod exactness;

@@ -53,6 +53,7 @@ fn every_option_learns_a_planted_rule() {
     let options = [
         json!({ "optimizer": "adam", "sampling": "uniform" }),
         json!({ "optimizer": "muon", "sampling": "stratified", "answers": 8 }),
+        json!({ "backward-negatives": 4 }),
         json!({ "edge-dropout": 0.1 }),
         json!({ "relation-start": true }),
         json!({ "entity-bias": true, "learning-rate": 5e-3 }),

@@ -14,6 +14,7 @@ mod defaults;
 mod family;
 mod gpu;
 mod vectors;
+mod work;
 
 use linkwise_graph::Graph;
 use linkwise_graph::message::{Setting, message, setting};

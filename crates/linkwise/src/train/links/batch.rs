@@ -120,6 +120,7 @@ impl Links {
             hidden,
             one_ended: !recipe.both_ends,
             loss: recipe.loss(),
+            backward_negatives: recipe.backward_negatives.drawn(),
             weight: (triples as f32).recip(),
             shared: shared.unwrap_or_default(),
             shaping: recipe.shaping,

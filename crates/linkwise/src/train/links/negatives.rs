@@ -20,7 +20,7 @@ impl Task {
         match &self.strata {
             _ if count == 0 => {}
             Some(strata) => {
-                return strata.draw(&self.graph, (*query, self.stated.find(*query)), count, random, candidates);
+                return strata.draw((*query, self.stated.find(*query)), count, random, candidates);
             }
             None => self.draw_negatives(*query, count, random, candidates),
         }

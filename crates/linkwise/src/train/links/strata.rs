@@ -9,7 +9,7 @@ use rand::Rng;
 use rand::seq::SliceRandom;
 
 use crate::known::Answers;
-use crate::nearby::{FAR, distances};
+use crate::nearby::{FAR, Neighbours};
 
 /// Once this share of the entities is near, being a hop further says little.
 const MOST_NEAR: f64 = 0.25;
@@ -18,8 +18,11 @@ const USUAL: usize = 4;
 /// One for each distance and level. The levels are never an answer, sometimes, and usually.
 const STRATA: usize = 3 * (FAR as usize + 1);
 
-/// For each kind of query, the entities that answer one, each with its level.
-pub(super) struct Strata(Vec<Vec<(EntityId, u8)>>);
+pub(super) struct Strata {
+    neighbours: Neighbours,
+    /// For each kind of query, the entities that answer one, each with its level.
+    by_kind: Vec<Vec<(EntityId, u8)>>,
+}
 
 impl Strata {
     pub fn new(graph: &Graph) -> Self {
@@ -29,20 +32,19 @@ impl Strata {
                 by_kind[run[0].kind.inverse().index()].push((entity, 1 + u8::from(run.len() >= USUAL)));
             }
         }
-        Self(by_kind)
+        Self { neighbours: Neighbours::of(graph), by_kind }
     }
 
     /// Appends `count` entities that are not `stated`, or all if there are no more, and returns their lifts.
     pub fn draw(
         &self,
-        graph: &Graph,
         (query, stated): (Query, Answers),
         count: usize,
         random: &mut impl Rng,
         drawn: &mut Vec<EntityId>,
     ) -> Vec<f32> {
-        let mut marks = distances(graph, query.source, MOST_NEAR);
-        self.0[query.kind.index()].iter().for_each(|&(entity, level)| marks[entity.index()] += level * (FAR + 1));
+        let mut marks = self.neighbours.distances(query.source, MOST_NEAR);
+        self.by_kind[query.kind.index()].iter().for_each(|&(entity, level)| marks[entity.index()] += level * (FAR + 1));
         let mut strata = vec![Vec::new(); STRATA];
         // With fewer negatives than strata, some would have none to stand for them.
         let (last, is_stated) = (count.min(STRATA) - 1, stated.sieve(marks.len(), marks.len()));
