@@ -37,8 +37,9 @@ class Row:
         return f"{self.model}-{self.data}{self.suffix}"
 
 
-NBFNET_FB15K237 = Row("nbfnet", "fb15k237", "--preset fb15k237 --skip-isolated=false --max-time 20m", threads=2)
-GOING_ON = "--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair --skip-isolated=false"
+EVERY_GRADIENT = "--skip-isolated=false --backward-negatives all"
+NBFNET_FB15K237 = Row("nbfnet", "fb15k237", f"--preset fb15k237 {EVERY_GRADIENT} --max-time 20m", threads=2)
+GOING_ON = f"--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair {EVERY_GRADIENT}"
 ROWS = [
     Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
