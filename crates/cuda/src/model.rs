@@ -170,17 +170,17 @@ impl Model {
         (queries, pairs)
     }
 
-    /// The scores of all the asks' candidates. With a `judge`, it also adds to the pass's gradient.
-    pub fn score(&self, pass: &mut Pass, asks: &[Ask], judge: Option<Judge>) -> Option<Vec<f32>> {
+    /// The scores of all the asks' candidates. With a `loss_of`, it also adds to the pass's gradient.
+    pub fn score(&self, pass: &mut Pass, asks: &[Ask], loss_of: Option<Judge>) -> Option<Vec<f32>> {
         let (queries, pairs) = self.pairs(pass, asks);
         let ends: Vec<_> = pairs.ends.iter().map(|end| end.rows).collect();
         let wanted = Needed::only(pass, &self.stack.topology, queries.len(), &ends);
-        let forward = self.forward(pass, &queries, &pairs, wanted, judge.is_some());
+        let forward = self.forward(pass, &queries, &pairs, wanted, loss_of.is_some());
         let padded = pass.download(forward.scores.outputs.values);
         let scores: Option<Vec<f32>> = padded.map(|padded| padded.into_iter().step_by(SCORE_WIDTH).collect());
-        if let Some(judge) = judge {
+        if let Some(loss_of) = loss_of {
             let mut padded = vec![0.0; pairs.count * SCORE_WIDTH];
-            let d_scores = scores.as_deref().map(judge).unwrap_or_default();
+            let d_scores = scores.as_deref().map(loss_of).unwrap_or_default();
             padded.iter_mut().step_by(SCORE_WIDTH).zip(d_scores).for_each(|(place, d_score)| *place = d_score);
             let d_scores = Matrix::new(pass.upload(&padded), pairs.count, SCORE_WIDTH);
             self.backward(pass, forward, &pairs, d_scores);

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use linkwise::Result;
 use linkwise::classify::{Classes, Classifier, ClassifierSettings};
-use linkwise::graph::{check_output, class_file};
+use linkwise::graph::class_file;
 use linkwise::named::{ClassSource, Names};
+use linkwise::train::check_outputs;
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -57,17 +58,20 @@ pub fn train_classifier(
         let (data, settings) = (&graph.data, options.settings_as::<ClassifierSettings>()?);
         let (source, reading) = (class_source(&sources, options)?, reading(options, sources.values())?);
         let (classes, file) = source.read(Names { graph: &data.train, labels: &data.labels }, "train", &reading)?;
-        let valid_file = path(&sources, "valid").map(PathBuf::from).or(source.valid_file(&settings)?);
+        let output = output.as_deref();
+        if output.is_some() {
+            caller.wait_for_abandoned_runs()?;
+        }
+        let checkpoint = checkpoint_to_resume(options, output)?;
+        let of_folder = source.valid_file(&settings, checkpoint.as_deref())?;
+        let valid_file = path(&sources, "valid").map(PathBuf::from).or(of_folder);
         let valid = valid_file.as_ref().map(|path| Classes::read(path, &reading)).transpose()?;
         caller.notes([&classes].into_iter().chain(&valid).flat_map(Classes::notes));
         let test_file = path(&sources, "data").map(|data| class_file(data, "test")).transpose()?.flatten();
         inputs.extend([file, valid_file, test_file].into_iter().flatten());
-        let output = output.as_deref();
         if let Some(output) = output {
-            caller.wait_for_abandoned_runs()?;
-            check_output(output, inputs.iter().map(PathBuf::as_path))?;
+            check_outputs(output, inputs.iter().map(PathBuf::as_path))?;
         }
-        let checkpoint = checkpoint_to_resume(options, output)?;
         let mut trainer = Classifier::trainer(data, &classes, valid.as_ref(), &settings, checkpoint.as_deref())?;
         options.text("name")?.inspect(|name| trainer.credit(name));
         if output.is_some() {

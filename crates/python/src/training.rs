@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::wording::worded;
-use linkwise::graph::check_output;
 use linkwise::message::{message, setting};
-use linkwise::train::{Control, Event, Share, Start, Trainer, checkpoint_path};
+use linkwise::train::{Control, Event, Share, Start, Trainer, check_outputs, checkpoint_path};
 use linkwise::{Dataset, Error, Result, Settings};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -100,7 +99,7 @@ pub fn train(
         let inputs = || inputs.iter().map(PathBuf::as_path).chain(config);
         if let Some(output) = output {
             caller.wait_for_abandoned_runs()?;
-            check_output(output, inputs())?;
+            check_outputs(output, inputs())?;
         }
         let checkpoint = checkpoint_to_resume(options, output)?;
         if origin.is_some() && checkpoint.is_some() {

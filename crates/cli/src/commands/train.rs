@@ -4,11 +4,11 @@ use std::time::Instant;
 use crate::wording::worded;
 use anyhow::Result;
 use linkwise::named::data_name;
-use linkwise::train::{Start, Trained, Trainer, Validation, checkpoint_path};
+use linkwise::train::{Start, Trained, Trainer, Validation, check_outputs, checkpoint_path};
 use linkwise::{Dataset, Model, Settings};
 use serde_json::{Value, json};
 
-use crate::args::{Global, ReadArgs, check_output, usage};
+use crate::args::{Global, ReadArgs, usage};
 use crate::output::{count, note, note_hidden_file, print, print_json, tell};
 use crate::progress::{print_ending, run_to_file};
 
@@ -98,7 +98,7 @@ impl Train {
         let settings = self.settings(global)?;
         let device = global.device()?;
         let checkpoint = checkpoint_path(&self.output);
-        check_output(&self.output, self.config.as_deref())?;
+        check_outputs(&self.output, self.config.as_deref())?;
         self.note_unused(&settings);
         let start = match &self.from {
             _ if self.resume => Start::Resume(&checkpoint),
@@ -106,7 +106,7 @@ impl Train {
             None => Start::Fresh,
         };
         let data = self.data.iter().map(|path| self.read(path)).collect::<Result<Vec<_>>>()?;
-        check_output(&self.output, data.iter().flat_map(Dataset::paths))?;
+        check_outputs(&self.output, data.iter().flat_map(Dataset::paths))?;
         let reading_time = started.elapsed();
         let mut trainer = Trainer::on(device, &data, &settings, start)?;
         trainer.count_start_up(reading_time);

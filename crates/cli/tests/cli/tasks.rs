@@ -55,8 +55,24 @@ fn a_classifier_that_is_resumed_equals_one_that_never_stopped() {
     desk.fails("train facts.tsv -o stopped --resume", 1, "predicts classes");
     desk.text("train facts.tsv -o links --dim 4 --max-steps 1");
     desk.fails(&format!("{train} -o links --resume"), 1, "predicts links");
-    desk.write("labels.tsv", &labels(1..150));
-    desk.fails(&format!("{train} -o stopped --resume"), 1, "other data");
+    desk.fails(&format!("{train} -o stopped --resume --valid labels.tsv"), 2, "takes no validation labels");
+    for changed in [labels(1..150), labels(0..150) + "p1\tnew\n"] {
+        desk.write("labels.tsv", &changed);
+        desk.fails(&format!("{train} -o stopped --resume"), 1, "other data");
+    }
+}
+
+#[test]
+fn a_classifiers_run_is_refused_if_it_would_replace_its_labels_or_not_fit() {
+    let desk = Desk::with_facts();
+    desk.write("m.checkpoint", &labels(0..150));
+    desk.fails("classify train facts.tsv --labels m.checkpoint -o m", 1, "is an input");
+    assert_eq!(desk.read("m.checkpoint"), labels(0..150));
+    desk.fails(
+        "classify train facts.tsv --labels m.checkpoint -o n --dim 1024 --max-memory 300MiB",
+        1,
+        "training needs",
+    );
 }
 
 #[test]

@@ -98,6 +98,11 @@ impl Classifier {
         Ok((Self(trained.model), trained.progress))
     }
 
+    /// The settings of the run in a checkpoint, which say whether it holds out its own validation labels.
+    pub fn settings_in(checkpoint: &Path) -> Result<ClassifierSettings> {
+        Ok(set_up::read_checkpoint(checkpoint)?.state.settings)
+    }
+
     /// Reads a classifier's file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         Model::load(path)?.try_into()

@@ -11,7 +11,7 @@ use crate::model::nodepiece::Tokenizer;
 use crate::model::nodepiece::gnn::{Gnn, GnnKind};
 use crate::options::check_unchanged;
 use crate::recipe::{Limits, Optimizer, Stepping};
-use crate::{Result, Settings};
+use crate::{Error, Result, Settings};
 
 /// How a classifier is trained.
 pub(super) struct ClassRecipe {
@@ -26,8 +26,7 @@ pub(super) struct ClassRecipe {
 }
 
 impl ClassifierChoices {
-    /// `has_valid` says that validation labels were given, so that none are held out.
-    pub(super) fn recipe(&mut self, has_valid: bool) -> Result<ClassRecipe> {
+    pub(super) fn recipe(&mut self) -> Result<ClassRecipe> {
         let has_limit = self.given().has_limit();
         let limits = Limits {
             epochs: self.epochs().or_maybe((!has_limit).then_some(100.0)),
@@ -49,7 +48,7 @@ impl ClassifierChoices {
         let recipe = ClassRecipe {
             stepping,
             label_share: self.label_share().or(1.0),
-            valid_share: if has_valid { None } else { self.valid_share().or_maybe(None) },
+            valid_share: self.valid_share().or_maybe(None),
             keep: self.keep().or(Vec::new()),
             leave_out: self.leave_out().or(Vec::new()),
             dropout: self.dropout().or(0.3),
@@ -59,16 +58,17 @@ impl ClassifierChoices {
         check_range("valid-share", recipe.valid_share.unwrap_or(0.0), 0.0..=0.9)?;
         check_range("dropout", recipe.dropout, 0.0..=0.99)?;
         check_range("edge-dropout", recipe.edge_dropout, 0.0..=0.99)?;
+        check_range("learning-rate", stepping.learning_rate, 1e-9..=1e3)?;
         stepping.check()?;
         Ok(recipe)
     }
 
-    /// `has_strangers` says that the classifier must answer on a graph of other entities, which has no anchors.
-    pub(super) fn network(&mut self, graph: &Graph, has_strangers: bool) -> Gnn {
+    /// `has_other_entities` says that the classifier must answer on a graph of other entities, which has no anchors.
+    pub(super) fn network(&mut self, graph: &Graph, has_other_entities: bool) -> Gnn {
         let &ClassifierSettings { anchors, anchors_per_node, .. } = self.given();
         let suited = Tokenizer::suited(graph, &Settings { anchors, anchors_per_node, ..Settings::default() });
         // With few labels, more anchors only help to learn the entities by heart.
-        let anchors = self.anchors().or(if has_strangers { 0 } else { suited.anchors.min(200) });
+        let anchors = self.anchors().or(if has_other_entities { 0 } else { suited.anchors.min(200) });
         let tokenizer = Tokenizer {
             anchors,
             anchors_per_node: self.anchors_per_node().or(anchors.min(3)),
@@ -98,6 +98,14 @@ impl ClassifierSettings {
         let &Self { epochs, max_steps, max_time, .. } = if self.has_limit() { self } else { stored };
         let continued =
             Self { epochs, max_steps, max_time, patience: self.patience.or(stored.patience), ..stored.clone() };
+        if self.valid_share.is_some() && stored.valid_share.is_none() {
+            return Err(Error::Settings(message!(
+                "the run that is resumed keeps its own validation: leave out ",
+                setting("valid"),
+                " and ",
+                setting("valid_share")
+            )));
+        }
         check_unchanged(self.first_difference(&continued))?;
         Ok(continued)
     }

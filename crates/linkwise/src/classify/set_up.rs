@@ -13,12 +13,12 @@ use super::recipe::ClassRecipe;
 use super::settings::ClassifierChoices;
 use super::{Classes, Classifier, ClassifierSettings, ClassifierShape, Giveaways};
 use crate::model::classifier::Network;
-use crate::model::nodepiece::has_strangers;
-use crate::model::{Architecture, Entities};
+use crate::model::nodepiece::has_other_entities;
+use crate::model::{Architecture, Entities, check_parameter_count};
 use crate::train::checkpoint::Checkpoint;
 use crate::train::schedule::Schedule;
-use crate::train::trainer::{Beginning, Trainer};
-use crate::{Error, Model, Result};
+use crate::train::trainer::{Beginning, TRAINING_BYTES_PER_PARAMETER, Trainer};
+use crate::{Error, Model, Result, memory};
 
 /// The fewest steps between validations.
 const SHORTEST_GAP: u64 = 20;
@@ -51,6 +51,13 @@ fn leave_out_giveaways(
     Ok((giveaways, graph))
 }
 
+/// Fails, before anything large is built, if the run cannot fit in memory.
+fn check_room(shape: &ClassifierShape, graph: &Graph) -> Result<()> {
+    let parameters = shape.rough_parameters(graph);
+    check_parameter_count(parameters as usize)?;
+    Ok(memory::check("training", TRAINING_BYTES_PER_PARAMETER * parameters + shape.network.footprint_with_mlp(graph))?)
+}
+
 /// The untrained model, whose entities are those that it counts as having seen.
 fn new_model(shape: ClassifierShape, graph: &Graph, division: &Division, seed: u64) -> Result<Model> {
     let mut model = Model::new(Architecture::Classifier(shape), graph, seed)?;
@@ -58,6 +65,10 @@ fn new_model(shape: ClassifierShape, graph: &Graph, division: &Division, seed: u
     seen.sort_unstable_by_key(|&entity| graph.entities().text(entity));
     model.entities = Some(Arc::new(Entities::new(graph, &seen, None)));
     Ok(model)
+}
+
+pub(super) fn read_checkpoint(path: &Path) -> Result<Checkpoint<ClassifierSettings>> {
+    Checkpoint::read(path, |model| Classifier::try_from(model.clone()).map(drop))
 }
 
 impl Classifier {
@@ -71,13 +82,18 @@ impl Classifier {
         checkpoint: Option<&Path>,
     ) -> Result<Trainer<ClassifierSettings>> {
         let started = Instant::now();
-        let read = |path| Checkpoint::read(path, |model| Self::try_from(model.clone()).map(drop));
-        let saved: Option<Checkpoint<ClassifierSettings>> = checkpoint.map(read).transpose()?;
+        let saved = checkpoint.map(read_checkpoint).transpose()?;
         let stored = saved.as_ref().map(|saved| &saved.state.settings);
         let mut choices = ClassifierChoices::new(stored.map_or(Ok(given.clone()), |stored| given.continuing(stored))?);
-        // A run that held labels out goes on with those, whatever else is at hand now.
-        let valid = valid.filter(|_| stored.is_none_or(|stored| stored.valid_share.is_none()));
-        let recipe = choices.recipe(valid.is_some())?;
+        if valid.is_some() && choices.given().valid_share.is_some() {
+            return Err(Error::Settings(message!(
+                "the run has ",
+                setting("valid_share"),
+                ", and so takes no validation labels: leave out ",
+                setting("valid")
+            )));
+        }
+        let recipe = choices.recipe()?;
         let stepping = recipe.stepping;
 
         let mut notes = Vec::from_iter(
@@ -86,7 +102,7 @@ impl Classifier {
         let division = Division::new(data, classes, valid, &recipe, &mut notes)?;
         let (giveaways, graph) = leave_out_giveaways(data, &division, &recipe, &mut notes)?;
         let shape = ClassifierShape {
-            network: choices.network(&graph, has_strangers(data)),
+            network: choices.network(&graph, has_other_entities(data)),
             classes: division.classes()?,
             multi_label: division.seen().any(|(_, own)| own.len() > 1),
             giveaways,
@@ -95,7 +111,9 @@ impl Classifier {
         notes.push(
             format!("learning {} classes from {} entities; {each}", shape.classes.len(), division.train.len()).into(),
         );
+        check_room(&shape, &graph)?;
         let mut model = match &saved {
+            Some(saved) if *ClassifierShape::of(&saved.model) != shape => return Err(saved.other_data()),
             // That mark is about held-out triples, and a classifier has none.
             Some(saved) => Model { has_first_hold_out: false, ..saved.model.clone() },
             None => new_model(shape, &graph, &division, stepping.seed)?,
@@ -120,7 +138,7 @@ impl Classifier {
             objective,
             origin: None,
             notes: Vec::new(),
-            warnings: notes,
+            opening_notes: notes,
         });
         if let Some(saved) = saved {
             let earlier_time_limit = saved.state.settings.max_time;

@@ -1,6 +1,7 @@
 //! What every model provides. The trainer, the evaluator and the model file see nothing else of it.
 //!
-//! No default here can give a wrong result: each either refuses the job by name, or only withholds advice.
+//! No default here can give a wrong result unnoticed. Each refuses the job by name, only withholds advice, or leaves a
+//! file that is refused when it is opened.
 
 use linkwise_cuda::Design;
 use linkwise_graph::Graph;

@@ -53,10 +53,9 @@ pub(crate) trait Planner {
         Settings::default()
     }
 
-    /// A checkpoint's settings, with those that came after it at the values that it ran with.
-    fn migrate(stored: &Settings) -> Settings {
-        stored.clone()
-    }
+    /// A checkpoint's settings, with those that came after it at the values that it ran with. A model that gains a
+    /// setting must say here what its older runs did, or they would go on with the new default.
+    fn migrate(stored: &Settings) -> Settings;
 }
 
 /// A model's defaults for the settings that all models have.

@@ -146,6 +146,10 @@ impl Planner for Table {
         })
     }
 
+    fn migrate(stored: &Settings) -> Settings {
+        stored.clone()
+    }
+
     fn for_relations(_: Situation) -> Option<Settings> {
         // A table's scores start near zero, and the binary loss needs them far from it.
         Some(Settings { learning_rate: Some(0.05), ..defaults::for_relations() })

@@ -69,12 +69,12 @@ impl ClassSource {
         Ok((Classes::read(&path, options)?, Some(path)))
     }
 
-    /// A folder's validation labels, which go with its training labels and with no others.
-    pub fn valid_file(&self, settings: &ClassifierSettings) -> Result<Option<PathBuf>> {
-        match self {
-            Self::Folder(folder) if settings.valid_share.is_none() => Ok(class_file(folder, "valid")?),
-            _ => Ok(None),
-        }
+    /// A folder's validation labels, which go with its training labels and with no others. A run that is to hold out a
+    /// share of those, by its `settings` or by the `checkpoint` that it goes on from, takes none.
+    pub fn valid_file(&self, settings: &ClassifierSettings, checkpoint: Option<&Path>) -> Result<Option<PathBuf>> {
+        let Self::Folder(folder) = self else { return Ok(None) };
+        let stored = checkpoint.map(Classifier::settings_in).transpose()?.unwrap_or_default();
+        if settings.or(&stored).valid_share.is_some() { Ok(None) } else { Ok(class_file(folder, "valid")?) }
     }
 }
 
@@ -110,6 +110,11 @@ impl Classifier {
         let mut report = trained.report(settings);
         report["classes"] = self.classes().len().into();
         report["multi_label"] = self.shape().multi_label.into();
+        if let Some(validation) = report["validation"].as_object_mut() {
+            validation.remove("ranks_against_test");
+            let entities = validation.remove("triples");
+            validation.extend(entities.map(|count| ("entities".to_owned(), count)));
+        }
         report
     }
 }

@@ -29,27 +29,35 @@ fn endings(settings: &Settings) -> Settings {
     Settings { epochs, max_steps, max_time, patience, ..Settings::default() }
 }
 
-/// A checkpoint's settings, with the ending that is asked for now.
-pub(crate) fn for_resumed_run(given: &Settings, stored: &Settings, situation: Situation) -> Result<Resolved> {
-    let kind = stored.model.unwrap_or_default();
-    // An older checkpoint lacks the settings of later shapes, but its model has them.
+/// A checkpoint's settings, with those that came after it at the values that it ran with.
+fn brought_up_to_date(stored: &Settings, situation: Situation) -> Result<Settings> {
     let shape = situation.start.map(|model| model.family().training()).transpose()?.map(Trainable::settings);
-    let stored = (kind.defaults().migrate)(stored).or(&shape.unwrap_or_default());
-    let with_preset = given.with_preset(kind)?;
+    let migrate = stored.model.unwrap_or_default().defaults().migrate;
+    Ok(migrate(stored).or(&shape.unwrap_or_default()))
+}
+
+/// What the caller asks of the run, a preset's settings included.
+fn asked(given: &Settings, stored: &Settings) -> Result<Settings> {
+    let with_preset = given.with_preset(stored.model.unwrap_or_default())?;
     // The run has taken its recipe from its own preset already, and a later release may have changed that.
     let mut asked = if given.preset == stored.preset { given.or(&endings(&with_preset)) } else { with_preset };
     // The usual task is not stored unless it was named.
     asked.task.take_if(|task| task.is_entity() && stored.task.is_none());
-    // A run that had none of these may be given them.
-    let addable = Settings {
-        preset: asked.preset.clone(),
-        validate_every: asked.validate_every,
-        undirected: asked.undirected,
-        ..Settings::default()
-    };
-    let continued = endings(&asked).over(&stored).or(&addable);
-    let resolved = settle(continued.clone(), situation)?;
+    Ok(asked)
+}
+
+/// Those that a run which had none of them may still be given.
+fn addable(settings: &Settings) -> Settings {
+    let &Settings { validate_every, undirected, .. } = settings;
+    Settings { preset: settings.preset.clone(), validate_every, undirected, ..Settings::default() }
+}
+
+/// A checkpoint's settings, with the ending that is asked for now.
+pub(crate) fn for_resumed_run(given: &Settings, stored: &Settings, situation: Situation) -> Result<Resolved> {
+    let stored = brought_up_to_date(stored, situation)?;
+    let asked = asked(given, &stored)?;
+    let resolved = settle(endings(&asked).over(&stored).or(&addable(&asked)), situation)?;
     resolved.plan.recipe.check()?;
-    check_unchanged(asked.first_difference(&continued))?;
+    check_unchanged(asked.first_difference(&resolved.settings))?;
     Ok(resolved)
 }

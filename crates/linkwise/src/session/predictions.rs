@@ -235,9 +235,15 @@ impl Session {
             let in_sets = list.map(|number| self.candidate_lists.list(number, self.names()));
             let options = options.among(in_sets.or(options.candidates.as_deref()));
             let (positions, group): (Vec<usize>, Vec<Query>) = group.into_iter().unzip();
-            for (position, answers) in positions.into_iter().zip(predictor.predict_watched(&group, &options, watch)?) {
+            // A sweep counts entities, so the group's part is scaled to its queries.
+            let mut watch_group =
+                |part: usize, whole: usize| watch(done + group.len() * part / whole.max(1), queries.len());
+            for (position, answers) in
+                positions.into_iter().zip(predictor.predict_watched(&group, &options, &mut watch_group)?)
+            {
                 lists[position] = answers;
             }
+            done += group.len();
         }
         Ok(lists)
     }

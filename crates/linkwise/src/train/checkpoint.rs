@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use linkwise_graph::check_output;
 use linkwise_graph::message::{message, setting};
 use linkwise_kernels::Adam;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -64,6 +65,26 @@ impl<S: DeserializeOwned> Checkpoint<S> {
     }
 }
 
+impl<S> Checkpoint<S> {
+    /// The error for a run that is resumed on other data than it was started on.
+    pub fn other_data(&self) -> Error {
+        let problem = message!(
+            "this run was started on other data: resume it on the same files, or start a new run without ",
+            setting("resume").on()
+        );
+        Error::ModelFile { path: self.path.clone(), problem }
+    }
+}
+
+/// Fails if a run's model file, or a checkpoint beside it, cannot be written or is one of the run's inputs.
+pub fn check_outputs<'a>(model: &Path, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let inputs: Vec<&Path> = inputs.into_iter().collect();
+    check_output(model, inputs.iter().copied())?;
+    // One that does not exist is no input. A device or a pipe has nothing beside it.
+    let checkpoint = checkpoint_path(model);
+    Ok(if checkpoint.exists() { check_output(&checkpoint, inputs) } else { Ok(()) }?)
+}
+
 impl Checkpoint<IgnoredAny> {
     /// Moves a file out of a new run's way, unless it is a checkpoint whose work is in a model file or is nothing.
     pub fn set_aside(path: &Path) -> Result<Option<PathBuf>> {
@@ -92,14 +113,10 @@ impl<S: Serialize> Trainer<S> {
 
     /// Goes on from a checkpoint of this run, which was written under the `earlier_time_limit`.
     pub(crate) fn restore(&mut self, saved: Checkpoint<S>, earlier_time_limit: Option<Duration>) -> Result<()> {
-        let Checkpoint { state, tensors, averaged_at, path, .. } = saved;
-        if state.data != self.fingerprint() {
-            let problem = message!(
-                "this run was started on other data: resume it on the same files, or start anew with ",
-                setting("from")
-            );
-            return Err(Error::ModelFile { path, problem });
+        if saved.state.data != self.fingerprint() {
+            return Err(saved.other_data());
         }
+        let Checkpoint { state, tensors, averaged_at, .. } = saved;
         let [weights, average, mean, square] = tensors;
         self.weights = self.weights.with_values(weights);
         self.average = average;

@@ -21,7 +21,7 @@ mod workers;
 
 use linkwise_graph::Dataset;
 
-pub use checkpoint::checkpoint_path;
+pub use checkpoint::{check_outputs, checkpoint_path};
 pub use events::{Control, Ending, Event, Progress, Trained};
 pub use links::Start;
 pub use saving::Saving;

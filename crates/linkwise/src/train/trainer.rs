@@ -14,6 +14,9 @@ use crate::parameters::{Gradient, Parameters};
 use crate::recipe::Stepping;
 use crate::{Model, Result, Settings};
 
+/// For the weights, their average, the best ones, those under validation, Adam's two tables and a checkpoint of five.
+pub(crate) const TRAINING_BYTES_PER_PARAMETER: f64 = 11.0 * 4.0;
+
 /// A training run: of a link model, or with [`ClassifierSettings`](crate::classify::ClassifierSettings) of a classifier.
 pub struct Trainer<S = Settings> {
     /// It holds the best weights so far.
@@ -36,7 +39,7 @@ pub struct Trainer<S = Settings> {
     /// Of the data, once a checkpoint has needed it.
     pub(super) fingerprint: OnceLock<u32>,
     notes: Vec<Message>,
-    pub(super) warnings: Vec<Message>,
+    pub(super) opening_notes: Vec<Message>,
     pub(super) saving: Saving,
 }
 
@@ -52,12 +55,12 @@ pub(crate) struct Beginning<S> {
     /// What was decided about the data.
     pub notes: Vec<Message>,
     /// What the run tells its observer as it begins.
-    pub warnings: Vec<Message>,
+    pub opening_notes: Vec<Message>,
 }
 
 impl<S> Trainer<S> {
     pub(crate) fn begin(beginning: Beginning<S>) -> Self {
-        let Beginning { model, settings, stepping, schedule, objective, origin, notes, warnings } = beginning;
+        let Beginning { model, settings, stepping, schedule, objective, origin, notes, opening_notes } = beginning;
         Self {
             weights: model.parameters.clone(),
             average: model.parameters.values().to_vec(),
@@ -76,7 +79,7 @@ impl<S> Trainer<S> {
             objective,
             origin,
             notes,
-            warnings,
+            opening_notes,
         }
     }
 

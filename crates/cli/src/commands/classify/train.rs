@@ -5,10 +5,10 @@ use anyhow::Result;
 use linkwise::classify::{Classifier, ClassifierSettings};
 use linkwise::graph::class_file;
 use linkwise::named::{Names, data_name};
-use linkwise::train::checkpoint_path;
+use linkwise::train::{check_outputs, checkpoint_path};
 
 use super::ClassArgs;
-use crate::args::{DataArg, Global, check_output};
+use crate::args::{DataArg, Global};
 use crate::output::{note_hidden_file, print_json};
 use crate::progress::{print_ending, run_to_file};
 
@@ -42,23 +42,22 @@ impl Train {
         let data = self.data.read()?;
         let (classes, file) =
             self.classes.read(&self.data, Names { graph: &data.train, labels: &data.labels }, "train")?;
+        let checkpoint = self.resume.then(|| checkpoint_path(&self.output));
         let valid_file = match self.valid {
             Some(word) if word == *"none" => {
                 note_hidden_file(&word);
                 settings.valid_share = Some(0.0);
                 None
             }
-            None => self.classes.source(&self.data)?.valid_file(&settings)?,
+            None => self.classes.source(&self.data)?.valid_file(&settings, checkpoint.as_deref())?,
             given => given,
         };
         let valid = valid_file.as_ref().map(|path| self.classes.read_file(path, &self.data)).transpose()?;
         let others = [file, valid_file, class_file(&self.data.data, "test")?];
-        check_output(&self.output, data.paths().chain(others.iter().flatten().map(PathBuf::as_path)))?;
+        check_outputs(&self.output, data.paths().chain(others.iter().flatten().map(PathBuf::as_path)))?;
 
-        let checkpoint = checkpoint_path(&self.output);
         let reading_time = started.elapsed();
-        let mut trainer =
-            Classifier::trainer(&data, &classes, valid.as_ref(), &settings, self.resume.then_some(&checkpoint))?;
+        let mut trainer = Classifier::trainer(&data, &classes, valid.as_ref(), &settings, checkpoint.as_deref())?;
         trainer.count_start_up(reading_time);
         trainer.credit(&data_name(&self.data.data));
         let settings = trainer.settings().clone();

@@ -44,6 +44,11 @@ impl ClassifierShape {
         shape
     }
 
+    /// The parameters of a new model, counting only the tensors that can be large.
+    pub(crate) fn rough_parameters(&self, graph: &Graph) -> f64 {
+        self.network.rough_parameters(graph) + (self.network.dim * self.classes.len()) as f64
+    }
+
     fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<(Linear, Spans)> {
         check_range("dim", self.network.dim, 1..=1024)?;
         if !(2..=MOST_CLASSES).contains(&self.classes.len()) {

@@ -13,16 +13,16 @@ use crate::model::{Architecture, Choices, Model, ModelKind, Plan, Planner, Setti
 use crate::recipe::Recipe;
 use crate::{Error, Result};
 
-/// An inference graph is one of strangers if the training graph has less than this share of its entities.
-const STRANGERS: f64 = 0.1;
+/// An inference graph is of other entities if the training graph has less than this share of them.
+const LEAST_SHARED: f64 = 0.1;
 /// A GNN's step costs a pass over the graph whatever its batch, so an epoch has few. With so much of the graph hidden,
 /// the model also cannot learn its entities by heart.
 const GNN_STEPS_PER_EPOCH: usize = 3;
 
-pub(crate) fn has_strangers(data: &Dataset) -> bool {
+pub(crate) fn has_other_entities(data: &Dataset) -> bool {
     data.inference.as_ref().map(|inference| inference.graph.entities()).is_some_and(|entities| {
         let shared = entities.iter().filter(|(_, id)| data.train.entities().get(id).is_some()).count();
-        (shared as f64) < STRANGERS * entities.len() as f64
+        (shared as f64) < LEAST_SHARED * entities.len() as f64
     })
 }
 
@@ -112,6 +112,10 @@ impl Planner for NodePiece {
         Ok(Plan { reason: reason(&shape), architecture: Architecture::Nodepiece(shape), recipe })
     }
 
+    fn migrate(stored: &Settings) -> Settings {
+        stored.clone()
+    }
+
     fn for_relations(_: Situation) -> Option<Settings> {
         Some(defaults::for_relations())
     }
@@ -119,7 +123,7 @@ impl Planner for NodePiece {
     /// To answer on a graph of other entities it needs a graph network, and can use no anchors. A model to start from
     /// has its shape already.
     fn for_data(given: &Settings, situation: Situation) -> Settings {
-        if situation.start.is_some() || given.gnn == Some(GnnKind::None) || !has_strangers(situation.data) {
+        if situation.start.is_some() || given.gnn == Some(GnnKind::None) || !has_other_entities(situation.data) {
             return Settings::default();
         }
         let no_anchors = given.anchors.is_none().then_some(0);

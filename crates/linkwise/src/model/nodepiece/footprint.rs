@@ -50,7 +50,14 @@ impl Gnn {
         size.entities * per_entity + 8.0 * size.edges
     }
 
-    /// That, and an MLP's buffers for all the entities at once.
+    /// The tokens' vectors, an MLP over them, and the four square maps of each layer.
+    pub(crate) fn rough_parameters(&self, graph: &Graph) -> f64 {
+        let dim = self.dim as f64;
+        let vectors = self.tokenizer.anchors.min(graph.entities().len()) as f64 + Size::of(graph).kinds;
+        dim * (vectors + (self.tokenizer.slots() + 1.0) * self.hidden as f64 + 4.0 * self.layers as f64 * dim)
+    }
+
+    /// Its footprint, and an MLP's buffers for all the entities at once.
     pub(crate) fn footprint_with_mlp(&self, graph: &Graph) -> f64 {
         let size = Size::of(graph);
         self.footprint(size) + mlp(&self.tokenizer, [self.dim as f64, self.hidden as f64], size.kinds, size.entities)

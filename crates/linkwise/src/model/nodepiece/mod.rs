@@ -23,7 +23,7 @@ use linkwise_kernels::{Aggregate, Message};
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, VariantNames};
 
-pub(crate) use defaults::has_strangers;
+pub(crate) use defaults::has_other_entities;
 use encoder::EncoderSpans;
 use gnn::GnnKind;
 pub(crate) use layers::Linear;

@@ -122,6 +122,10 @@ macro_rules! rule_learner {
                 })
             }
 
+            fn migrate(stored: &Settings) -> Settings {
+                stored.clone()
+            }
+
             fn for_relations(_: Situation) -> Option<Settings> {
                 None
             }

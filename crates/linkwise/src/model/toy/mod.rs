@@ -98,6 +98,10 @@ impl Planner for Toy {
         })
     }
 
+    fn migrate(stored: &Settings) -> Settings {
+        stored.clone()
+    }
+
     fn for_relations(_: Situation) -> Option<Settings> {
         None
     }

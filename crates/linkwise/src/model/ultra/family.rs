@@ -139,6 +139,10 @@ impl Planner for Ultra {
         Ok(Plan { architecture: Architecture::Ultra(shape), recipe, reason })
     }
 
+    fn migrate(stored: &Settings) -> Settings {
+        stored.clone()
+    }
+
     fn for_relations(situation: Situation) -> Option<Settings> {
         Some(relations_by_propagation(situation.graph()))
     }

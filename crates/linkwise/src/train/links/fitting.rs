@@ -8,9 +8,8 @@ use crate::Result;
 use crate::model::footprint::{Work, halves};
 use crate::model::{Architecture, Device, check_parameter_count};
 use crate::recipe::{Pool, Recipe, Sampling, Stepping};
+use crate::train::trainer::TRAINING_BYTES_PER_PARAMETER;
 
-/// The weights, their average, the best ones, those under validation, Adam's two tables and a checkpoint of five.
-const COPIES_OF_WEIGHTS: f64 = 11.0;
 /// An epoch's order.
 const BYTES_PER_EXAMPLE: f64 = 8.0;
 /// Each end's place in the strata.
@@ -61,7 +60,7 @@ impl Proposal<'_> {
         check_parameter_count(size.parameters as usize)?;
         let kept = if self.is_fresh { size.kept_bytes } else { 0.0 };
         let work: f64 = self.data.iter().map(|data| self.need_on(data)).sum();
-        Ok(kept + COPIES_OF_WEIGHTS * 4.0 * size.parameters + work)
+        Ok(kept + TRAINING_BYTES_PER_PARAMETER * size.parameters + work)
     }
 
     /// For each setting that can make the run fit, the least change that does.

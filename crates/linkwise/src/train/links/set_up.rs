@@ -127,7 +127,9 @@ impl Trainer {
         let abilities = architecture.family().abilities();
         if data.len() > 1 && abilities.is_tied_to_relations {
             let name = architecture.name();
-            return Err(Error::Settings(message!("{name} trains on one data set; only ultra takes several")));
+            return Err(Error::Settings(message!(
+                "{name} has weights for each relation, and so trains on one data set; ultra takes several"
+            )));
         }
         let is_fresh = past.model().is_none();
         Proposal { data, architecture: &architecture, recipe: &recipe, device, is_fresh }.check()?;
@@ -167,12 +169,12 @@ impl Trainer {
             links.steps_per_epoch(),
             links.validation_queries(),
         );
-        let mut warnings = Vec::from_iter(leak.map(|leak| leak.warning()));
-        warnings.extend(options::unused_notes(given, &settings, schedule.validates()));
-        warnings.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
+        let mut opening_notes = Vec::from_iter(leak.map(|leak| leak.warning()));
+        opening_notes.extend(options::unused_notes(given, &settings, schedule.validates()));
+        opening_notes.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
         let objective = Box::new(links);
         let mut trainer =
-            Self::begin(Beginning { model, settings, stepping, schedule, objective, origin, notes, warnings });
+            Self::begin(Beginning { model, settings, stepping, schedule, objective, origin, notes, opening_notes });
         if let Past::Checkpoint(saved) = past {
             let earlier_time_limit = saved.state.settings.max_time;
             trainer.restore(*saved, earlier_time_limit)?;

@@ -68,7 +68,7 @@ impl<S: Serialize> Trainer<S> {
         };
         run.begin_checkpoint()?;
         run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings }));
-        for warning in std::mem::take(&mut run.trainer.warnings) {
+        for warning in std::mem::take(&mut run.trainer.opening_notes) {
             run.tell(Event::Note(&warning));
         }
         match run.finish() {
