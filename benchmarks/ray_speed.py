@@ -18,6 +18,7 @@ from local_ray import local_ray
 def pace(graph: linkwise.Graph, steps: int, **options: Any) -> tuple[float, float]:
     """Steps per second, and the seconds of the warm-up. Validations of one triple mark the times."""
     marks: list[linkwise.Progress] = []
+    options.setdefault("model", "nbfnet")
     options |= {"max_steps": steps + steps // 4, "validate_every": steps // 4, "validation_triples": 1, "patience": 99}
     linkwise.train(graph, on_validation=marks.append, progress=False, **options)
     return (marks[-1].step - marks[0].step) / (marks[-1].seconds - marks[0].seconds), marks[0].seconds

@@ -49,6 +49,8 @@ ROWS = [
     Row("nodepiece", "fb15k237", "--preset fb15k237"),
     Row("complex", "fb15k237", "--preset fb15k237"),
     *(Row("nbfnet", f"{graph}_v{version}") for graph in ("fb237", "wn18rr") for version in range(1, 5)),
+    Row("auto", "wn18rr", "--max-time 15m", threads=2),
+    Row("auto", "fb15k237", "--max-time 30m", threads=2),
 ]
 
 
@@ -81,6 +83,7 @@ def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
     return {
         "row": row.name,
         **{metric: round(ranked[metric], 4) for metric in ("mrr", "hits@10", "hits@10_50")},
+        "calibration_error": ranked.get("calibration_error"),
         "interval": [round(bound, 4) for bound in ranked["intervals"]["mrr"]],
         "parameters": trained.report["parameters"],
         "epochs": round(trained.report["epochs"], 2),
@@ -108,9 +111,11 @@ def plot(records: dict[str, Record], path: Path) -> None:
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "linkwise"})
     figure, panels = pyplot.subplots(1, 2, figsize=(9, 3.6), layout="tight")
-    models = list(dict.fromkeys(row.model for row in ROWS))
+    # A blend's validations are those of its NBFNet.
+    drawn = [row for row in ROWS if row.name in records and not row.suffix and row.model != "auto"]
+    models = list(dict.fromkeys(row.model for row in drawn))
     for data, panel in zip(("wn18rr", "fb15k237"), panels, strict=True):
-        for row in (row for row in ROWS if row.data == data and row.name in records and not row.suffix):
+        for row in (row for row in drawn if row.data == data):
             seconds, mrr = zip(*records[row.name]["curve"], strict=True)
             minutes = [row.threads * second / 60 for second in seconds]
             panel.semilogx(minutes, mrr, marker=".", color=f"C{models.index(row.model)}", label=row.model)

@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 
 class Explanation(TabularReport):
-    """A triple's `["score"]`, and the `["paths"]` behind it. A notebook shows `svg`, its picture."""
+    """A triple's `["score"]`, and the `["paths"]` behind it. A notebook shows `svg`, its picture.
+
+    For a blend, `["members"]` has each member's part in the score.
+    """
 
     def __init__(self, fields: str, heading: str, paths: Table, svg: str) -> None:
         super().__init__(fields)

@@ -26,6 +26,7 @@ class Evaluation(TabularReport):
     """The metrics, such as `["mrr"]` and `["hits@10"]`, beside the `["baseline"]`'s. `ranks` has each query.
 
     `["best_simple"]` has the `"name"` and the metrics of the simple method that did best on validation triples.
+    A model with probabilities has a `["calibration_error"]`, and the points of its curve in `["reliability"]`.
     """
 
     def __init__(self, fields: str, ranks: Table) -> None:
@@ -55,6 +56,8 @@ class Evaluation(TabularReport):
             [name, self[name], *intervals.get(name, [None] * 2), *(other[name] for other in others.values())]
             for name in names
         ]
+        if "calibration_error" in self:
+            rows.append(["calibration_error", self["calibration_error"], *[None] * (2 + len(others))])
         return Table(["metric", "value", "95% low", "95% high", *others], rows)
 
 

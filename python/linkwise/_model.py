@@ -31,7 +31,7 @@ class _Gathering(Job):
 class Model(Stored):
     """A way of scoring triples, from `train` or `load`. It holds no triples, so each question comes with a graph.
 
-    Entities and relations are given by id or by name. Higher scores are better, and are not probabilities.
+    Entities and relations are given by id or by name. Higher scores are better, but only rank answers.
 
     Attributes:
         training: What `linkwise train --json` reports, if the model comes from `train`.
@@ -57,6 +57,8 @@ class Model(Stored):
         progress: bool = True,
     ) -> Table:
         """The best answers to a query of two of `head`, `relation` and `tail`, or to many `queries`.
+
+        An answer's `probability` is its chance to be a held-out fact, or None if the model has no fit for this graph.
 
         Args:
             queries: Triples with one part None. Each answer's `line` is its query's row, counted from 1.

@@ -91,6 +91,10 @@ class Table(Sequence[dict[str, Any]]):
         """The header and the first rows without empty columns, whether each column has numbers, and what is left."""
         rows = self.rows[:SHOWN_ROWS]
         used = [at for at in range(len(self.columns)) if not rows or any(row[at] is not None for row in rows)]
+        names = [self.columns[at] for at in used]
+        if "probability" in names and "score" in names[: names.index("probability")]:
+            # It is stored last, so that older columns keep their places, but is what a reader should see first.
+            used.insert(names.index("score"), used.pop(names.index("probability")))
         is_number = [any(isinstance(row[at], int | float) for row in rows) for at in used]
         rest = f"{len(self) - len(rows):,} more rows" if len(self) > len(rows) else ""
         return [[_shown(row[at]) for at in used] for row in [self.columns, *rows]], is_number, rest

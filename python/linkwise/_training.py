@@ -98,6 +98,11 @@ class Training(Job):
         # A callback that ends in a call to a logger or a file returns whatever that does, which must not stop the run.
         return answer is True or str(getattr(answer, "dtype", "")).endswith("bool") and bool(answer)
 
+    def finishing(self, work: str) -> None:
+        """Shows what is done after the last step."""
+        if self.bar is not None:
+            self.bar.set_postfix_str(work)
+
     def finish(self) -> None:
         if self.bar is not None:
             self.bar.n = self.bar.total
@@ -120,6 +125,9 @@ def train(
     **settings: Any,
 ) -> Model:
     """Trains a model, and returns the weights that did best on validation. Whatever is not set suits the graph.
+
+    By default that is a blend of NBFNet, vectors and simple methods, which `model.info()["members"]` lists. A `preset`,
+    or a setting of one model such as `layers`, means that model alone.
 
     Args:
         graph: The data. ULTRA takes a list of graphs.

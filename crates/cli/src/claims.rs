@@ -7,7 +7,7 @@ use clap::ArgMatches;
 use linkwise::graph::{FolderClaim, OutputClaim};
 
 /// The arguments that name an output, in any command. Their value's name says whether that is a file or a folder.
-const OUTPUT_ARGUMENTS: [&str; 4] = ["output", "folder", "svg", "ranks"];
+const OUTPUT_ARGUMENTS: [&str; 5] = ["output", "folder", "svg", "ranks", "reliability"];
 
 /// The claims of one run.
 #[derive(Default)]

@@ -5,6 +5,7 @@ mod args;
 mod claims;
 mod commands;
 mod interruption;
+mod members;
 mod output;
 mod panics;
 mod progress;

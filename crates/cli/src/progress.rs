@@ -64,6 +64,7 @@ impl Status {
             Event::Note(remark) => self.keep(format_args!("note: {}", worded(remark))),
             Event::Stepped(at) => self.update(|| describe(at)),
             Event::Validating(at) => self.update(|| format!("{}  validating", describe(at))),
+            Event::Finishing(work) => self.update(|| work.to_owned()),
             Event::Validated(at) => self.keep(describe(at)),
             _ => {}
         }

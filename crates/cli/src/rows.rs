@@ -176,7 +176,7 @@ impl Rows<'_> {
     }
 }
 
-/// Puts each name before its id, and leaves out the columns that are empty.
+/// Puts each name before its id and the probability before the score, and leaves out the columns that are empty.
 fn aligned(columns: &[&str], mut rows: Vec<Vec<String>>, is_number: &[bool]) -> String {
     for (name, column) in columns.iter().enumerate() {
         let Some(id) = columns.iter().position(|other| column.strip_suffix("_name") == Some(other)) else { continue };
@@ -190,7 +190,12 @@ fn aligned(columns: &[&str], mut rows: Vec<Vec<String>>, is_number: &[bool]) -> 
     let is_used = |&column: &usize| {
         rows.iter().any(|row| !row[column].is_empty()) || rows.is_empty() && !columns[column].ends_with("_name")
     };
-    let used: Vec<usize> = (0..columns.len()).filter(is_used).collect();
+    let mut used: Vec<usize> = (0..columns.len()).filter(is_used).collect();
+    let place = |name: &str| used.iter().position(|&column| columns[column] == name);
+    if let Some((score, probability)) = place("score").zip(place("probability")).filter(|(score, later)| score < later)
+    {
+        used[score..=probability].rotate_right(1);
+    }
     let header: Vec<&str> = used.iter().map(|&column| columns[column]).collect();
     table(&header, rows.iter().map(|row| used.iter().map(|&column| row[column].clone()).collect()), |index| {
         is_number[used[index]]

@@ -34,10 +34,11 @@ pub struct Design {
 
 /// Where edge vectors come from.
 pub enum Origin {
-    /// NBFNet's table for each layer.
-    Table,
-    /// NBFNet's map of the query's vector for each layer.
-    Query,
+    /// NBFNet's weights.
+    Learned {
+        /// For each layer, whether they are a map of the query's vector, and not a table.
+        follows_query: Vec<bool>,
+    },
     /// ULTRA's second network, whose nodes are the kinds.
     Relations {
         /// The kinds of its own edges.
@@ -104,14 +105,13 @@ impl Model {
             Ok(Mlp([first, builder.linear(&format!("{prefix}.2"), inputs, &outputs)?]))
         };
         let (network, conditioning) = match origin {
-            Origin::Table => {
-                let edges = tables(&mut builder, "", kinds)?;
-                ("", Conditioning::Learned { queries: builder.table("query.weight", kinds)?, edges })
-            }
-            Origin::Query => {
+            Origin::Learned { follows_query } => {
                 let outputs = builder.vectors(kinds);
-                let map = |layer| Ok(Edges::Query(builder.linear(&format!("{layer}.relation_linear"), 1, &outputs)?));
-                let edges = names("").map(map).collect::<Result<_>>()?;
+                let of_layer = |(layer, follows_query)| match follows_query {
+                    true => Ok(Edges::Query(builder.linear(&format!("{layer}.relation_linear"), 1, &outputs)?)),
+                    false => Ok(Edges::Table(builder.table(&format!("{layer}.relation.weight"), kinds)?)),
+                };
+                let edges = names("").zip(follows_query).map(of_layer).collect::<Result<_>>()?;
                 ("", Conditioning::Learned { queries: builder.table("query.weight", kinds)?, edges })
             }
             Origin::Relations { types, links } => {

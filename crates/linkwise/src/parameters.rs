@@ -159,6 +159,11 @@ impl Parameters {
         self.layout.rows.1.max(1)
     }
 
+    /// A stretch of the tables' rows.
+    pub(crate) fn rows(&self, rows: Range<u32>) -> &[f32] {
+        &self.values[self.dense_len() + rows.start as usize * self.row_width()..][..rows.len() * self.row_width()]
+    }
+
     /// A row of the tables.
     #[inline]
     pub fn row(&self, row: u32) -> &[f32] {

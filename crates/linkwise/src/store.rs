@@ -14,14 +14,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::download::{Download, cache_folder};
+use crate::model::calibration::Calibration;
 use crate::model::stored::{StoredTensor, TensorFile};
 use crate::model::{Architecture, Entities, History, Sketch};
 use crate::parameters::Parameters;
 use crate::{Error, Model, Result};
 
-/// The newest version of model and checkpoint files. Version 2 adds compact tokens, graph networks and classifiers, and
-/// version 3 NBFNet's relation start and entity bias. A model is written in the oldest version that holds it.
-pub const FORMAT_VERSION: u64 = 3;
+/// The newest version of model and checkpoint files. Version 2 adds compact tokens, graph networks and classifiers,
+/// version 3 NBFNet's relation start and entity bias, and version 4 blends. A model is written in the oldest version
+/// that holds it.
+pub const FORMAT_VERSION: u64 = 4;
 /// safetensors takes no header above 100 MB. This many bytes are left for the ids in it, each of which may stand twice.
 const MOST_ID_BYTES: usize = 32 << 20;
 /// The one metadata entry. With a single entry, equal models give equal bytes.
@@ -39,6 +41,8 @@ struct Header {
     sketches: Vec<Sketch>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     first_hold_out: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    calibration: Option<Calibration>,
     /// CRC-32 of the tensors' bytes, in the order of their names.
     checksum: u32,
     #[serde(default, skip_serializing_if = "Value::is_null")]
@@ -53,6 +57,11 @@ fn checksum<'a>(tensors: impl Iterator<Item = &'a (String, TensorView<'a>)>) -> 
     hasher.finalize()
 }
 
+/// A blend's members are whole model files.
+fn member_tensor(number: usize) -> String {
+    format!("members.{number}")
+}
+
 /// The bytes of a model file, with a checkpoint's state and flat tensors if it is one.
 pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]) -> Vec<u8> {
     let weights = model.parameters.tensors().iter();
@@ -63,6 +72,9 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
         stored.extend(entities.to_tensors());
     }
     stored.extend(model.family().further_tensors(model));
+    for (number, bytes) in model.members.iter().map(Model::to_bytes).enumerate() {
+        stored.push(StoredTensor::bytes(&member_tensor(number), vec![bytes.len()], bytes));
+    }
     let tensors: Vec<_> = stored
         .iter()
         .map(|one| {
@@ -77,6 +89,7 @@ pub(crate) fn encode(model: &Model, checkpoint: Value, extras: &[(&str, &[f32])]
         history: model.history.clone(),
         sketches: model.sketches.clone(),
         first_hold_out: model.has_first_hold_out,
+        calibration: model.calibration.clone(),
         checksum: checksum(tensors.iter()),
         checkpoint,
     };
@@ -132,10 +145,19 @@ impl<'a> Opened<'a> {
     }
 
     pub fn model(&self) -> Result<Model, Message> {
+        let files = (0..).map_while(|number| self.file.bytes(&member_tensor(number)));
+        // A member has no members.
+        let members = files.map(|bytes| Opened::new(bytes)?.model_with(Vec::new()));
+        self.model_with(members.collect::<Result<_, _>>()?)
+    }
+
+    fn model_with(&self, members: Vec<Model>) -> Result<Model, Message> {
         let mut model =
             Model::without_weights(self.header.architecture.clone(), self.header.relations.iter().collect());
         model.entities = Entities::from_tensors(&self.file).map(Arc::new);
         model.anchors = self.header.anchors.clone();
+        model.calibration = self.header.calibration.clone();
+        model.members = members;
         self.header.architecture.family().read_further_tensors(&mut model, &self.file);
         let layout = model.layout().map_err(|error| damaged(&error))?;
         let mut values = Vec::new();

@@ -92,12 +92,9 @@ impl Model {
     }
 
     /// Each tensor's name, shape and bytes.
-    fn tensors(&self) -> Vec<(&str, Vec<usize>, &[u8])> {
-        let parameters = self.model.parameters();
-        let tensors = parameters.tensors().iter();
-        tensors
-            .map(|tensor| (&*tensor.name, tensor.shape.clone(), bytemuck::cast_slice(&parameters[tensor.span])))
-            .collect()
+    fn tensors(&self) -> Vec<(String, Vec<usize>, &[u8])> {
+        let tensors = self.model.named_tensors().into_iter();
+        tensors.map(|(name, shape, values)| (name, shape.to_vec(), bytemuck::cast_slice(values))).collect()
     }
 }
 

@@ -46,6 +46,12 @@ pub fn observer(caller: &Caller, awaited: Vec<String>) -> impl FnMut(Event) -> C
             Event::Validated(at) => ("validation", Some(at)),
             Event::Stepped(at) if shown_at.elapsed() >= REDRAW_EVERY => ("step", Some(at)),
             Event::Validating(at) if shown_at.elapsed() >= REDRAW_EVERY => ("validating", Some(at)),
+            Event::Finishing(work) if shown_at.elapsed() >= REDRAW_EVERY => {
+                let work = work.to_owned();
+                caller.tell(|listener| listener.call_method1("finishing", (work,)).map(drop));
+                shown_at = Instant::now();
+                ("", None)
+            }
             _ => ("", None),
         };
         let mut stops = Ok(false);

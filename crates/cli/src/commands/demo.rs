@@ -35,7 +35,7 @@ fn questions(session: &Session) -> Result<Vec<Vec<String>>> {
         rows.push(vec![
             format!("Who is the {relation} {tail}?"),
             head,
-            format!("{:.2}", best.score),
+            best.probability.map(|probability| format!("{probability:.2}")).unwrap_or_default(),
             verdict.to_owned(),
         ]);
     }
@@ -77,7 +77,7 @@ impl Demo {
             "\nQuestions about {} other families. The model never saw these people, and the answers are not in their graph:\n",
             STRANGERS.len()
         ))?;
-        print(table(&["question", "best answer", "score", ""], questions(&session)?, |column| column == 2))?;
+        print(table(&["question", "best answer", "probability", ""], questions(&session)?, |column| column == 2))?;
         let aunt = session.names().relation("aunt of")?;
         let test = &session.data().test;
         let fact = test.iter().find(|fact| fact.relation == aunt).unwrap_or(&test[0]);

@@ -1,15 +1,15 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::Result;
-use linkwise::graph::{printable, read_false_triples};
+use anyhow::{Result, bail};
+use linkwise::graph::{printable, read_false_triples, write_atomically};
 use linkwise::named::{Names, resolve_all};
 use linkwise::rank::{By, FalseTriples, Figures, Group, Split, Ties, evaluate_watched};
 use linkwise::train::{TaskKind, choice};
 use linkwise::{EvalOptions, Evaluation, Side};
 use serde::Serialize;
 
-use crate::args::{CandidateArgs, DataArg, Global, ModelArg, side};
+use crate::args::{CandidateArgs, DataArg, Global, ModelArg, check_output, side};
 use crate::output::{count, note, note_hidden_file, print, print_json, table};
 use crate::progress::Status;
 use crate::rows::Destination;
@@ -60,6 +60,9 @@ pub struct Eval {
     /// Write each query's rank to this .tsv, .csv or .jsonl file
     #[arg(long, value_name = "FILE")]
     ranks: Option<PathBuf>,
+    /// Draw how often the answers with each probability are right, in this SVG file
+    #[arg(long, value_name = "FILE")]
+    reliability: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -76,8 +79,12 @@ impl Eval {
         let data = if self.all_entities { data.with_negatives(None, None) } else { data };
         let names = Names { graph: self.split.graph(&data), labels: &data.labels };
         let others = [Some(&self.model.model), self.candidates.candidates.as_ref(), self.false_triples.as_ref()];
-        let inputs = data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path));
-        let ranks_file = self.ranks.as_ref().map(|path| Destination::file(path, None, inputs)).transpose()?;
+        let inputs = || data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path));
+        self.reliability.as_ref().map_or(Ok(()), |path| check_output(path, inputs()))?;
+        if self.reliability.is_some() && !model.has_probabilities() {
+            bail!("the model has no probabilities to draw: train it with validation");
+        }
+        let ranks_file = self.ranks.as_ref().map(|path| Destination::file(path, None, inputs())).transpose()?;
         let false_triples = match &self.false_triples {
             None => FalseTriples::Auto,
             Some(word) if word == "sample" => {
@@ -120,7 +127,13 @@ impl Eval {
         }
         // They come last, where a reader of the figures looks next.
         evaluation.notes(&model, &options).iter().for_each(note);
-        Ok(())
+        let Some(path) = &self.reliability else { return Ok(()) };
+        let Some(reliability) = &evaluation.reliability else {
+            bail!(
+                "no probabilities were measured, so none are drawn: they need entities ranked among all of them, on a graph that the fit carries to"
+            );
+        };
+        Ok(write_atomically(path, |file| file.write_all(reliability.to_svg().as_bytes()))?)
     }
 }
 
@@ -173,6 +186,8 @@ fn summary(model: &str, evaluation: &Evaluation) -> String {
         count(metrics.queries),
         100.0 * metrics.tied
     );
+    let error = evaluation.reliability.as_ref().map(|found| format!("{:.4}", found.calibration_error));
+    let rows = rows.chain(error.map(|error| vec!["calibration error".to_owned(), error]));
     format!("{heading}\n\n{}", table(&header, rows, |column| column > 0))
 }
 

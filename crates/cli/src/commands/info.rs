@@ -4,6 +4,7 @@ use linkwise::train::TaskKind;
 use serde_json::Value;
 
 use crate::args::{Global, ModelArg};
+use crate::members::members_table;
 use crate::output::{count, print, print_json, table};
 
 /// Describe a model file
@@ -31,7 +32,7 @@ impl Info {
         if global.json {
             return Ok(print_json(&model.info())?);
         }
-        let (history, parameters) = (model.history(), model.parameters().values().len());
+        let (history, parameters) = (model.history(), model.parameter_count());
         let (parts, shape) = (model.part_sizes(), model.shape());
         let mut lines = vec![("parameters".to_owned(), count(parameters).to_string())];
         lines.extend(parts.iter().map(|(part, size)| (format!("  {part}"), count(*size).to_string())));
@@ -54,12 +55,14 @@ impl Info {
                 "validation",
                 history.validation.as_ref().map(|(metric, result)| format!("{metric} {result:.4}")).unwrap_or_default(),
             ),
+            ("probabilities", if model.has_probabilities() { "fitted on validation" } else { "" }.to_owned()),
             ("format version", model.format_version().to_string()),
         ];
         lines.extend(
             learned.into_iter().filter(|line| !line.1.is_empty()).map(|(name, value)| (name.to_owned(), value)),
         );
         let rows = lines.into_iter().map(|(name, value)| vec![name, printable(&value).into_owned()]);
-        Ok(print(table(&["model", model.architecture().name()], rows, |_| false))?)
+        print(table(&["model", model.architecture().name()], rows, |_| false))?;
+        Ok(model.blend().map_or(Ok(()), |blend| print(format_args!("\n{}", members_table(blend))))?)
     }
 }

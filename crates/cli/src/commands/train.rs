@@ -9,6 +9,7 @@ use linkwise::{Dataset, Model, Settings};
 use serde_json::{Value, json};
 
 use crate::args::{Global, ReadArgs, usage};
+use crate::members::members_table;
 use crate::output::{count, note, note_hidden_file, print, print_json, tell};
 use crate::progress::{print_ending, run_to_file};
 
@@ -127,7 +128,16 @@ impl Train {
             return Ok(print_json(&trained.report(settings))?);
         }
         print_ending(&self.output, &trained)?;
-        Ok(trained.validation.map_or(Ok(()), |validation| print(described(&validation)))?)
+        let Some(validation) = &trained.validation else { return Ok(()) };
+        print(described(validation))?;
+        if let Some(blend) = trained.model.blend() {
+            print(format_args!("\n{}\n", members_table(blend)))?;
+        }
+        Ok(print(if trained.was_improving {
+            "validation was still improving, so more time should help: go on with --resume and a longer --max-time"
+        } else {
+            "more time is unlikely to help"
+        })?)
     }
 }
 

@@ -127,7 +127,7 @@ fn answers_are_marked_in_every_format_and_an_unknown_relation_is_only_a_note() {
         |id: &str| answers.as_array().unwrap().iter().find(|row| row["tail"] == id).map(|row| row["mark"].clone());
     assert_eq!([mark("p0"), mark("k0"), mark("k1")], [None, Some(serde_json::Value::Null), Some("no path".into())]);
     assert!(desk.text(ask).contains("no path") && desk.said(ask).contains("'admires'"));
-    assert!(desk.text(&format!("{ask} --include-known --format tsv")).contains("\tself\n"));
+    assert!(desk.text(&format!("{ask} --include-known --format tsv")).contains("\tself\t"));
 }
 
 #[test]

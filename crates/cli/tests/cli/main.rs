@@ -1,6 +1,7 @@
 //! The command as users run it. One binary, because each would be linked again.
 
 mod answers;
+mod blend;
 mod defaults;
 mod memory;
 mod outputs;

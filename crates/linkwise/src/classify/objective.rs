@@ -12,7 +12,7 @@ use crate::model::classifier::{Example, Network};
 use crate::parameters::{Gradient, Parameters};
 use crate::random::{Purpose, stream};
 use crate::rank::Watch;
-use crate::train::objective::{Objective, fingerprint_graph};
+use crate::train::objective::{Finished, Finishing, Objective, fingerprint_graph};
 use crate::train::validation::{HeldOut, Measured, Metric, Validator};
 use crate::{Model, Result};
 
@@ -104,6 +104,7 @@ impl Objective for Classification {
             sample: self.valid.len(),
             metric: self.metric,
             reports_auroc: false,
+            is_measured_again: false,
             baseline: COMMONEST,
             ranks_against_test: false,
         }
@@ -121,6 +122,10 @@ impl Objective for Classification {
 
     fn baseline(&self, sample: usize) -> Result<f64> {
         Ok(result(self.metric, &self.valid[..sample], &by_commonness(sample, self.classes)).unwrap_or(CHANCE))
+    }
+
+    fn finish(&self, model: Model, finishing: Finishing) -> Result<Finished> {
+        Ok(Finished { model, sample: finishing.sample })
     }
 
     /// A validation takes one pass over the graph, as a step does.

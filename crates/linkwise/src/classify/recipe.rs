@@ -33,6 +33,7 @@ impl ClassifierChoices {
             max_steps: self.max_steps().or_maybe(None),
             max_time: self.max_time().or_maybe(None),
             patience: self.patience().or(5),
+            affordable_steps: None,
         };
         let stepping = Stepping {
             seed: self.seed().or(0),

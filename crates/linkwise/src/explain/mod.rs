@@ -11,8 +11,9 @@ use linkwise_graph::message::message;
 use linkwise_graph::{EntityId, Query, Side, Triple};
 
 use crate::error::check_quantity;
+use crate::model::blend::Role;
 use crate::model::footprint::Work;
-use crate::model::{Tracer, WeighedEdge};
+use crate::model::{Contribution, Tracer, WeighedEdge};
 use crate::progress::{Watch, report, unwatched};
 use crate::{Error, Predictor, Result};
 
@@ -82,6 +83,8 @@ pub struct Explanation {
     pub paths: Vec<Path>,
     /// Paths that were tested too, and without which the score is no lower. The one that harms it most is first.
     pub against: Vec<Path>,
+    /// In a blend, each member's part in the score, the greatest lead first. The paths are about one member's alone.
+    pub members: Vec<Contribution>,
     /// Whether any paths were asked for.
     has_searched: bool,
 }
@@ -92,14 +95,37 @@ impl Explanation {
         if self.paths.is_empty() { &self.against } else { &self.paths }
     }
 
+    /// The member of a blend that does most to set the answer apart, unless that is the one that follows paths.
+    pub fn chosen_without_paths(&self) -> Option<Contribution> {
+        self.members.first().copied().filter(|first| first.role != Role::Paths)
+    }
+
+    /// Where a blend's score comes from, in a sentence or two.
+    pub(crate) fn division_among_members(&self) -> Option<String> {
+        let part = |one: &Contribution| format!("{:+.2} from {} ({})", one.lead, one.role.name(), one.member);
+        let parts: Vec<String> = self.members.iter().map(part).collect();
+        let mut text = format!("Its lead over the average entity: {}.", parts.join(", "));
+        if self.chosen_without_paths().is_some() && !self.shown().is_empty() {
+            text += " Paths are not the main reason, and those below explain only their own part.";
+        }
+        if !self.hidden.is_empty() && self.members.iter().any(|one| one.role == Role::Vectors) {
+            text += " Vectors cannot forget a fact that they were trained on.";
+        }
+        (parts.len() > 1 || self.chosen_without_paths().is_some()).then_some(text)
+    }
+
     /// What a reader must know if it has no reasons. `predicted` is how the predicted entity is shown.
     pub(crate) fn lack_of_reasons(&self, predicted: &str) -> Option<String> {
         if !self.paths.is_empty() || !self.has_searched {
             None
         } else if !self.against.is_empty() {
             Some("No path speaks for this answer: some join the two, but the score is no lower without them.".into())
+        } else if self.reach == 0 {
+            Some("The blend follows no paths here, since they added nothing on validation.".into())
         } else if self.is_pruned {
             Some("The pruned search kept no path between the two, though the graph may have one.".into())
+        } else if self.members.len() > 1 {
+            Some(format!("No path of at most {} edges joins the two.", self.reach))
         } else {
             let reach = self.reach;
             Some(format!(
@@ -158,6 +184,7 @@ impl Predictor {
         let explanation = self.explain_without(triple, side, k, hidden, watch);
         // Also after an error or a cancellation, so that the next question sees the whole graph.
         self.tracer()?.hide(&[]);
+        self.tracer()?.withhold(&[])?;
         explanation
     }
 
@@ -178,9 +205,11 @@ impl Predictor {
         let to_test = if k == 0 { 0 } else { (k + SPARE_PATHS).max(FEWEST_TESTED) };
         report(watch, 0, to_test)?;
         self.tracer()?.hide(&hidden);
+        self.tracer()?.withhold(&hidden)?;
         let (score, layers) = self.importances(triple, side)?;
         report(watch, 0, to_test)?;
         let (query, answer) = triple.query(side);
+        let members = self.tracer()?.contributions(query, answer)?;
         let heaviest = search::best_paths(&layers, self.graph().entities().len(), query.source, answer, to_test);
         let mut paths = Vec::new();
         let mut against = Vec::new();
@@ -210,6 +239,6 @@ impl Predictor {
         against.truncate(k);
         let reach = layers.len();
         let is_pruned = self.scope.model.is_pruned();
-        Ok(Explanation { triple, side, score, hidden, reach, is_pruned, paths, against, has_searched: k > 0 })
+        Ok(Explanation { triple, side, score, hidden, reach, is_pruned, paths, against, members, has_searched: k > 0 })
     }
 }

@@ -126,6 +126,9 @@ pub(super) fn best_paths(
     target: EntityId,
     k: usize,
 ) -> Vec<(f32, Vec<WeighedEdge>)> {
+    if layers.is_empty() {
+        return Vec::new();
+    }
     let search = Search::new(layers, nodes, source, target);
     let width = NARROWEST_BEAM + BEAM_PER_PATH * k;
     let of_length = |length: usize| {

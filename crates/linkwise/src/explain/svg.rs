@@ -115,6 +115,9 @@ impl<'a> Page<'a> {
         if !hidden.is_empty() {
             summary += " The graph states this fact, so it was hidden first.";
         }
+        if let Some(division) = explanation.division_among_members() {
+            summary += &format!(" {division}");
+        }
         if let Some(lack) = explanation.lack_of_reasons(if *side == Side::Tail { &tail } else { &head }) {
             summary += &format!(" {lack}");
         }

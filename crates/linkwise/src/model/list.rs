@@ -1,11 +1,13 @@
 //! The list of models. A new one is a folder beside this file, and a line here.
 
 use super::architecture::models;
-use super::{classical, classifier, degree, nbfnet, nodepiece, rules, simple, table, ultra};
+use super::{blend, classical, classifier, degree, nbfnet, nodepiece, rules, simple, table, ultra};
 
 models! {
     // Each line has the model's shape, and the kinds that `train` makes of it, with their names.
     trained {
+        /// Several models, with the weights that suit the graph.
+        Blend(blend::Blend): Auto = "auto";
         /// Learned Bellman-Ford.
         Nbfnet(nbfnet::Nbfnet): #[default] Nbfnet = "nbfnet";
         /// Entities spelled with a fixed vocabulary.

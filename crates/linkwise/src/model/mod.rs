@@ -2,6 +2,8 @@
 
 mod architecture;
 mod batch;
+pub mod blend;
+pub(crate) mod calibration;
 pub mod classical;
 pub(crate) mod classifier;
 pub mod degree;
@@ -44,7 +46,7 @@ pub(crate) use gpu::GpuNetwork;
 pub use list::{Architecture, ModelKind};
 pub(crate) use plan::{Plan, Planner, Situation};
 pub(crate) use relations::{RelationRows, UnknownRelations};
-pub use seam::{Learner, Question, WeighedEdge};
+pub use seam::{Contribution, Learner, Question, WeighedEdge};
 pub(crate) use seam::{Scorer, Sweeper, Tracer, Visit, VisitBlock};
 pub(crate) use settings::Choices;
 pub use settings::Settings;
@@ -98,6 +100,10 @@ pub struct Model {
     /// Whether its training began in a release that held out validation triples by
     /// [`first_hold_out`](linkwise_graph::split::first_hold_out). Any other choice would be of triples that it has learned.
     pub(crate) has_first_hold_out: bool,
+    /// What turns its scores into probabilities, if that was fitted. A blend keeps its own in its shape.
+    pub(crate) calibration: Option<calibration::Calibration>,
+    /// The models that a blend has kept.
+    pub(crate) members: Vec<Model>,
     pub(crate) device: Device,
 }
 
@@ -153,6 +159,8 @@ impl Model {
             history: History::default(),
             sketches: Vec::new(),
             has_first_hold_out: false,
+            calibration: None,
+            members: Vec::new(),
             device: Device::default(),
         }
     }
@@ -193,13 +201,33 @@ impl Model {
         self.entities.as_deref().filter(|_| self.abilities().has_vectors).map(|entities| &entities.names)
     }
 
-    /// The weights.
+    /// The weights. A blend has none of its own: see [`member`](Self::member).
     pub fn parameters(&self) -> &Parameters {
         &self.parameters
     }
 
-    /// The weights, to be changed.
+    /// How many weights it has, with those of a blend's members.
+    pub fn parameter_count(&self) -> usize {
+        self.parameters.values().len() + self.members.iter().map(Self::parameter_count).sum::<usize>()
+    }
+
+    /// Each tensor's name, shape and values. In a blend, a name begins with its member's and a dot.
+    pub fn named_tensors(&self) -> Vec<(String, &[usize], &[f32])> {
+        let own =
+            self.parameters.tensors().iter().map(|one| (one.name.clone(), &one.shape[..], &self.parameters[one.span]));
+        let of_members = self.members.iter().flat_map(|member| {
+            let prefix = member.architecture.name();
+            member
+                .named_tensors()
+                .into_iter()
+                .map(move |(name, shape, values)| (format!("{prefix}.{name}"), shape, values))
+        });
+        own.chain(of_members).collect()
+    }
+
+    /// The weights, to be changed. The model then has no probabilities, since those were fitted to the old weights.
     pub fn parameters_mut(&mut self) -> &mut Parameters {
+        self.calibration = None;
         &mut self.parameters
     }
 
@@ -225,8 +253,9 @@ impl Model {
 
     pub(crate) fn scorer(&self, graph: &Graph) -> Result<Box<dyn Scorer>> {
         match self.device {
-            Device::Cpu(_) => self.family().scorer(self, graph),
-            Device::Cuda(gpu) => GpuNetwork::new(gpu, self, graph)?.scorer(&self.parameters),
+            // A blend puts each of its members where that can run.
+            Device::Cuda(gpu) if self.members.is_empty() => GpuNetwork::new(gpu, self, graph)?.scorer(&self.parameters),
+            _ => self.family().scorer(self, graph),
         }
     }
 

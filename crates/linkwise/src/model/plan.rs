@@ -2,6 +2,7 @@
 
 use linkwise_graph::{Dataset, Graph};
 
+use super::blend::BlendPlan;
 use super::{Architecture, Choices, Model, ModelKind, Settings};
 use crate::Result;
 use crate::recipe::{HideRule, Limits, LossKind, Optimizer, Pool, Recipe, Sampling, Shaping, Stepping};
@@ -38,6 +39,14 @@ pub(crate) struct Plan {
     pub recipe: Recipe,
     /// A sentence on what in the graph decided the defaults.
     pub reason: String,
+    /// What follows the training, if the model is to be part of a blend.
+    pub blend: Option<BlendPlan>,
+}
+
+impl Plan {
+    pub fn new(architecture: Architecture, recipe: Recipe, reason: String) -> Self {
+        Self { architecture, recipe, reason, blend: None }
+    }
 }
 
 /// A model's defaults.
@@ -79,6 +88,7 @@ impl Choices {
             max_steps: self.max_steps().or_maybe(None),
             max_time: self.max_time().or_maybe(None),
             patience: self.patience().or(5),
+            affordable_steps: None,
         };
         let stepping = Stepping {
             seed: self.seed().or(0),

@@ -1,9 +1,11 @@
 //! What a model that has been prepared for a graph can do.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use linkwise_graph::{EntityId, Id, Kind, Query, Triple};
 
+use super::blend::Role;
+use super::calibration::Calibration;
 use super::{Batch, EntityRows};
 use crate::Result;
 use crate::parameters::{Gradient, Parameters};
@@ -30,6 +32,11 @@ pub(crate) trait Scorer: Send {
 
     /// Scores only the given candidates.
     fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
+        self.score_by_ranking(questions)
+    }
+
+    /// The same, by scoring every entity.
+    fn score_by_ranking(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
         let queries: Vec<Query> = questions.iter().map(|question| question.query).collect();
         let picked = Mutex::new(vec![Vec::new(); questions.len()]);
         self.rank(&queries, &|index, scores| {
@@ -37,6 +44,18 @@ pub(crate) trait Scorer: Send {
             picked.lock().expect("no visitor panics")[index] = row;
         })?;
         Ok(picked.into_inner().expect("no visitor panics"))
+    }
+
+    /// Every entity's score for one query.
+    fn all_scores(&mut self, query: Query) -> Result<Vec<f32>> {
+        let row = OnceLock::new();
+        self.rank(&[query], &|_, scores| _ = row.set(scores.to_vec()))?;
+        Ok(row.into_inner().expect("a scorer visits every query"))
+    }
+
+    /// What gives this query's probabilities, if that depends on the query and is not the model's own.
+    fn calibration(&self, _query: Query) -> Option<&Calibration> {
+        None
     }
 
     /// None if the model does not reason along paths.
@@ -82,6 +101,20 @@ pub struct WeighedEdge {
     pub importance: f32,
 }
 
+/// One member's part in a blend's score.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[non_exhaustive]
+pub struct Contribution {
+    /// The member's kind of model.
+    pub member: &'static str,
+    /// What it knows.
+    pub role: Role,
+    /// Its part. The members' parts add up to the score.
+    pub score: f32,
+    /// How far that is above its mean part for all entities. This is what sets the answer apart.
+    pub lead: f32,
+}
+
 /// What explanations need of a scorer.
 pub(crate) trait Tracer {
     /// From now on, scores as on the graph without exactly these triples.
@@ -89,6 +122,16 @@ pub(crate) trait Tracer {
 
     /// The answer's score, and for each layer at least every edge that lies on a path to it from the query's source.
     fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>);
+
+    /// Like [`hide`](Self::hide), for whatever else in a blend reads the graph.
+    fn withhold(&mut self, _triples: &[Triple]) -> Result<()> {
+        Ok(())
+    }
+
+    /// The members' parts in an answer's score, the greatest lead first. Only a blend has any.
+    fn contributions(&mut self, _query: Query, _answer: EntityId) -> Result<Vec<Contribution>> {
+        Ok(Vec::new())
+    }
 }
 
 /// Computes gradients on one graph.

@@ -16,7 +16,7 @@ use crate::recipe::{HideRule, LossKind, Optimizer, Pool, Sampling, TaskKind};
 settings! {
     /// Training settings. What is left as `None` comes from the preset, or else is chosen to suit the model and the graph.
     pub struct Settings, read by Choices {
-        /// The kind of model [default: nbfnet]
+        /// The kind of model [default: auto, a blend; or nbfnet, with a preset or any setting of one model]
         #[arg(long, value_parser = choice::<ModelKind>())]
         model: ModelKind,
         /// Start from a named set of settings: wn18rr, fb15k237, codex-s, wikikg2 or published
@@ -47,7 +47,7 @@ settings! {
         /// How a node's messages become one vector
         #[arg(long, value_parser = choice::<Aggregate>(), help_heading = "Shape")]
         aggregate: Aggregate,
-        /// Whether edge vectors are a table, or depend on the query
+        /// Whether edge vectors are a table, or depend on the query in all layers or in the first and the last
         #[arg(long, value_parser = choice::<EdgeVectors>(), help_heading = "Shape")]
         edge_vectors: EdgeVectors,
         /// The layers whose states are scored
@@ -164,6 +164,9 @@ settings! {
         /// The weight of the penalty on cubed vector entries, for DistMult, ComplEx and AutoSF
         #[arg(long, value_parser = finite, value_name = "WEIGHT", help_heading = "Recipe of NodePiece and tables")]
         n3: f64,
+        /// The weight of a further loss that asks for each triple's relation, for DistMult, ComplEx and AutoSF
+        #[arg(long, value_parser = finite, value_name = "WEIGHT", help_heading = "Recipe of NodePiece and tables")]
+        relation_weight: f64,
 
         /// Stop after this many passes over the triples; may be a fraction
         #[arg(long, value_parser = finite, value_name = "N", help_heading = "When to stop")]

@@ -139,11 +139,11 @@ impl Planner for Table {
             validation_triples: VALIDATION_TRIPLES,
             hides_edges: false,
         };
-        Ok(Plan {
-            architecture: Architecture::Table(Self { scoring, dim, norm }),
-            recipe: defaults::recipe(decoding, usual, choices),
-            reason: "each entity with an edge gets a vector".to_owned(),
-        })
+        Ok(Plan::new(
+            Architecture::Table(Self { scoring, dim, norm }),
+            defaults::recipe(decoding, usual, choices),
+            "each entity with an edge gets a vector".to_owned(),
+        ))
     }
 
     fn migrate(stored: &Settings) -> Settings {

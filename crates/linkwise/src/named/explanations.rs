@@ -34,6 +34,9 @@ impl Names<'_> {
         if !hidden.is_empty() {
             text += "\nThe graph states this fact, so it was hidden first, as in training.";
         }
+        if let Some(division) = explanation.division_among_members() {
+            text += &format!("\n{division}");
+        }
         if let Some(lack) = explanation.lack_of_reasons(if *side == Side::Tail { &tail } else { &head }) {
             text += &format!("\n{lack}");
         }
@@ -55,6 +58,7 @@ impl Names<'_> {
         let mut whole = self.fact(explanation.triple);
         whole["side"] = json!(explanation.side);
         whole["score"] = json!(explanation.score);
+        whole["members"] = json!(explanation.members);
         whole["hidden"] = explanation.hidden.iter().map(|&triple| self.fact(triple)).collect();
         whole["paths"] = explanation.paths.iter().map(path).collect();
         whole["against"] = explanation.against.iter().map(path).collect();

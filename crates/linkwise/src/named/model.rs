@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::{counted, grouped};
 use crate::Model;
 use crate::model::UnknownRelations;
+use crate::model::blend::Blend;
 use crate::model::vectors::Embedder;
 
 /// The file's or folder's own name, since a model file may be shared and should not show where its data was kept.
@@ -25,11 +26,16 @@ impl Model {
         for tensor in self.parameters().tensors() {
             *parts.entry(tensor.name.split('.').next().unwrap_or_default()).or_default() += tensor.span.range().len();
         }
+        let with_weights = self.members.iter().filter(|member| member.parameter_count() > 0);
+        parts.extend(with_weights.map(|member| (member.architecture().name(), member.parameter_count())));
         parts
     }
 
-    /// The settings that decide its shape.
+    /// The settings that decide its shape. A blend has none: its members have.
     pub fn shape(&self) -> Map<String, Value> {
+        if self.blend().is_some() {
+            return Map::new();
+        }
         let Value::Object(mut shape) = json!(self.architecture()) else { unreachable!("an architecture has a tag") };
         shape.remove("model");
         shape
@@ -59,7 +65,9 @@ impl Model {
         let hidden = |(asked, hidden, reversed)| json!({ "asked": asked, "hidden": hidden, "reversed": reversed });
         json!({
             "model": self.architecture().name(),
-            "parameters": self.parameters().values().len(),
+            "parameters": self.parameter_count(),
+            "members": self.blend().map(Blend::report),
+            "has_probabilities": self.has_probabilities(),
             "format_version": self.format_version(),
             "shape": self.shape(),
             "parts": self.part_sizes(),

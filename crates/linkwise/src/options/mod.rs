@@ -15,7 +15,8 @@ pub(crate) use unused::unused_notes;
 use linkwise_graph::message::{message, setting};
 
 use crate::choices::Difference;
-use crate::model::{Choices, Plan, Situation};
+use crate::model::{Choices, ModelKind, Plan, Situation};
+use crate::recipe::TaskKind;
 use crate::{Error, Model, Result, Settings};
 
 /// What a run is to do.
@@ -37,7 +38,9 @@ impl Settings {
 
 /// The `given` settings with the shape and the task of the model to start from.
 fn with_start(given: &Settings, start: &Model) -> Result<Settings> {
-    let shape = start.family().training()?.settings();
+    let mut shape = start.family().training()?.settings();
+    // A blend is made around an NBFNet.
+    shape.model.take_if(|kind| *kind == ModelKind::Nbfnet && given.model == Some(ModelKind::Auto));
     let task = Some(start.history.task).filter(|task| !task.is_entity());
     let merged = Settings { task: given.task.or(task), ..given.or(&shape) };
     match shape.first_difference(&merged) {
@@ -50,6 +53,24 @@ fn with_start(given: &Settings, start: &Model) -> Result<Settings> {
         }
         None => Ok(merged),
     }
+}
+
+/// A blend, unless the settings are about one model, or leave nothing to fit a blend on.
+fn usual_model(given: &Settings) -> ModelKind {
+    let &Settings { seed, epochs, max_steps, max_time, patience, validate_every, .. } = given;
+    let of_any_run = Settings {
+        target: given.target.clone(),
+        task: given.task.filter(TaskKind::is_entity),
+        validation_triples: given.validation_triples.filter(|&triples| triples > 0),
+        seed,
+        epochs,
+        max_steps,
+        max_time,
+        patience,
+        validate_every,
+        ..Settings::default()
+    };
+    if *given == of_any_run { ModelKind::Auto } else { ModelKind::Nbfnet }
 }
 
 /// Lets the model fill in what is still open.
@@ -67,7 +88,8 @@ fn settle(chosen: Settings, situation: Situation) -> Result<Resolved> {
 
 pub(crate) fn for_new_run(given: &Settings, situation: Situation) -> Result<Resolved> {
     let given = situation.start.map_or_else(|| Ok(given.clone()), |start| with_start(given, start))?;
-    let kind = given.model.unwrap_or_default();
+    let kind = given.model.unwrap_or_else(|| usual_model(&given));
+    let given = Settings { model: Some(kind), ..given };
     let for_data = given.or(&(kind.defaults().for_data)(&given, situation));
     let chosen = relations::with_task_defaults(for_data, situation)?.with_preset(kind)?;
     let resolved = settle(chosen.clone(), situation)?;

@@ -26,7 +26,8 @@ impl Settings {
     /// These settings over those of the preset that they name.
     pub(super) fn with_preset(&self, model: ModelKind) -> Result<Self> {
         let Some(name) = &self.preset else { return Ok(self.clone()) };
-        let presets = presets_of(model);
+        // A blend's settings are its NBFNet's.
+        let presets = presets_of(if model == ModelKind::Auto { ModelKind::Nbfnet } else { model });
         if let Some((_, preset)) = presets.iter().find(|(known, _)| known == name) {
             return Ok(self.over(preset));
         }

@@ -1,19 +1,15 @@
 //! The best answers to a query, and what a reader should know about each.
 
-use std::sync::Mutex;
-
-use linkwise_graph::{EntityId, Id, Query, RelationId, Side, Triple};
+use linkwise_graph::{EntityId, Query, RelationId, Side, Triple};
 use rayon::prelude::*;
 
+use super::Predictor;
+use super::lists::{List, entities_of};
 use super::reach::are_within;
-use super::{Predictor, QUERIES_PER_SWEEP};
 use crate::Result;
-use crate::known::{Answers, Repeats};
-use crate::model::Question;
-use crate::progress::{Watch, report, unwatched};
-
-/// The fewest answers that an undirected model scores again from both ends.
-const SHORTLIST: usize = 100;
+use crate::known::Repeats;
+use crate::leaders::best;
+use crate::progress::{Watch, unwatched};
 
 /// Which answers to give.
 ///
@@ -66,29 +62,13 @@ pub struct Answer {
     pub triple: Triple,
     /// Higher is better. It is not a probability.
     pub score: f32,
+    /// Of the answers that get this probability, to questions that have a held-out answer, this share are held-out
+    /// facts. None if the model was trained without validation, or the answer is a relation or is not new.
+    pub probability: Option<f32>,
     /// Whether the graph states the fact already.
     pub known: bool,
     /// What else a reader should know about it.
     pub mark: Option<Mark>,
-}
-
-/// Entities with their scores, best first.
-type List = Vec<(EntityId, f32)>;
-
-/// The `k` best, best first. Equal scores stand in order of their keys.
-pub(crate) fn best<K: Ord>(mut scored: Vec<(K, f32)>, k: usize) -> Vec<(K, f32)> {
-    let order = |a: &(K, f32), b: &(K, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
-    if k < scored.len() {
-        scored.select_nth_unstable_by(k, order);
-        scored.truncate(k);
-        scored.shrink_to_fit();
-    }
-    scored.sort_unstable_by(order);
-    scored
-}
-
-fn entities_of(list: &List) -> Vec<EntityId> {
-    list.iter().map(|&(entity, _)| entity).collect()
 }
 
 impl Predictor {
@@ -112,43 +92,23 @@ impl Predictor {
         if queries.is_empty() {
             return Ok(Vec::new());
         }
-        let scope = self.scope.clone();
-        scope.check_predicts_entities()?;
-        scope.check_queries(queries)?;
-        let candidates = self.known_candidates(options);
-        let left_out: Vec<Answers> = if options.include_known {
-            vec![Answers::default(); queries.len()]
-        } else {
-            let relations: Vec<_> = queries.iter().map(|query| query.kind.relation()).collect();
-            let with_repeats = queries.iter().zip(self.repeats(&relations));
-            with_repeats.map(|(&query, repeats)| scope.stated.find_with(query, repeats)).collect()
-        };
-        // An undirected model scores a shortlist again from the other end, where each entry is a query of its own.
-        let is_rescored = scope.model.is_undirected();
-        let listed = if is_rescored { options.k.saturating_mul(4).max(SHORTLIST) } else { options.k };
-        let sweeps = self.sweeps();
-        let unit_size = if sweeps {
-            QUERIES_PER_SWEEP
-        } else if is_rescored {
-            self.queries_per_unit().div_ceil(listed)
-        } else {
-            self.queries_per_unit()
-        };
-        let mut answers = vec![Vec::new(); queries.len()];
-        for (number, positions) in self.working_order(queries).chunks(unit_size).enumerate() {
-            let unit: Vec<Query> = positions.iter().map(|&position| queries[position]).collect();
-            let left_out: Vec<Answers> = positions.iter().map(|&position| left_out[position]).collect();
-            let mut lists = if sweeps {
-                self.sweep_best(&unit, &candidates, &left_out, listed, watch)?
-            } else {
-                report(watch, number * unit_size, queries.len())?;
-                self.best_entities(&unit, &candidates, &left_out, listed)?
-            };
-            if is_rescored {
-                lists = self.best_from_both_ends(&unit, &lists, options.k)?;
-            }
-            for (&position, marked) in positions.iter().zip(self.marked(&unit, &lists)) {
-                answers[position] = marked;
+        self.scope.check_predicts_entities()?;
+        self.scope.check_queries(queries)?;
+        let has_probabilities = queries.iter().any(|&query| self.has_probabilities(query));
+        let listed = self.list(queries, options, has_probabilities, watch)?;
+        let (lists, competitions): (Vec<_>, Vec<_>) =
+            listed.into_iter().map(|one| (one.answers, one.competition)).unzip();
+        let mut answers = self.marked(queries, &lists);
+        let old_answers = self.old_answers(&self.scope, queries);
+        for (((&query, answers), competition), old) in
+            queries.iter().zip(&mut answers).zip(competitions).zip(old_answers)
+        {
+            let fit = self.calibration(query).zip(competition.as_ref());
+            let Some(probability) = fit.and_then(|(fit, competition)| fit.against(competition)) else { continue };
+            // Only a new answer can be a held-out fact.
+            for answer in answers.iter_mut().filter(|answer| !old.contains(answer.triple.query(query.kind.toward()).1))
+            {
+                answer.probability = Some(probability(answer.score));
             }
         }
         Ok(answers)
@@ -194,47 +154,12 @@ impl Predictor {
     }
 
     /// For each relation, the answers that are not new although the graph does not state them.
-    fn repeats(&self, relations: &[RelationId]) -> Vec<Repeats> {
+    pub(super) fn repeats(&self, relations: &[RelationId]) -> Vec<Repeats> {
         let mut all = self.scope.repeats.of(self.graph(), relations);
         for (repeats, relation) in all.iter_mut().zip(relations) {
             repeats.mirrors |= self.undirected.contains(relation);
         }
         all
-    }
-
-    /// The entities that may be answers and that the model can score, sorted and distinct.
-    fn known_candidates(&self, options: &PredictOptions) -> Vec<EntityId> {
-        let all = || (0..self.graph().entities().len()).map(EntityId::from_index).collect();
-        let mut candidates = options.candidates.clone().unwrap_or_else(all);
-        candidates.retain(|&entity| self.knows(entity));
-        candidates.sort();
-        candidates.dedup();
-        candidates
-    }
-
-    /// The `k` best candidates for each query, less those `left_out` of it, as scored from its own end.
-    fn best_entities(
-        &mut self,
-        queries: &[Query],
-        candidates: &[EntityId],
-        left_out: &[Answers],
-        k: usize,
-    ) -> Result<Vec<List>> {
-        let lists = Mutex::new(vec![Vec::new(); queries.len()]);
-        self.rank(queries, &|index, scores| {
-            let left_out = left_out[index].to_vec();
-            let allowed = candidates.iter().filter(|entity| left_out.binary_search(entity).is_err());
-            let list = best(allowed.map(|&entity| (entity, scores[entity.index()])).collect(), k);
-            lists.lock().expect("no visitor panics")[index] = list;
-        })?;
-        Ok(lists.into_inner().expect("no visitor panics"))
-    }
-
-    fn best_from_both_ends(&mut self, queries: &[Query], shortlists: &[List], k: usize) -> Result<Vec<List>> {
-        let question = |(&query, list)| Question { query, candidates: entities_of(list) };
-        let questions: Vec<_> = queries.iter().zip(shortlists).map(question).collect();
-        let rescored = self.answer(&questions)?.into_iter().zip(questions);
-        Ok(rescored.map(|(scores, question)| best(question.candidates.into_iter().zip(scores).collect(), k)).collect())
     }
 
     /// For each listed entity, whether the model has a path to it or needs none.
@@ -264,7 +189,7 @@ impl Predictor {
                 _ if self.scope.stated.contains(triple.mirror()) => Some(Mark::Mirror),
                 _ => (!is_reached).then_some(Mark::NoPath),
             };
-            Answer { triple, score, known, mark }
+            Answer { triple, score, probability: None, known, mark }
         };
         let answers = |((query, list), reached): ((&Query, &List), Vec<bool>)| {
             let entries = list.iter().zip(reached);

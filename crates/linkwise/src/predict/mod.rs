@@ -1,6 +1,7 @@
 //! Questions, in ids, to a model that has been prepared for a graph.
 
 mod answers;
+mod lists;
 mod reach;
 mod repeats;
 mod scope;
@@ -14,12 +15,12 @@ use std::sync::{Arc, OnceLock};
 
 use linkwise_graph::{EntityId, Graph, Query, RelationId};
 
-pub(crate) use answers::best;
 pub use answers::{Answer, Mark, PredictOptions};
 pub(crate) use scope::Scope;
 pub(crate) use sweep::QUERIES_PER_SWEEP;
 pub(crate) use tally::{Tally, compare};
 
+use crate::model::calibration::Calibration;
 use crate::model::footprint::Work;
 use crate::model::{Question, Scorer, Visit};
 use crate::{Model, Result, all_finite};
@@ -71,6 +72,15 @@ impl Predictor {
     /// those that it can spell from their edges in this graph.
     pub fn knows(&self, entity: EntityId) -> bool {
         self.scope.knows(entity)
+    }
+
+    /// Whether its answers to this query have a [probability](Answer::probability).
+    pub fn has_probabilities(&self, query: Query) -> bool {
+        self.calibration(query).is_some()
+    }
+
+    fn calibration(&self, query: Query) -> Option<&Calibration> {
+        self.scorer.calibration(query).or(self.scope.calibration.as_ref())
     }
 
     /// The entities that a NodePiece model was not trained on, and has spelled from their edges in this graph.

@@ -6,6 +6,7 @@ use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple, print
 use super::repeats::RepeatsByRelation;
 use crate::known::Known;
 use crate::model::EntityRows;
+use crate::model::calibration::Calibration;
 use crate::{Error, Model, Result};
 
 pub(crate) struct Scope {
@@ -14,6 +15,8 @@ pub(crate) struct Scope {
     /// The graph without the edges that the model cannot follow.
     pub followed: Graph,
     pub(super) repeats: RepeatsByRelation,
+    /// The model's, if it carries to this graph.
+    pub(super) calibration: Option<Calibration>,
     /// Per relation of the graph, whether the model can be asked about it.
     answerable: Vec<bool>,
     /// None if the model answers for any entity.
@@ -32,6 +35,7 @@ impl Scope {
             model: model.clone(),
             stated: Known::new(graph, vec![], model.is_undirected()),
             followed,
+            calibration: model.calibration.clone().filter(|fit| fit.carries_to(graph)),
             repeats: RepeatsByRelation::new(graph),
             answerable: graph.relations().iter().map(is_answerable).collect(),
             entities,

@@ -5,8 +5,10 @@ use std::sync::{Mutex, OnceLock};
 
 use linkwise_graph::{EntityId, Query};
 
-use super::{Predictor, Tally, best, compare};
-use crate::known::{Answers, Known};
+use super::lists::{List, Selection};
+use super::{Predictor, Tally, compare};
+use crate::known::Known;
+use crate::leaders::Leaders;
 use crate::model::VisitBlock;
 use crate::model::vectors::ENCODED_TOGETHER;
 use crate::progress::{Watch, report};
@@ -20,13 +22,6 @@ pub(crate) const QUERIES_PER_SWEEP: usize = 1 << 14;
 pub(crate) struct ScoredTally {
     pub score: f32,
     pub tally: Tally,
-}
-
-/// A query's best entities so far.
-struct Leaders {
-    scored: Vec<(EntityId, f32)>,
-    /// A score that `k` of them reach, so that a lower one need not be kept.
-    threshold: f32,
 }
 
 fn unlocked<T>(slots: Vec<Mutex<T>>) -> Vec<T> {
@@ -54,28 +49,15 @@ impl Predictor {
         failed.get().map_or(Ok(()), |&index| Err(self.scope.not_finite(queries[index])))
     }
 
-    /// The `k` best of the `candidates`, which are sorted and distinct, for each query, less those `left_out` of it.
-    pub(super) fn sweep_best(
-        &mut self,
-        queries: &[Query],
-        candidates: &[EntityId],
-        left_out: &[Answers],
-        k: usize,
-        watch: Watch,
-    ) -> Result<Vec<Vec<(EntityId, f32)>>> {
-        let no_leaders = |_| Mutex::new(Leaders { scored: Vec::new(), threshold: f32::NEG_INFINITY });
-        let leaders: Vec<_> = queries.iter().map(no_leaders).collect();
-        self.sweep(queries, candidates, watch, &|index, block, scores| {
-            let Leaders { scored, threshold } = &mut *leaders[index].lock().expect("no visitor panics");
-            let known = left_out[index];
-            let entrants = block.iter().copied().zip(scores.iter().copied());
-            scored.extend(entrants.filter(|&(entity, score)| score >= *threshold && !known.contains(entity)));
-            if scored.len() / 2 > k {
-                *scored = best(std::mem::take(scored), k);
-                *threshold = scored.last().map_or(f32::INFINITY, |&(_, score)| score);
-            }
+    /// Each query's list.
+    pub(super) fn sweep_best(&mut self, queries: &[Query], selection: &Selection, watch: Watch) -> Result<Vec<List>> {
+        let leaders: Vec<_> = queries.iter().map(|_| Mutex::new(Leaders::new(selection.k))).collect();
+        self.sweep(queries, selection.candidates, watch, &|index, block, scores| {
+            let scored = block.iter().copied().zip(scores.iter().copied());
+            let is_allowed = |entity| !selection.left_out[index].contains(entity);
+            leaders[index].lock().expect("no visitor panics").extend(scored, is_allowed);
         })?;
-        Ok(unlocked(leaders).into_iter().map(|leaders| best(leaders.scored, k)).collect())
+        Ok(unlocked(leaders).into_iter().map(Leaders::finish).collect())
     }
 
     /// How each query's answer fares among the `candidates`, which are sorted and distinct, less the known answers.

@@ -41,6 +41,11 @@ impl Job<'_> {
         layer == 0 && self.network.shape.zero_is_silent() && !has_starts && self.purpose != Purpose::Weighing
     }
 
+    /// Whether the background can do without a layer's edge vectors.
+    pub fn may_have_own_edges(self, layer: usize) -> bool {
+        self.only_source_sends(layer) || layer + 1 == self.network.depth()
+    }
+
     fn without_bundles(self) -> Self {
         Self { adjacency: self.unbundled, ..self }
     }
@@ -50,6 +55,18 @@ impl Job<'_> {
 pub(crate) struct Request<'a> {
     pub source: Source<'a>,
     pub candidates: Vec<u32>,
+    /// For each layer, the padded edge vectors that it has in place of the network's. Any or all may be left out.
+    /// Only [`Engine::differentiate`] takes them, of several requests, and only for layers that
+    /// [may have their own](Job::may_have_own_edges).
+    pub own_edges: &'a [Option<Floats>],
+}
+
+/// The gradients of what one request brought.
+pub(crate) struct RequestGradients {
+    /// Of its source's vector, as a padded row.
+    pub source: Vec<f32>,
+    /// Of its own edge vectors.
+    pub own_edges: Vec<Option<Vec<f32>>>,
 }
 
 /// The working memory of propagation. Methods that take `locals` hand each thread one of them.
@@ -122,7 +139,7 @@ impl Engine {
         for_each(self.workers.iter_mut().zip(locals).collect(), sources.len(), |(worker, local), task| {
             let source = lone.is_none().then_some(sources[task]);
             let plan = source.map_or(Plan::empty(depth), |source| Plan::reach(job.adjacency, depth, source.node));
-            let cone = Cone { job, background: &self.background, plan: &plan, source };
+            let cone = Cone::new(job, &self.background, &plan, source);
             worker.visit(cone, |outcome, features| look(local, task, outcome, features));
         });
     }
@@ -142,7 +159,7 @@ impl Engine {
         for_each(self.workers.iter_mut().zip(locals).collect(), requests.len(), |(worker, local), task| {
             let (request, plan) = (&requests[task], plan(job, &requests[task], lone.is_some()));
             let source = lone.is_none().then_some(request.source);
-            worker.visit(Cone { job, background: &self.background, plan: &plan, source }, |outcome, features| {
+            worker.visit(Cone::new(job, &self.background, &plan, source), |outcome, features| {
                 outcome.features(&request.candidates, features);
                 look(local, task, features)
             })
@@ -155,14 +172,14 @@ impl Engine {
     }
 
     /// Runs forward and back. `turn` replaces the features of a request's candidates with their gradient, and may add
-    /// to the gradient of its source's vector. That gradient is returned, as a padded row, beside `turn`'s result.
+    /// to the gradient of its source's vector. That gradient is returned beside `turn`'s result.
     pub fn differentiate<L: Send, R: Send>(
         &mut self,
         job: Job,
         requests: &[Request],
         locals: &mut [L],
         turn: impl Fn(&mut L, usize, &mut [f32], &mut [f32]) -> R + Sync,
-    ) -> Vec<(R, Vec<f32>)> {
+    ) -> Vec<(R, RequestGradients)> {
         let lone = (requests.len() == 1).then(|| requests[0].source);
         // One query does not repay reducing the bundles and going back through them.
         let job = if lone.is_some() { job.without_bundles() } else { job };
@@ -179,15 +196,16 @@ impl Engine {
             worker.reset_group_gradients(job.network, background);
             let run = |task: usize| {
                 let source = lone.is_none().then_some(requests[task].source);
-                let cone = Cone { job, background, plan: &plans[task], source };
+                let cone = Cone { job, background, plan: &plans[task], source, own_edges: requests[task].own_edges };
                 let turn = |features: &mut [f32], d_source: &mut [f32]| turn(local, task, features, d_source);
                 let result = worker.differentiate(cone, &requests[task].candidates, turn);
-                (task, (result, worker.d_source.to_vec()))
+                let own_edges = worker.take_own_edge_gradients(cone);
+                (task, (result, RequestGradients { source: worker.d_source.to_vec(), own_edges }))
             };
             hand.into_iter().map(run).collect::<Vec<_>>()
         });
         let mut results = in_order(results.collect());
-        background.backward(job, lone, &mut self.workers, &mut results[0].1, None);
+        background.backward(job, lone, &mut self.workers, &mut results[0].1.source, None);
         results
     }
 
@@ -233,7 +251,8 @@ impl Engine {
         self.reset_gradients(job.network);
         let background = &self.background;
         self.workers.par_iter_mut().for_each(|worker| worker.reset_group_gradients(job.network, background));
-        let cone = Cone { job, background, plan: &Plan::empty(depth), source: None };
+        let nothing = Plan::empty(depth);
+        let cone = Cone::new(job, background, &nothing, None);
         self.workers[0].differentiate(cone, &request.candidates, turn);
         let (mut importances, mut d_source) = (vec![Vec::new(); depth], vec![0.0; job.network.shape.width()]);
         background.backward(job, source, &mut self.workers, &mut d_source, Some(&mut importances));
@@ -266,8 +285,16 @@ fn plan(job: Job, request: &Request, in_background: bool) -> Plan {
 /// Only training corrects statistics. That rounds differently, and a score must not depend on what is asked beside it.
 fn plan_to_go_back(job: Job, request: &Request, in_background: bool) -> Plan {
     let mut plan = plan(job, request, in_background);
+    let is_own = |layer: usize| request.own_edges.get(layer).is_some_and(Option::is_some);
+    if is_own(job.network.depth() - 1) {
+        plan.end_with(job.adjacency, request.candidates.iter().copied());
+        plan.unreached.clear();
+    }
     let senders = [std::slice::from_ref(&request.source.node)].into_iter().chain(plan.layers.iter().map(Vec::as_slice));
     let layers = senders.zip(&plan.layers).enumerate();
-    plan.corrected = layers.map(|(layer, (senders, nodes))| is_worth_correcting(job, layer, senders, nodes)).collect();
+    let is_corrected = |(layer, (senders, nodes)): (usize, (&[u32], &Vec<u32>))| {
+        !is_own(layer) && is_worth_correcting(job, layer, senders, nodes)
+    };
+    plan.corrected = layers.map(is_corrected).collect();
     plan
 }

@@ -21,7 +21,7 @@ mod threads;
 mod topology;
 mod worker;
 
-pub(crate) use engine::{Engine, Job, Request};
+pub(crate) use engine::{Engine, Job, Request, RequestGradients};
 pub(crate) use network::{LayerSpans, Network};
 pub(crate) use node_set::ones;
 pub(crate) use plan::NODE_COST;

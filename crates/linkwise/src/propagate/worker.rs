@@ -20,9 +20,16 @@ pub(super) struct Cone<'a> {
     pub plan: &'a Plan,
     /// None if the background was computed with this query's source, and the plan is empty.
     pub source: Option<Source<'a>>,
+    /// As in a [`Request`](super::Request).
+    pub own_edges: &'a [Option<Floats>],
 }
 
 impl<'a> Cone<'a> {
+    /// One that has the network's edge vectors in all layers.
+    pub fn new(job: Job<'a>, background: &'a Background, plan: &'a Plan, source: Option<Source<'a>>) -> Self {
+        Self { job, background, plan, source, own_edges: &[] }
+    }
+
     /// What a layer's statistics are corrected from, if any are.
     fn baseline(&self, layer: usize) -> Option<Baseline<'a>> {
         let summaries = self.plan.is_corrected(layer).then(|| &self.background.summaries[layer])?;
@@ -123,8 +130,13 @@ impl<'a> Outcome<'a> {
 
     /// What the layer after this one reads.
     fn inputs(&self, layer: usize) -> Inputs<'a> {
-        let Cone { job, background, source, .. } = self.cone;
-        background.inputs(job, layer, self.states(layer), source)
+        let Cone { job, background, source, own_edges, .. } = self.cone;
+        let shared = background.inputs(job, layer, self.states(layer), source);
+        match own_edges.get(layer) {
+            // Bundles were reduced with the network's vectors.
+            Some(Some(edge_vectors)) => Inputs { adjacency: job.unbundled, edge_vectors, bundles: &[], ..shared },
+            _ => shared,
+        }
     }
 
     /// The nodes whose features differ from the background's, unless the background holds this query's own states.
@@ -194,8 +206,19 @@ impl Worker {
         result
     }
 
+    /// What the cone that has just gone back left for its own edge vectors, which no other cone may add to.
+    pub fn take_own_edge_gradients(&mut self, cone: Cone) -> Vec<Option<Vec<f32>>> {
+        let take = |(own, gradients): (&Option<Floats>, &mut SharedGradients)| {
+            own.as_ref()?;
+            let taken = gradients.edge_vectors.to_vec();
+            gradients.edge_vectors.reset(taken.len());
+            Some(taken)
+        };
+        cone.own_edges.iter().zip(&mut self.d_shared).map(take).collect()
+    }
+
     fn forward(&mut self, cone: Cone, keep: bool) {
-        let Cone { job: Job { network, .. }, background, plan, source } = cone;
+        let Cone { job: Job { network, .. }, background, plan, source, .. } = cone;
         if self.slots_version != background.version {
             self.slots.clone_from(&background.slots);
             self.slots_version = background.version;

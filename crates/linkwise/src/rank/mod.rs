@@ -12,6 +12,7 @@ mod protocol;
 mod ranking;
 mod ranks;
 mod relations;
+mod reliability;
 mod separation;
 mod shares;
 mod sources;
@@ -35,6 +36,7 @@ use ranking::Ranking;
 pub(crate) use ranks::rank_all;
 pub use ranks::{Rank, Ties};
 pub(crate) use relations::rank_relations;
+pub use reliability::{Bin, Reliability};
 pub use separation::Separation;
 pub(crate) use separation::{sample_false, separate};
 pub use shares::{NumberedRank, ShareRanker, evaluate_shares};
@@ -117,6 +119,9 @@ pub struct Evaluation {
     /// The simple methods that were not tried, since they would have taken too much time or memory.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped_simple: Vec<SimpleMethod>,
+    /// How the probabilities of the first answers bear out, if the model has any and ranks among all entities.
+    #[serde(flatten)]
+    pub reliability: Option<Reliability>,
     /// The triples that were ranked.
     pub split: Split,
     /// The part of them that was asked for.

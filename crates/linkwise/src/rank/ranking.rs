@@ -6,6 +6,7 @@ use linkwise_graph::{Dataset, EntityId, FixedNegatives, Graph, Side, Triple};
 use super::best_simple::{self, BestSimple, Choice, Winner};
 use super::lists::Listing;
 use super::protocol::Protocol;
+use super::reliability::{Reliability, reliability};
 use super::sources::shared_source;
 use super::{
     EvalOptions, Evaluation, FalseTriples, Figures, Metrics, Rank, Split, Watch, rank_all, rank_fixed, rank_relations,
@@ -155,6 +156,14 @@ impl Ranking {
         Ok(Figures { metrics: Metrics::new(ranks, self.options.ties), lists, separation })
     }
 
+    fn reliability(&self, predictor: &mut Predictor, data: &Dataset, watch: Watch) -> Result<Option<Reliability>> {
+        if self.fixed.is_some() || !self.task.is_entity() {
+            return Ok(None);
+        }
+        let held_out = if self.options.split == Split::Test { &data.test } else { &data.valid };
+        reliability(predictor, self.asked(), held_out, self.options.seed, watch)
+    }
+
     /// The figures of a method that stands beside the model.
     fn method_figures(&self, mut predictor: Predictor, watch: Watch) -> Result<Figures> {
         let ranks = self.rank(&mut predictor, self.asked(), watch)?;
@@ -177,7 +186,7 @@ impl Ranking {
     /// All but the model's ranks: its figures, those of the methods beside it, the counts and the breakdowns.
     pub fn summarise(
         &self,
-        predictor: Predictor,
+        mut predictor: Predictor,
         ranks: Vec<Rank>,
         data: &Dataset,
         watch: Watch,
@@ -192,6 +201,7 @@ impl Ranking {
         counts.unlearned_entity = count_with(&predictor.scope.lacking());
         counts.new_entity = count_with(predictor.newcomers());
         counts.unlearned_relation = ranks.iter().filter(|rank| rank.score.is_none()).count() - counts.unlearned_entity;
+        let reliability = self.reliability(&mut predictor, data, watch)?;
         let figures = self.figures(predictor, &ranks, watch)?;
         let baseline = self.method_figures(Model::popularity().prepare(graph)?, watch)?;
         let choice =
@@ -199,6 +209,7 @@ impl Ranking {
         let best_simple = choice.winner.map(|winner| self.best_simple(winner, &figures, watch)).transpose()?;
         let by = self.options.by.iter().map(|&by| (by, by.groups(graph, &ranks, ties, self.listing()))).collect();
         Ok(Evaluation {
+            reliability,
             figures,
             baseline,
             best_simple,

@@ -20,6 +20,8 @@ pub(crate) struct Limits {
     pub max_steps: Option<u64>,
     pub max_time: Option<Duration>,
     pub patience: u32,
+    /// What the usual length is cut to, in a run that has no limit.
+    pub affordable_steps: Option<u64>,
 }
 
 /// How any run takes its steps, whatever it learns.
@@ -75,13 +77,15 @@ pub struct Shaping {
     pub margin: f32,
     /// The weight of the N3 penalty on the three vectors of each triple.
     pub n3: f32,
+    /// Under a bilinear scoring function, the weight of a further loss that asks for each triple's relation.
+    pub relation_weight: f32,
     /// The share of an encoder's units that are dropped.
     pub dropout: f32,
 }
 
 impl Default for Shaping {
     fn default() -> Self {
-        Self { scale: 1.0, margin: 0.0, n3: 0.0, dropout: 0.0 }
+        Self { scale: 1.0, margin: 0.0, n3: 0.0, relation_weight: 0.0, dropout: 0.0 }
     }
 }
 
@@ -130,6 +134,7 @@ impl Recipe {
         check_range("scale", self.shaping.scale, 1e-3..=1e3)?;
         check_range("margin", self.shaping.margin, -1e3..=1e3)?;
         check_range("n3", self.shaping.n3, 0.0..=1e3)?;
+        check_range("relation_weight", self.shaping.relation_weight, 0.0..=1e3)?;
         check_range("dropout", self.shaping.dropout, 0.0..=0.99)?;
         check_range("answers", self.answers, 1..=1 << 10)?;
         check_range("edge-dropout", self.edge_dropout, 0.0..=0.99)?;

@@ -128,7 +128,7 @@ fn notes_on_answers(scope: &Scope) -> Vec<Message> {
         (scope.newcomers().len(), "new entities that the model has spelled from their edges"),
         (scope.lacking().len(), "entities that cannot be answers because the model has no vector for them"),
     ]);
-    if scope.model.is_pruned() {
+    if scope.model.is_pruned() && scope.model.blend().is_none() {
         notes.push("the search is pruned: all entities that it does not reach share one score".into());
     }
     notes

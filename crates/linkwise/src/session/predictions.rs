@@ -7,6 +7,7 @@ use linkwise_graph::{Cell, EntityId, Query, Side, Triple};
 use super::queries::OpenTriple;
 use super::{CheckedQuery, NamedQuery, Purpose, Session};
 use crate::explain::Path;
+use crate::model::Contribution;
 use crate::named::RowSink;
 use crate::progress::{Watch, report, unwatched};
 use crate::{Answer, Error, Mark, PredictOptions, Predictor, Result};
@@ -84,12 +85,16 @@ pub struct Prediction<'a> {
     pub triple: Triple,
     /// Higher is better. It is not a probability.
     pub score: f32,
+    /// The [chance](Answer::probability) that it is a held-out fact, where that is known.
+    pub probability: Option<f32>,
     /// Where the data states it already, if it does.
     pub known: Option<KnownFrom>,
     /// What else a reader should know about it.
     pub mark: Option<Mark>,
     /// The path that raises its score most, if that was asked for and any path does.
     pub path: Option<Path>,
+    /// In place of a path, the member of a blend that chose the answer, if that is not the one that follows paths.
+    pub chosen_by: Option<Contribution>,
 }
 
 impl Session {
@@ -120,7 +125,7 @@ impl Session {
         columns.extend(["rank", "head", "relation", "tail", "score", "known"]);
         columns.extend(self.names().name_columns());
         columns.extend(options.explain.then_some("path"));
-        columns.push("mark");
+        columns.extend(["mark", "probability"]);
         columns
     }
 
@@ -154,6 +159,7 @@ impl Session {
         rows: &mut S,
     ) -> Result<(), S::Error> {
         let path = prediction.path.as_ref().map(|path| self.names().path_line(path));
+        let path = path.or(prediction.chosen_by.map(|by| format!("chosen by {} ({})", by.role.name(), by.member)));
         let own = [
             Cell::Integer(prediction.rank as u64),
             Cell::Text(prediction.head),
@@ -164,7 +170,8 @@ impl Session {
         ];
         let cells = line.map(Cell::Integer).into_iter().chain(own).chain(self.names().name_cells(prediction.triple));
         let cells = cells.chain(options.explain.then(|| path.as_deref().into()));
-        rows.row(cells.chain([prediction.mark.map(Mark::name).into()]))
+        let probability = prediction.probability.map_or(Cell::Empty, Cell::Single);
+        rows.row(cells.chain([prediction.mark.map(Mark::name).into(), probability]))
     }
 
     /// Visits each answer, in order, with its query's position. Paths are slow to find, so an answer is passed on as
@@ -190,7 +197,8 @@ impl Session {
                 if options.explain {
                     let mut watch_answers = |_, _| watch(explained, total);
                     let explanation = predictor.explain_watched(answer.triple, side, 1, &mut watch_answers)?;
-                    prediction.path = explanation.paths.into_iter().next();
+                    prediction.chosen_by = explanation.chosen_without_paths();
+                    prediction.path = explanation.paths.into_iter().next().filter(|_| prediction.chosen_by.is_none());
                     explained += 1;
                 }
                 visit(position, prediction)?;
@@ -199,10 +207,10 @@ impl Session {
         Ok(())
     }
 
-    fn prediction(&self, rank: usize, Answer { triple, score, known, mark }: Answer) -> Prediction<'_> {
+    fn prediction(&self, rank: usize, Answer { triple, score, probability, known, mark }: Answer) -> Prediction<'_> {
         let [head, relation, tail] = self.names().ids(triple);
         let known = if known { Some(KnownFrom::Graph) } else { self.held_out.get(&triple).copied() };
-        Prediction { rank, head, relation, tail, triple, score, known, mark, path: None }
+        Prediction { rank, head, relation, tail, triple, score, probability, known, mark, path: None, chosen_by: None }
     }
 
     fn best_answers(

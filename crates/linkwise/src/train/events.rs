@@ -60,6 +60,8 @@ pub enum Event<'a> {
     Validated(&'a Progress),
     /// An epoch has ended, and so has any validation that was due with it.
     EpochEnded(&'a Progress),
+    /// The last step has been taken, and this is being done: a blend's other members, or probabilities.
+    Finishing(&'a str),
 }
 
 /// An observer's answer.
@@ -95,6 +97,8 @@ pub struct Trained {
     pub model: Model,
     /// Where the run stood at its end.
     pub progress: Progress,
+    /// Whether validation was still rising when a limit ended the run, so that a longer one would help.
+    pub was_improving: bool,
     /// Why it ended.
     pub ending: Ending,
     /// What the model's result on validation is from, if the run had validation.

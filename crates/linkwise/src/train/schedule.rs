@@ -122,6 +122,8 @@ pub(crate) struct Schedule {
     max_seconds: Option<f64>,
     /// The seconds that one validation may take under the time limit.
     validation_budget: Option<f64>,
+    /// What is kept back from the time limit for the work after the last step.
+    kept_seconds: f64,
     /// None without validation triples.
     gap: Option<u64>,
     patience: u32,
@@ -135,12 +137,14 @@ impl Schedule {
 
     fn with_usual_steps(limits: Limits, steps_per_epoch: u64, gap: Option<u64>, usual_steps: u64) -> Self {
         let by_epochs = limits.epochs.map(|epochs| (epochs * steps_per_epoch as f64).ceil() as u64);
-        let by_default = limits.max_time.is_none().then_some(usual_steps);
+        let by_default =
+            limits.max_time.is_none().then_some(usual_steps.min(limits.affordable_steps.unwrap_or(u64::MAX)));
         Self {
             steps_per_epoch,
             last_step: by_epochs.into_iter().chain(limits.max_steps).min().or(by_default),
             max_seconds: limits.max_time.map(|time| time.as_secs_f64()),
             validation_budget: gap.and(limits.max_time).map(|time| VALIDATION_SHARE * time.as_secs_f64()),
+            kept_seconds: 0.0,
             gap,
             patience: limits.patience,
         }
@@ -163,6 +167,21 @@ impl Schedule {
     /// Takes time that was spent before the first step off the time limit.
     pub fn spend(&mut self, time: Duration) {
         self.max_seconds = self.max_seconds.map(|limit| (limit - time.as_secs_f64()).max(f64::MIN_POSITIVE));
+    }
+
+    /// Ends the steps this much before the time limit.
+    pub fn keep_back(&mut self, seconds: f64) {
+        self.spend(Duration::from_secs_f64(seconds));
+        self.kept_seconds = seconds;
+    }
+
+    /// What is left for the work after the last step, once this many seconds have passed.
+    pub fn time_to_finish(&self, seconds: f64) -> Option<f64> {
+        self.max_seconds.map(|limit| (limit + self.kept_seconds - seconds).max(0.0))
+    }
+
+    pub fn last_step(&self) -> Option<u64> {
+        self.last_step
     }
 
     /// None without a time limit or without validation.
@@ -209,6 +228,6 @@ impl Schedule {
             .last_step
             .filter(|_| at.step > 0)
             .map(|last| last.saturating_sub(at.step) as f64 * at.seconds / at.step as f64);
-        by_steps.into_iter().chain(self.time_left(at.seconds)).reduce(f64::min)
+        by_steps.into_iter().chain(self.time_to_finish(at.seconds)).reduce(f64::min)
     }
 }

@@ -35,6 +35,8 @@ pub(crate) struct HeldOut {
     pub metric: Metric,
     /// Whether the final model's AUROC is reported too.
     pub reports_auroc: bool,
+    /// Whether finishing the model takes about as long as one more validation.
+    pub is_measured_again: bool,
     /// What the baseline does, in words.
     pub baseline: &'static str,
     /// Whether the data has test triples that validation could filter out, and does not.

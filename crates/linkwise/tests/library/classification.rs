@@ -178,7 +178,20 @@ fn a_stored_classifier_gives_the_scores_that_it_gave() {
         let classifier = Classifier::load(stored(name)).unwrap();
         let best = classifier.predict(&data.train, &[entity(&data, "p0")], None).unwrap()[0][0];
         assert!(best.class == "k0" && (best.score - expected).abs() < 1e-4, "{best:?}");
-        assert!(classifier.model().prepare(&data.train).err().unwrap().to_string().contains("linkwise classify"));
+        assert!(classifier.model().prepare(&data.train).err().unwrap().to_string().contains("predicts classes"));
     }
     assert!(Classifier::load(stored("complex.model")).unwrap_err().to_string().contains("predicts links"));
+}
+
+#[test]
+fn a_stored_checkpoint_goes_on_to_the_weights_that_it_would_have_reached() {
+    let data = Dataset::read(stored("facts.tsv"), &ReadOptions::default()).unwrap();
+    let classes = Classes::of_relation(&data.train, data.train.relations().get("citizen").unwrap());
+    let checkpoint = stored("classifier-4-steps.checkpoint");
+    let longer = ClassifierSettings { max_steps: Some(8), ..ClassifierSettings::default() };
+    let trainer = Classifier::trainer(&data, &classes, None, &longer, Some(&checkpoint)).unwrap();
+    let resumed = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
+    let whole = Model::load(stored("classifier-8-steps.model")).unwrap();
+    let expected: Vec<f64> = whole.parameters().values().iter().map(|&value| f64::from(value)).collect();
+    assert!(relative_error(resumed.parameters().values(), &expected) < 3e-3);
 }

@@ -151,9 +151,11 @@ impl Dense {
     }
 
     pub fn edge_vectors(&self, layer: usize, query: &[f64]) -> Vec<f64> {
-        match self.shape.edge_vectors {
-            EdgeVectors::Table => self.weights.0[&format!("layers.{layer}.relation.weight")].clone(),
-            EdgeVectors::Query => self.weights.linear(&format!("layers.{layer}.relation_linear"), query),
+        let is_end = layer == 0 || layer + 1 == self.shape.layers;
+        if self.shape.edge_vectors == EdgeVectors::Query || self.shape.edge_vectors == EdgeVectors::Ends && is_end {
+            self.weights.linear(&format!("layers.{layer}.relation_linear"), query)
+        } else {
+            self.weights.0[&format!("layers.{layer}.relation.weight")].clone()
         }
     }
 

@@ -59,7 +59,7 @@ fn has_bundles(graph: &Graph) -> bool {
 }
 
 /// Every aggregate, the two widths that have loops of their own, and each option that changes what a layer reads.
-fn shapes() -> [Nbfnet; 11] {
+fn shapes() -> [Nbfnet; 12] {
     [
         Nbfnet { dim: 32, ..small() },
         Nbfnet { dim: 34, layers: 2, ..small() },
@@ -70,6 +70,7 @@ fn shapes() -> [Nbfnet; 11] {
         Nbfnet { relation_start: true, readout: Readout::All, ..small() },
         Nbfnet { undirected: true, layers: 2, ..small() },
         Nbfnet { edge_vectors: EdgeVectors::Query, ..small() },
+        Nbfnet { edge_vectors: EdgeVectors::Ends, ..small() },
         Nbfnet { message: Message::Rotate, ..small() },
         Nbfnet { message: Message::TransE, ..small() },
     ]
@@ -146,6 +147,7 @@ fn statistics_that_are_corrected_from_the_backgrounds_have_the_dense_twins_loss_
         (Nbfnet { dim: 34, layers: 2, ..small() }, outsiders.clone()),
         (small(), outsiders.clone()),
         (Nbfnet { message: Message::Rotate, edge_vectors: EdgeVectors::Query, ..small() }, outsiders.clone()),
+        (Nbfnet { edge_vectors: EdgeVectors::Ends, ..small() }, outsiders.clone()),
         (Nbfnet { relation_start: true, ..small() }, outsiders),
         (Nbfnet { relation_start: true, layers: 1, ..small() }, members.clone()),
         (Nbfnet { message: Message::TransE, layers: 2, ..small() }, members),

@@ -69,7 +69,7 @@ fn a_score_that_is_not_finite_is_an_error() {
 fn triples_of_the_graph_are_not_test_triples() {
     let (lone, overlapping) = (chain(vec![], vec![]), chain(vec![], vec![triple(0, 0, 1), triple(9, 0, 0)]));
     let model = constant(&lone.train, 1.0);
-    assert!(evaluate(&model, &lone, &EvalOptions::default()).unwrap_err().to_string().contains("linkwise split"));
+    assert!(evaluate(&model, &lone, &EvalOptions::default()).unwrap_err().to_string().contains("`split`"));
     let evaluation = evaluate(&model, &overlapping, &EvalOptions::default()).unwrap();
     assert_eq!((evaluation.counts.in_graph, evaluation.ranks.len()), (1, 2));
 }

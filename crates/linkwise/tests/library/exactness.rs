@@ -17,7 +17,7 @@ prop_compose! {
         layers in 1..6usize,
         message in select(&[Message::DistMult, Message::TransE, Message::Rotate][..]),
         aggregate in select(&[Aggregate::Pna, Aggregate::Pna, Aggregate::Sum, Aggregate::Mean, Aggregate::Max][..]),
-        edge_vectors in select(&[EdgeVectors::Table, EdgeVectors::Query][..]),
+        edge_vectors in select(&[EdgeVectors::Table, EdgeVectors::Query, EdgeVectors::Ends][..]),
         readout in select(&[Readout::Last, Readout::All][..]),
         undirected in proptest::bool::weighted(0.2),
     ) -> Nbfnet {

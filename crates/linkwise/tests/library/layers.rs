@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// From the bottom. A module may use those before it, and none after.
-const LAYERS: [&str; 26] = [
+const LAYERS: [&str; 28] = [
     "error",
     "progress",
     "random",
+    "leaders",
+    "regression",
     "choices",
     "recipe",
     "download",

@@ -1,6 +1,8 @@
 //! The library through its public interface. One binary, because each would link the kernels again.
 
 mod best_simple;
+mod blend_scores;
+mod blend_training;
 mod classification;
 mod dense;
 mod dense_graphs;
@@ -25,9 +27,11 @@ mod newcomers;
 mod observing;
 mod paths;
 mod picture;
+mod probabilities;
 mod pruned;
 mod pruned_plain;
 mod recipes;
+mod relation_loss;
 mod relations;
 mod rules;
 mod rules_dense;

@@ -18,7 +18,7 @@ prop_compose! {
         layers in 1..6usize,
         message in select(&[Message::DistMult, Message::Rotate][..]),
         aggregate in select(&[Aggregate::Pna, Aggregate::Pna, Aggregate::Sum, Aggregate::Mean, Aggregate::Max][..]),
-        edge_vectors in select(&[EdgeVectors::Table, EdgeVectors::Query][..]),
+        edge_vectors in select(&[EdgeVectors::Table, EdgeVectors::Query, EdgeVectors::Ends][..]),
     ) -> Nbfnet {
         Nbfnet { dim, layers, message, aggregate, edge_vectors, ..Nbfnet::default() }
     }

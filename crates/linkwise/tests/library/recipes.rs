@@ -107,6 +107,16 @@ fn added_layers_change_no_score_at_first_and_then_learn() {
 }
 
 #[test]
+fn layers_are_added_before_a_last_one_that_follows_the_query() {
+    let data = [planted_rule(60, 0)];
+    let shallow = train(&data[0], &with(json!({ "edge-vectors": "ends", "layers": 2, "max-steps": 5 }))).unwrap();
+    let deeper = Trainer::new(&data, &with(json!({ "layers": 4 })), Start::From(Box::new(shallow.clone()))).unwrap();
+    let scores = |model: &Model| model.prepare(&data[0].train).unwrap().score(&data[0].test, Side::Tail).unwrap();
+    let before = Vec::from_iter(scores(&shallow).into_iter().map(f64::from));
+    assert!(relative_error(&scores(&deeper.averaged()), &before) < 1e-4);
+}
+
+#[test]
 fn a_run_resumes_under_the_name_of_a_preset_that_it_has_overridden() {
     let (data, folder) = ([planted_rule(50, 0)], tempfile::tempdir().unwrap());
     let (output, first) = (folder.path().join("model"), with(json!({ "preset": "published", "max-steps": 2 })));

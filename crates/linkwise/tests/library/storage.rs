@@ -6,9 +6,10 @@ use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
-const STORED_SCORES: [(&str, f32); 8] = [
+const STORED_SCORES: [(&str, f32); 9] = [
     ("nbfnet.model", 0.32915),
     ("nbfnet-variants-version-3.model", -1.17876),
+    ("nbfnet-ends-version-4.model", -0.63327),
     ("ultra.model", -0.10244),
     ("nodepiece.model", -1.73133),
     ("complex.model", 0.15324),

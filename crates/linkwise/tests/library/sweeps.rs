@@ -68,7 +68,8 @@ fn ranks_and_best_answers_are_those_of_whole_rows_of_scores() {
     let query = NamedQuery::tails("e107", "r01");
     let options = AnswerOptions::default();
     let before = session.predict(query.clone(), &options).unwrap();
-    let mut stop_part_way = |done, _| if done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+    let mut allowed = 0..2;
+    let mut stop_part_way = |_, _| allowed.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
     let cancelled = session.predict_many([query.clone()], &options, &mut stop_part_way);
     assert!(matches!(cancelled, Err(Error::Interrupted { .. })));
     assert_eq!(session.predict(query, &options).unwrap(), before);

@@ -202,7 +202,7 @@ impl Planner for Nbfnet {
         };
         shape.layers = choices.layers().or(suited.layers);
         let recipe = recipe(&shape, &suited, choices, situation);
-        Ok(Plan { architecture: Architecture::Nbfnet(shape), recipe, reason: suited.reason })
+        Ok(Plan::new(Architecture::Nbfnet(shape), recipe, suited.reason))
     }
 
     fn for_relations(situation: Situation) -> Option<Settings> {

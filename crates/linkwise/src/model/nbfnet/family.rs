@@ -46,7 +46,11 @@ impl Family for Nbfnet {
     }
 
     fn format_version(&self) -> u64 {
-        if self.relation_start || self.entity_bias { 3 } else { 1 }
+        match self.edge_vectors {
+            EdgeVectors::Ends => 4,
+            _ if self.relation_start || self.entity_bias => 3,
+            _ => 1,
+        }
     }
 
     fn kept(&self, graph: &Graph, _: u64) -> Result<Kept> {
@@ -129,9 +133,9 @@ impl Trainable for Nbfnet {
     fn new_size(&self, graph: &Graph) -> NewSize {
         let size = Size::of(graph);
         let dim = self.dim as f64;
-        let inputs = if self.edge_vectors == EdgeVectors::Query { dim } else { 1.0 };
+        let inputs = |layer| if self.follows_query(layer) { dim } else { 1.0 };
         NewSize {
-            parameters: self.layers as f64 * dim * (13.0 * dim + size.kinds * inputs),
+            parameters: (0..self.layers).map(|layer| dim * (13.0 * dim + size.kinds * inputs(layer))).sum(),
             kept_bytes: if self.entity_bias { size.id_bytes() } else { 0.0 },
         }
     }

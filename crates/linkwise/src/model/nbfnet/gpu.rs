@@ -4,7 +4,7 @@ use linkwise_cuda::{Design, Origin};
 use linkwise_graph::Graph;
 use linkwise_graph::message::{message, setting};
 
-use super::{Beam, EdgeVectors, Nbfnet};
+use super::{Beam, Nbfnet};
 use crate::model::RelationRows;
 use crate::model::device::no_gpu_path;
 use crate::model::gpu::Kinds;
@@ -18,7 +18,7 @@ pub(super) fn design(shape: &Nbfnet, model: &Model, graph: &Graph) -> Result<(De
         layers,
         message,
         aggregate,
-        edge_vectors,
+        edge_vectors: _,
         readout: _,
         undirected,
         prune,
@@ -42,10 +42,7 @@ pub(super) fn design(shape: &Nbfnet, model: &Model, graph: &Graph) -> Result<(De
     }
     let rows = RelationRows::new(model, graph)?;
     let kinds = kind_rows(model);
-    let origin = match edge_vectors {
-        EdgeVectors::Table => Origin::Table,
-        EdgeVectors::Query => Origin::Query,
-    };
+    let origin = Origin::Learned { follows_query: (0..layers).map(|layer| shape.follows_query(layer)).collect() };
     Ok((
         Design { dim, layers, read_layers: shape.read_layers(), message, aggregate, undirected, kinds, origin },
         if undirected { Kinds::Undirected { rows, loop_row: kinds as u32 - 1 } } else { Kinds::Directed(rows) },

@@ -26,6 +26,7 @@ use strum::{EnumString, VariantNames};
 pub use beam::Beam;
 pub(super) use family::pruned_instead;
 use vectors::{EdgeSpans, LearnedVectors};
+pub(super) use work::{has_bundles, step_seconds};
 
 use super::network::{EntityBias, PathNetwork, PrunedNetwork, ReadoutSpans};
 use super::relations::kind_rows;
@@ -38,12 +39,16 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
 pub enum EdgeVectors {
     /// One per layer and kind of edge.
     #[default]
     Table,
     /// Per layer, an affine map of the query's vector.
     Query,
+    /// Such a map in the first and the last layer, and a table in the others. All queries can then still share one
+    /// background, which sends nothing in the first layer and is not needed in the last.
+    Ends,
 }
 
 /// The layers whose states are scored.
@@ -120,6 +125,15 @@ enum Prepared {
 }
 
 impl Nbfnet {
+    /// Whether a layer's edge vectors depend on the query.
+    fn follows_query(&self, layer: usize) -> bool {
+        match self.edge_vectors {
+            EdgeVectors::Table => false,
+            EdgeVectors::Query => true,
+            EdgeVectors::Ends => layer == 0 || layer + 1 == self.layers,
+        }
+    }
+
     fn read_layers(&self) -> usize {
         if self.readout == Readout::All { self.layers } else { 1 }
     }
@@ -131,7 +145,7 @@ impl Nbfnet {
         let layer = |index| {
             let prefix = format!("layers.{index}");
             let own = LayerSpans::declare(layout, &prefix, dim, self.aggregate);
-            (own, EdgeSpans::declare(layout, &prefix, self.edge_vectors, rows, dim))
+            (own, EdgeSpans::declare(layout, &prefix, self.follows_query(index), rows, dim))
         };
         let (layers, edges) = (0..self.layers).map(layer).unzip();
         // Under a name of its own, a pruned model's readout cannot be taken for an exact one's.
@@ -155,7 +169,9 @@ impl Nbfnet {
         let network = Network::new(shape, layers, self.read_layers());
         let rows = RelationRows::new(model, graph)?;
         let loop_row = self.undirected.then(|| kind_rows(model) as u32 - 1);
-        let vectors = Box::new(LearnedVectors { rows, loop_row, dim: self.dim, queries, edges, starts });
+        let varies_at_ends = self.edge_vectors == EdgeVectors::Ends;
+        let vectors =
+            Box::new(LearnedVectors { rows, loop_row, dim: self.dim, queries, edges, starts, varies_at_ends });
         let bias = bias.map(|span| find(model, graph).map(|rows| EntityBias { span, rows }));
         Ok(match self.prune.on(graph) {
             None => {

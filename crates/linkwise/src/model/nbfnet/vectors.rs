@@ -3,7 +3,6 @@
 use linkwise_graph::Kind;
 use linkwise_kernels::add_scaled;
 
-use super::EdgeVectors;
 use crate::affine::Affine;
 use crate::model::RelationRows;
 use crate::model::network::{Conditioning, Vectors};
@@ -16,14 +15,11 @@ pub(super) enum EdgeSpans {
 }
 
 impl EdgeSpans {
-    pub fn declare(layout: &mut Layout, prefix: &str, origin: EdgeVectors, rows: usize, dim: usize) -> Self {
-        match origin {
-            EdgeVectors::Table => {
-                Self::Table(layout.add(format!("{prefix}.relation.weight"), &[rows, dim], Init::Normal(1.0)))
-            }
-            EdgeVectors::Query => {
-                Self::Query(Affine::declare(layout, &format!("{prefix}.relation_linear"), dim, rows * dim))
-            }
+    pub fn declare(layout: &mut Layout, prefix: &str, follows_query: bool, rows: usize, dim: usize) -> Self {
+        if follows_query {
+            Self::Query(Affine::declare(layout, &format!("{prefix}.relation_linear"), dim, rows * dim))
+        } else {
+            Self::Table(layout.add(format!("{prefix}.relation.weight"), &[rows, dim], Init::Normal(1.0)))
         }
     }
 }
@@ -35,6 +31,7 @@ pub(super) struct LearnedVectors {
     pub queries: Span,
     pub edges: Vec<EdgeSpans>,
     pub starts: Option<Span>,
+    pub varies_at_ends: bool,
 }
 
 impl LearnedVectors {
@@ -47,6 +44,10 @@ impl LearnedVectors {
 impl Conditioning for LearnedVectors {
     fn group(&self, kind: Kind) -> u32 {
         if matches!(self.edges[0], EdgeSpans::Table(_)) { 0 } else { self.query_row(kind) }
+    }
+
+    fn varies_only_at_ends(&self) -> bool {
+        self.varies_at_ends
     }
 
     fn query_row(&self, kind: Kind) -> u32 {

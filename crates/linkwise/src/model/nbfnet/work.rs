@@ -8,6 +8,7 @@ use hashbrown::HashSet;
 use linkwise_graph::{EntityId, Graph, Id, Query, Side};
 use linkwise_kernels::{BundleCounts, ParallelEdges};
 
+use super::Nbfnet;
 use crate::nearby::Neighbours;
 use crate::propagate::NODE_COST;
 use crate::propagate::pruned::Budget;
@@ -27,7 +28,24 @@ const ENTITY_COST: f64 = 0.5;
 const BUNDLED_EDGE_COST: f64 = 0.7;
 /// Choosing an edge of a pruned search, with its share of updating and scoring the entities that it reaches.
 const PRUNED_EDGE_COST: f64 = 30.0;
+/// What a unit takes on two cores with its share of validation, and what a step takes beside its units.
+const SECONDS_PER_UNIT: f64 = 1e-8;
+const STEP_SECONDS: f64 = 0.004;
 const UNREACHED: u8 = u8::MAX;
+
+/// About what a step takes on two cores.
+pub(in crate::model) fn step_seconds(shape: &Nbfnet, batch_size: usize, graph: &Graph) -> f64 {
+    let estimated_layers = shape.layers.min(MOST_LAYERS);
+    let for_each_triple = match shape.prune.on(graph) {
+        Some(budget) => pruned(budget) * shape.layers as f64 / MOST_LAYERS as f64,
+        None => {
+            let exact = Exact::within(graph, estimated_layers, f64::INFINITY).expect("there is no limit");
+            exact.of(estimated_layers) * shape.layers as f64 / estimated_layers as f64
+        }
+    };
+    let width = shape.dim as f64 / Nbfnet::default().dim as f64;
+    STEP_SECONDS + SECONDS_PER_UNIT * batch_size as f64 * for_each_triple * width
+}
 
 /// The work of a pruned search with the most layers.
 pub(super) fn pruned(budget: Budget) -> f64 {
@@ -62,6 +80,11 @@ impl Rows {
     fn update(&self, entity: usize, layer: usize) -> f64 {
         (NODE_COST + if layer == 1 { 1 } else { self.by_entity[entity].work() }) as f64
     }
+}
+
+/// Whether so many edges run side by side that the engine reduces them to bundles.
+pub(in crate::model) fn has_bundles(graph: &Graph) -> bool {
+    Rows::of(graph).by_entity.iter().any(|row| row.bundled > 0)
 }
 
 fn entities(graph: &Graph) -> impl Iterator<Item = EntityId> {

@@ -27,6 +27,11 @@ pub(super) struct Learned {
 pub(super) trait Backpropagation {
     fn weights(&mut self) -> &mut Weights;
 
+    /// Whether it can run these questions as one group, though their vectors differ.
+    fn joins_groups(&self, _batch: &Batch) -> bool {
+        false
+    }
+
     /// Hides the triples, and starts new sums for the gradients of the layers and the readout.
     fn start_batch(&mut self, hidden: &[Triple]);
 
@@ -47,7 +52,11 @@ pub(super) fn add_gradient(
     search.weights().load(parameters);
     search.start_batch(&batch.hidden);
     let mut loss = 0.0;
-    for members in search.weights().groups(batch.questions.iter().map(|question| question.query.kind)) {
+    let mut groups = search.weights().groups(batch.questions.iter().map(|question| question.query.kind));
+    if search.joins_groups(batch) {
+        groups = vec![groups.concat()];
+    }
+    for members in groups {
         let kind = batch.questions[members[0]].query.kind;
         let mut d_vectors = search.weights().enter(parameters, kind).zeroed();
         let learned = search.learn_group(Group { parameters, batch, members: &members }, &mut d_vectors, gradient);

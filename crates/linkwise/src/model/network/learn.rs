@@ -1,14 +1,17 @@
 //! Gradients of a path network.
 
+use std::collections::BTreeMap;
+
 use linkwise_graph::{Kind, Triple};
 
 use super::gradient::{Backpropagation, Group, Learned, add_gradient};
+use super::own_edges::OwnEdges;
 use super::readout::Reader;
 use super::{PathNetwork, Vectors, Weights};
 use crate::Result;
 use crate::model::{Batch, Learner};
 use crate::parameters::{Gradient, Parameters};
-use crate::propagate::Network;
+use crate::propagate::{Network, RequestGradients};
 
 /// One question's loss, and the gradient of its scores.
 struct Verdict {
@@ -21,14 +24,19 @@ struct Judged {
     questions: Vec<Verdict>,
     /// The gradient of each query vector that they used.
     d_queries: Vec<(Kind, Vec<f32>)>,
+    /// Each question's gradients of its own edge vectors, if it has any.
+    d_own_edges: Vec<Vec<Option<Vec<f32>>>>,
 }
 
 impl PathNetwork {
-    fn differentiate(&mut self, Group { parameters, batch, members }: Group) -> Judged {
+    fn differentiate(&mut self, Group { parameters, batch, members }: Group, own: &BTreeMap<Kind, OwnEdges>) -> Judged {
         let (shared, Weights { network: Network { shape, .. }, head, .. }) = (&self.shared, &self.shared.weights);
         let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
         let both_ends = shared.is_undirected() && !batch.one_ended;
-        let requests = shared.requests(&questions, both_ends);
+        let mut requests = shared.requests(&questions, both_ends);
+        for (request, question) in requests.iter_mut().zip(&questions) {
+            request.own_edges = own.get(&question.query.kind).map_or(&[], |own| &own.by_layer);
+        }
         let learn = |reader: &mut Reader, task: usize, features: &mut [f32], d_query: &mut [f32]| {
             let query = requests[task].source.vector;
             let mut scores = head.forward(shape, reader, query, features);
@@ -41,8 +49,10 @@ impl PathNetwork {
         let kinds = questions.iter().map(|question| question.query.kind);
         if !both_ends {
             let results = self.engine.differentiate(shared.job(), &requests, &mut self.readers, learn);
-            let (questions, d_queries): (_, Vec<_>) = results.into_iter().unzip();
-            return Judged { questions, d_queries: kinds.zip(d_queries).collect() };
+            let (questions, gradients): (_, Vec<RequestGradients>) = results.into_iter().unzip();
+            let (d_queries, d_own_edges): (Vec<_>, _) =
+                gradients.into_iter().map(|of| (of.source, of.own_edges)).unzip();
+            return Judged { questions, d_queries: kinds.zip(d_queries).collect(), d_own_edges };
         }
         // The readout needs both ends before either can go back, so each end runs forward a second time.
         let mut features = Self::pair_features(shared, &mut self.engine, &requests, questions.len());
@@ -59,14 +69,18 @@ impl PathNetwork {
             |_: &mut Reader, task: usize, rows: &mut [f32], _: &mut [f32]| rows.copy_from_slice(d_features[task]);
         let results = self.engine.differentiate(shared.job(), &requests, &mut self.readers, hand_over);
         let back = questions.iter().flat_map(|question| question.candidates.iter().map(|_| question.query.kind));
-        d_queries.extend(kinds.chain(back).zip(results.into_iter().map(|result| result.1)));
-        Judged { questions: judged, d_queries }
+        d_queries.extend(kinds.chain(back).zip(results.into_iter().map(|(_, gradients)| gradients.source)));
+        Judged { questions: judged, d_queries, d_own_edges: Vec::new() }
     }
 }
 
 impl Backpropagation for PathNetwork {
     fn weights(&mut self) -> &mut Weights {
         &mut self.shared.weights
+    }
+
+    fn joins_groups(&self, batch: &Batch) -> bool {
+        self.shared.joins_groups(batch)
     }
 
     fn start_batch(&mut self, hidden: &[Triple]) {
@@ -76,7 +90,18 @@ impl Backpropagation for PathNetwork {
     }
 
     fn learn_group(&mut self, group: Group, d_vectors: &mut Vectors, gradient: &mut Gradient) -> Learned {
-        let Judged { questions, d_queries } = self.differentiate(group);
+        let kinds = group.members.iter().map(|&member| group.batch.questions[member].query.kind);
+        let mut own = BTreeMap::new();
+        if self.joins_groups(group.batch) {
+            for kind in kinds.clone() {
+                own.entry(kind).or_insert_with(|| OwnEdges::new(&mut self.shared.weights, group.parameters, kind));
+            }
+        }
+        let Judged { questions, d_queries, d_own_edges } = self.differentiate(group, &own);
+        for (kind, d_edges) in kinds.zip(&d_own_edges) {
+            own.entry(kind).and_modify(|own| own.add_gradient(&self.shared.weights, d_edges));
+        }
+        own.into_values().for_each(|own| own.backward(&mut self.shared.weights, group.parameters, gradient));
         self.engine.add_start_gradient(self.shared.job(), &mut d_vectors.starts);
         self.engine.add_edge_gradients(&self.shared.weights.network, &mut d_vectors.edges);
         if let Some(bias) = &self.shared.bias {

@@ -5,6 +5,7 @@ mod bias;
 pub(super) mod footprint;
 mod gradient;
 mod learn;
+mod own_edges;
 mod pruned;
 mod readout;
 mod score;
@@ -39,6 +40,12 @@ pub(super) struct Vectors {
 pub(super) trait Conditioning: Send + Sync {
     /// Queries whose kinds are in one group share their [`Vectors`], and so their background.
     fn group(&self, kind: Kind) -> u32;
+
+    /// Whether groups differ in nothing but the edge vectors of the first and the last layer. If so,
+    /// [`backward`](Self::backward) must not depend on which group was loaded last.
+    fn varies_only_at_ends(&self) -> bool {
+        false
+    }
 
     /// The row of a query's vector.
     fn query_row(&self, kind: Kind) -> u32;
@@ -108,6 +115,7 @@ impl Shared {
         Request {
             source: self.source(query),
             candidates: candidates.iter().map(|id| self.topology.node(id.0)).collect(),
+            own_edges: &[],
         }
     }
 

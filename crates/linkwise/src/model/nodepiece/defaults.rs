@@ -109,7 +109,8 @@ impl Planner for NodePiece {
             )));
         }
         let recipe = recipe(&shape, choices, situation.graph());
-        Ok(Plan { reason: reason(&shape), architecture: Architecture::Nodepiece(shape), recipe })
+        let reason = reason(&shape);
+        Ok(Plan::new(Architecture::Nodepiece(shape), recipe, reason))
     }
 
     fn migrate(stored: &Settings) -> Settings {

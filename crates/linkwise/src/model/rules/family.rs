@@ -115,11 +115,11 @@ macro_rules! rule_learner {
         impl Planner for $name {
             fn plan(_: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
                 let shape = Self { dim: choices.dim().or(32), layers: choices.layers().or(3) };
-                Ok(Plan {
-                    architecture: Architecture::$name(shape),
-                    recipe: recipe(choices, situation),
-                    reason: "rules are learned from the true answers alone, without negatives".to_owned(),
-                })
+                Ok(Plan::new(
+                    Architecture::$name(shape),
+                    recipe(choices, situation),
+                    "rules are learned from the true answers alone, without negatives".to_owned(),
+                ))
             }
 
             fn migrate(stored: &Settings) -> Settings {

@@ -91,11 +91,11 @@ impl Planner for Toy {
             validation_triples: VALIDATION_TRIPLES,
             hides_edges: true,
         });
-        Ok(Plan {
-            architecture: Architecture::Toy(Self {}),
-            recipe: Recipe { negatives: Some(choices.negatives().or(16)), ..plain },
-            reason: "rules of one edge are learned".to_owned(),
-        })
+        Ok(Plan::new(
+            Architecture::Toy(Self {}),
+            Recipe { negatives: Some(choices.negatives().or(16)), ..plain },
+            "rules of one edge are learned".to_owned(),
+        ))
     }
 
     fn migrate(stored: &Settings) -> Settings {

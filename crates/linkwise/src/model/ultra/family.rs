@@ -136,7 +136,7 @@ impl Planner for Ultra {
             ..plain
         };
         let reason = format!("ULTRA is {}", if is_trained { "fine-tuned" } else { "trained from random weights" });
-        Ok(Plan { architecture: Architecture::Ultra(shape), recipe, reason })
+        Ok(Plan::new(Architecture::Ultra(shape), recipe, reason))
     }
 
     fn migrate(stored: &Settings) -> Settings {

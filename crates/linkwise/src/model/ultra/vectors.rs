@@ -58,7 +58,11 @@ pub(super) struct RelationVectors {
 fn request<'a>(relations: &RelationGraph, ones: &'a [f32], kind: Kind) -> [Request<'a>; 1] {
     let (topology, forward) = (&relations.topology, Kind::new(kind.relation(), Side::Tail));
     let candidates = (0..topology.adjacency.nodes() as u32).map(|kind| topology.node(kind)).collect();
-    [Request { source: Source { node: topology.node(forward.index() as u32), vector: ones }, candidates }]
+    [Request {
+        source: Source { node: topology.node(forward.index() as u32), vector: ones },
+        candidates,
+        own_edges: &[],
+    }]
 }
 
 impl RelationVectors {

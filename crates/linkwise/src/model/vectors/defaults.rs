@@ -49,6 +49,7 @@ pub(in crate::model) fn recipe(decoding: Decoding, usual: Usual, choices: &mut C
         // Short vectors would spend the run growing to reach a wide margin.
         margin: choices.margin().or(margin.min(dim as f64 / 8.0)) as f32,
         n3: if scoring.is_bilinear() { choices.n3().or(decoding.n3) as f32 } else { 0.0 },
+        relation_weight: if scoring.is_bilinear() { choices.relation_weight().or(0.0) as f32 } else { 0.0 },
         dropout: 0.0,
     };
     // Either sort of negatives, if it is given, replaces the usual sort.

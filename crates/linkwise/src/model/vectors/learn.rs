@@ -1,5 +1,7 @@
 //! The gradient of a batch. Its cost follows the entities in the batch, not those in the graph.
 
+use std::ops::Range;
+
 use linkwise_graph::Graph;
 use linkwise_kernels::{Dropout, add};
 use rayon::prelude::*;
@@ -7,6 +9,7 @@ use rayon::prelude::*;
 use super::listed::Listed;
 use super::loss::{Inputs, ThreadLoss};
 use super::pairs::Pairs;
+use super::relation_loss::{Positions, RelationLoss};
 use super::{Decoder, Distinct, Parts, per_thread, reuse, row, row_mut, zeroed};
 use crate::Result;
 use crate::model::{Batch, Entities, EntityRows, Learner, Model, RelationRows};
@@ -24,6 +27,7 @@ pub(super) struct VectorLearner {
     thread_losses: Vec<ThreadLoss>,
     /// For each question, the rows of the parameters that hold its relation.
     relation_rows: Vec<[u32; 2]>,
+    all_relation_rows: Range<u32>,
     touched_relations: Distinct,
     vectors: Vec<f32>,
     shared: Vec<f32>,
@@ -38,6 +42,7 @@ impl VectorLearner {
         let entities = EntityRows::trained(model, graph)?;
         Ok(Self {
             touched_relations: Distinct::new(parts.decoder.first_row as usize + 2 * model.relations.len()),
+            all_relation_rows: parts.decoder.first_row..parts.decoder.first_row + 2 * model.relations.len() as u32,
             parts,
             entities,
             relations: RelationRows::new(model, graph)?,
@@ -96,7 +101,8 @@ impl VectorLearner {
     /// Takes the queries' gradients back to their sources and relations. Returns the N3 penalty, whose gradient it adds.
     fn queries_backward(&mut self, parameters: &Parameters, batch: &Batch) -> f32 {
         let decoder @ Decoder { scoring, dim, isa, .. } = self.parts.decoder;
-        self.touched_relations.set(self.relation_rows.iter().flatten().copied());
+        let all = self.all_relation_rows.clone().filter(|_| batch.shaping.relation_weight > 0.0);
+        self.touched_relations.set(self.relation_rows.iter().flatten().copied().chain(all));
         let d_relations = zeroed(&mut self.d_relations, self.touched_relations.members().len() * dim);
         let (n3, mut penalty) = (batch.shaping.n3 * batch.weight, 0.0);
         for (question, d_query) in self.d_queries.chunks_exact(decoder.query_width()).enumerate() {
@@ -116,6 +122,24 @@ impl VectorLearner {
         }
         penalty
     }
+
+    /// Returns the loss of predicting each triple's relation, if the batch asks for that, and adds its gradient.
+    fn predict_relations(&mut self, parameters: &Parameters, batch: &Batch) -> f32 {
+        let weight = batch.shaping.relation_weight * batch.weight;
+        let decoder = self.parts.decoder;
+        if weight == 0.0 || !decoder.scoring.is_bilinear() {
+            return 0.0;
+        }
+        let positions = |question: usize| Positions {
+            source: self.pairs.sources[question],
+            kind: self.relation_rows[question][0] - decoder.first_row,
+            answer: self.pairs.listed[self.pairs.stretch(question).start],
+        };
+        let triples: Vec<Positions> = (0..batch.questions.len()).map(positions).collect();
+        let relations = parameters.rows(self.all_relation_rows.clone());
+        let loss = RelationLoss { decoder, relations, vectors: &self.vectors, weight };
+        loss.run(&triples, &mut self.d_relations, &mut self.d_vectors)
+    }
 }
 
 impl Learner for VectorLearner {
@@ -130,7 +154,8 @@ impl Learner for VectorLearner {
         );
         let factors = decoder.normalise(vectors);
         self.make_queries(parameters, batch);
-        let loss = self.compare(batch) + self.queries_backward(parameters, batch);
+        let loss =
+            self.compare(batch) + self.queries_backward(parameters, batch) + self.predict_relations(parameters, batch);
         decoder.normalise_backward(&self.vectors, &factors, &mut self.d_vectors);
         self.parts.encoder.backward(parameters, self.pairs.distinct.members(), dropout, &mut self.d_vectors, gradient);
         gradient.add_rows(self.touched_relations.members(), &mut self.d_relations);

@@ -16,6 +16,7 @@ mod learn;
 mod listed;
 mod loss;
 mod pairs;
+mod relation_loss;
 mod score;
 mod scoring;
 

@@ -1,6 +1,7 @@
 //! Learning to predict links: which triples a step asks, what it hides, its negatives, and validation by rank.
 
 mod batch;
+mod finish;
 mod fitting;
 mod negatives;
 mod order;
@@ -17,16 +18,19 @@ use std::ops::ControlFlow;
 use linkwise_cuda::Gpu;
 use linkwise_graph::Side;
 
+pub(super) use finish::vectors_checkpoints;
 use order::Epoch;
 use rivals::Rivals;
 pub use set_up::Start;
 use task::Task;
 use validation::LinkValidator;
 
-use super::objective::{Objective, fingerprint_graph};
+use super::objective::{Finished, Finishing, Objective, fingerprint_graph};
 use super::validation::{HeldOut, Metric, Validator};
+use crate::model::blend::BlendPlan;
 use crate::model::{Abilities, GpuNetwork, Learner};
 use crate::parameters::{Gradient, Parameters};
+use crate::progress::Watch;
 use crate::rank::POPULARITY;
 use crate::recipe::{Recipe, Share};
 use crate::{Model, Predictor, Result};
@@ -46,12 +50,24 @@ pub(crate) struct Links {
     /// One for each task.
     learners: Vec<Box<dyn Learner>>,
     epoch: Option<Epoch>,
+    /// What is to be made around the model, if it is to be part of a blend.
+    blend: Option<BlendPlan>,
+    /// The blend that the run goes on from, if the validation triples can test it.
+    earlier_blend: Option<Model>,
 }
 
 impl Links {
     fn new(model: &Model, recipe: Recipe, tasks: Vec<Task>) -> Result<Self> {
         let learners = tasks.iter().map(|task| model.learner(&task.graph)).collect::<Result<_>>()?;
-        Ok(Self { recipe, abilities: model.abilities(), tasks, learners, epoch: None })
+        Ok(Self {
+            recipe,
+            abilities: model.abilities(),
+            tasks,
+            learners,
+            epoch: None,
+            blend: None,
+            earlier_blend: None,
+        })
     }
 
     fn steps_per_epoch(&self) -> u64 {
@@ -63,6 +79,10 @@ impl Links {
         let cost = |task: &Task| task.rivals.as_ref().filter(|_| self.abilities.has_vectors).map_or(1, Rivals::cost);
         let queries = |task: &Task| Side::BOTH.len() * task.valid.len().min(self.recipe.validation_triples);
         self.tasks.iter().map(|task| cost(task) * queries(task)).sum()
+    }
+
+    fn mrr_of(&self, model: &Model, sample: usize, watch: Watch) -> Result<f64> {
+        Ok(LinkValidator::new(model, &self.tasks, Metric::Mrr)?.measure(sample, watch)?.value)
     }
 
     /// Adds the gradient of a share of a step's loss, and returns that part of the loss.
@@ -109,6 +129,7 @@ impl Objective for Links {
             sample: self.recipe.validation_triples,
             metric: if scores_pairs && self.recipe.both_ends { Metric::Auroc } else { Metric::Mrr },
             reports_auroc: scores_pairs && !self.recipe.both_ends,
+            is_measured_again: self.blend.is_none() && self.recipe.task.is_entity(),
             baseline: POPULARITY,
             ranks_against_test: self.tasks.iter().any(|task| task.ranks_against_test),
         }
@@ -130,6 +151,10 @@ impl Objective for Links {
         let triples: usize = self.tasks.iter().map(|task| task.graph.triples().len()).sum();
         let trained = steps as usize * self.recipe.stepping.batch_size;
         (TRIPLES_READ_CHEAPLY / triples).max(trained / TRAINED_PER_VALIDATED).max(SMALLEST_SAMPLE)
+    }
+
+    fn finish(&self, model: Model, finishing: Finishing) -> Result<Finished> {
+        self.finish_model(model, finishing)
     }
 
     fn as_links(&mut self) -> Option<&mut Links> {

@@ -41,3 +41,10 @@ pub(super) fn grow(origin: &Model, graph: &Graph, seed: u64, notes: &mut Vec<Mes
     notes.push(format!("the starting model lacks {}, and gets new weights to learn it", new.listed()).into());
     origin.with_relations(new.texts(), seed).map(Some)
 }
+
+/// Whether a blend that a run goes on from may be its result: it must answer all that the `new` model will, and must not
+/// have been trained on the validation triples.
+pub(super) fn is_rival(blend: &Model, tasks: &[Task], new: &Model) -> bool {
+    let knows_relations = tasks.iter().all(|task| UnknownRelations::new(blend, &task.graph).is_empty());
+    knows_relations && blend.history.targets == new.history.targets && Leak::find(blend, tasks).is_none()
+}

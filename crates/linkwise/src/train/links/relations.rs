@@ -34,7 +34,7 @@ impl Task {
             questions: batch.questions.par_iter().flat_map_iter(rivals).collect(),
             markings: vec![],
             loss: Loss::Wrong,
-            shaping: Shaping { n3: 0.0, ..batch.shaping },
+            shaping: Shaping { n3: 0.0, relation_weight: 0.0, ..batch.shaping },
             ..batch.clone()
         }
     }

@@ -10,7 +10,8 @@ use super::Links;
 use super::fitting::Proposal;
 use super::origin::{self, Leak};
 use super::task::{Demands, Earlier, Task};
-use crate::model::{Device, Plan, Situation};
+use crate::model::blend::Role;
+use crate::model::{Device, ModelKind, Plan, Situation};
 use crate::options::{self, Resolved};
 use crate::parameters::Gradient;
 use crate::recipe::{Recipe, Share};
@@ -106,7 +107,19 @@ impl Trainer {
     /// Like [`new`](Self::new), computing on the given device.
     pub fn on(device: Device, data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
         let started = Instant::now();
-        let mut trainer = Self::set_up(device, data, given, Past::read(start, given, device)?)?;
+        let mut given = given.clone();
+        let mut earlier_blend = None;
+        let start = match start {
+            // A run goes on from a blend's NBFNet, and makes the rest anew.
+            Start::From(model) if model.blend().is_some() => {
+                given.model.get_or_insert(ModelKind::Auto);
+                let paths = model.member(Role::Paths).cloned();
+                earlier_blend = Some(model.on(device));
+                paths.map_or(Start::Fresh, |paths| Start::From(Box::new(paths)))
+            }
+            other => other,
+        };
+        let mut trainer = Self::set_up(device, data, &given, Past::read(start, &given, device)?, earlier_blend)?;
         trainer.count_start_up(started.elapsed());
         Ok(trainer)
     }
@@ -118,12 +131,19 @@ impl Trainer {
         settings: &Settings,
         model: Model,
     ) -> Result<Self> {
-        Self::set_up(device, data, settings, Past::Leader(model))
+        Self::set_up(device, data, settings, Past::Leader(model), None)
     }
 
-    fn set_up(device: Device, data: &[Dataset], given: &Settings, past: Past) -> Result<Self> {
+    fn set_up(
+        device: Device,
+        data: &[Dataset],
+        given: &Settings,
+        past: Past,
+        earlier_blend: Option<Model>,
+    ) -> Result<Self> {
         let first = data.first().ok_or_else(|| Error::Settings("training needs a data set".into()))?;
-        let Resolved { plan: Plan { architecture, mut recipe, reason }, mut settings } = past.resolve(given, first)?;
+        let Resolved { plan: Plan { architecture, mut recipe, reason, blend }, mut settings } =
+            past.resolve(given, first)?;
         let abilities = architecture.family().abilities();
         if data.len() > 1 && abilities.is_tied_to_relations {
             let name = architecture.name();
@@ -158,17 +178,25 @@ impl Trainer {
             None => Model::new(architecture, &tasks[0].graph, seed)?,
         };
         model.device = device;
+        model.calibration = None;
         model.check_storable()?;
         past.record_in(&mut model, data, &tasks, &recipe);
 
         let stepping = recipe.stepping;
-        let links = Links::new(&model, recipe, tasks)?;
-        let schedule = Schedule::for_links(
+        let mut links = Links::new(&model, recipe, tasks)?;
+        let mut schedule = Schedule::for_links(
             &links.recipe,
             first.train.triples().len(),
             links.steps_per_epoch(),
             links.validation_queries(),
         );
+        if let Some(blend) = blend.filter(|_| schedule.validates()) {
+            let time_limit = stepping.limits.max_time.map(|limit| limit.as_secs_f64());
+            notes.push(blend.announcement(schedule.last_step(), time_limit.is_some()).into());
+            schedule.keep_back(time_limit.map_or(0.0, |limit| blend.seconds_needed(limit)));
+            links.blend = Some(blend);
+            links.earlier_blend = earlier_blend.filter(|earlier| origin::is_rival(earlier, &links.tasks, &model));
+        }
         let mut opening_notes = Vec::from_iter(leak.map(|leak| leak.warning()));
         opening_notes.extend(options::unused_notes(given, &settings, schedule.validates()));
         opening_notes.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));

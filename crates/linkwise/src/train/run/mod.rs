@@ -11,14 +11,18 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::checkpoint::{Checkpoint, checkpoint_path};
+use super::links::vectors_checkpoints;
 use super::saving::LastSave;
 use super::stepper::Stepper;
 use super::validation::{HeldOut, Measured};
 use super::{Control, Ending, Event, Progress, Saving, Trained, Trainer};
+use crate::model::blend::{MOST_VECTOR_RUNS, Role};
 use crate::{Error, Model, Result};
 
 /// The steps over which the reported loss is smoothed.
 const LOSS_WINDOW: u64 = 50;
+/// A run whose best weights came after this share of its steps was still improving.
+const LATE: f64 = 0.9;
 
 struct Run<'a, S> {
     trainer: Trainer<S>,
@@ -31,6 +35,8 @@ struct Run<'a, S> {
     clock: Instant,
     /// What the latest step took.
     step_seconds: f64,
+    /// What each example took in the latest validation.
+    seconds_per_sampled: Option<f64>,
     loss: Option<f32>,
     validation: Option<f64>,
     /// The result of the model that the run began with, if that was a trained one.
@@ -38,14 +44,37 @@ struct Run<'a, S> {
     baseline: Option<Measured>,
     /// Whether the last step ended an epoch, and the observer has not been told.
     has_ended_epoch: bool,
+    /// Whether its model is a result, and not a member of another run's blend.
+    stands_alone: bool,
 }
 
 impl<S: Serialize> Trainer<S> {
     /// Trains to the end. With an `output`, checkpoints are kept beside it, and the model is written only on success
     /// or, if the loss stops being finite and there is no such file yet, as the best one before that.
-    pub fn run(mut self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
+    pub fn run(self, output: Option<&Path>, observer: &mut dyn FnMut(Event) -> Control) -> Result<Trained> {
         // A device or a pipe has nothing beside it.
         let checkpoint = output.filter(|output| output.is_file() || !output.exists()).map(checkpoint_path);
+        self.run_with_files(output, checkpoint, true, observer)
+    }
+
+    /// Trains a member of a blend within another run, with which it shares the writing of files.
+    pub(super) fn run_as_member(
+        mut self,
+        checkpoint: Option<PathBuf>,
+        saving: Saving,
+        observer: &mut dyn FnMut(Event) -> Control,
+    ) -> Result<Model> {
+        self.saving = saving;
+        Ok(self.run_with_files(None, checkpoint, false, observer)?.model)
+    }
+
+    fn run_with_files(
+        mut self,
+        output: Option<&Path>,
+        checkpoint: Option<PathBuf>,
+        stands_alone: bool,
+        observer: &mut dyn FnMut(Event) -> Control,
+    ) -> Result<Trained> {
         // They find an unwritable output before any work is done, and keep a second run from mixing its files in.
         let _claims =
             output.into_iter().chain(checkpoint.as_deref()).map(OutputClaim::take).collect::<Result<Vec<_>, _>>()?;
@@ -62,9 +91,11 @@ impl<S: Serialize> Trainer<S> {
             loss: None,
             validation: None,
             step_seconds: 0.0,
+            seconds_per_sampled: None,
             origin_result: None,
             baseline: None,
             has_ended_epoch: false,
+            stands_alone,
         };
         run.begin_checkpoint()?;
         run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings }));
@@ -75,6 +106,7 @@ impl<S: Serialize> Trainer<S> {
             Ok(trained) => {
                 output.map_or(Ok(()), |output| run.write_model(&trained.model, output))?;
                 run.save(true)?;
+                run.remove_members_checkpoint(&trained.model);
                 run.record("end", trained.report(&run.trainer.settings));
                 Ok(trained)
             }
@@ -129,6 +161,16 @@ impl<S: Serialize> Run<'_, S> {
         self.checkpoint.as_ref().map_or(Ok(()), |path| self.trainer.save_as(path, finished))?;
         self.last_save = LastSave::since(started);
         Ok(())
+    }
+
+    /// Once a blend is written, the runs of its vectors are of no more use.
+    fn remove_members_checkpoint(&self, model: &Model) {
+        if let Some(checkpoint) = self.checkpoint.as_deref().filter(|_| model.blend().is_some()) {
+            for file in vectors_checkpoints(checkpoint).take(MOST_VECTOR_RUNS) {
+                // It is only left over if this fails.
+                _ = std::fs::remove_file(file);
+            }
+        }
     }
 
     fn write_model(&self, model: &Model, output: &Path) -> Result<()> {
@@ -216,7 +258,11 @@ impl<S: Serialize> Run<'_, S> {
             let remedy = message!("go on with ", setting("resume").on(), " and a longer ", setting("max_time"));
             self.tell(Event::Note(&message!("there was time for only one step: ", remedy)));
         }
-        Ok(Trained { progress: Progress { best, ..self.progress() }, model, ending, validation })
+        let is_best_late = model.history.steps as f64 >= LATE * self.trainer.position.step as f64;
+        let uses_weights = model.blend().is_none() || model.member(Role::Paths).is_some();
+        let was_improving =
+            validation.is_some() && matches!(ending, Ending::Steps | Ending::Time) && is_best_late && uses_weights;
+        Ok(Trained { progress: Progress { best, ..self.progress() }, model, was_improving, ending, validation })
     }
 
     /// The rest of the message about a run that diverged.

@@ -8,12 +8,13 @@
 //! - A small gain over a starting model is checked on more.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use linkwise_graph::message::message;
 use serde::Serialize;
 
 use super::{Run, best_result};
+use crate::train::objective::{Finished, Finishing};
 use crate::train::validation::{Measured, Metric, Validation};
 use crate::train::{Control, Event, Progress, Trainer};
 use crate::{Model, Result};
@@ -42,7 +43,8 @@ impl<S: Serialize> Run<'_, S> {
         let may_compare = origin.is_some() && self.held_out.most() > self.sample();
         let comparison =
             if may_compare { 2.0 * last * self.held_out.most() as f64 / self.sample() as f64 } else { 0.0 };
-        last + auroc + comparison.min(budget)
+        let finishing = if self.held_out.is_measured_again && self.stands_alone { last } else { 0.0 };
+        last + auroc + finishing + comparison.min(budget)
     }
 
     /// With a `budget` in seconds, the sample may be made smaller.
@@ -63,7 +65,9 @@ impl<S: Serialize> Run<'_, S> {
     /// Measures a model by the run's own metric, and records the result in it.
     fn measure_and_record(&mut self, model: &mut Model, sample: usize, budget: Option<f64>) -> Result<Measured> {
         let metric = self.held_out.metric;
+        let started = Instant::now();
         let measured = self.measure(model, metric, sample, budget)?;
+        self.seconds_per_sampled = Some(started.elapsed().as_secs_f64() / measured.sample as f64);
         self.validation = Some(measured.value);
         model.history.validation = Some((<&str>::from(metric).to_owned(), measured.value));
         self.measure_baseline(measured.sample)?;
@@ -130,6 +134,7 @@ impl<S: Serialize> Run<'_, S> {
             Some(Err(crate::Error::Unsuitable(_))) | None => None,
             Some(measured) => Some(measured?.value),
         };
+        let Finished { model, sample: compared_on } = self.finish_model(model, compared_on)?;
         let baseline = self.measure_baseline(compared_on)?;
         let sizes = &self.held_out.sizes;
         let validation = Validation {
@@ -140,6 +145,32 @@ impl<S: Serialize> Run<'_, S> {
             auroc,
         };
         Ok((model, validation))
+    }
+
+    /// Lets the objective fit what it will to the chosen model, which was measured on a sample of this size.
+    fn finish_model(&mut self, model: Model, sample: usize) -> Result<Finished> {
+        if !self.stands_alone {
+            return Ok(Finished { model, sample });
+        }
+        if self.last_save.is_stale(true) {
+            self.save(false)?;
+        }
+        let seconds = self.progress().seconds;
+        let Trainer { schedule, position, objective, .. } = &self.trainer;
+        let finishing = Finishing {
+            sample,
+            seconds_per_sampled: self.seconds_per_sampled,
+            steps: position.step,
+            deadline: schedule
+                .time_to_finish(seconds)
+                .and_then(|left| Instant::now().checked_add(Duration::try_from_secs_f64(left).ok()?)),
+            is_cut_short: self.control == Control::Finish,
+            is_resumed: self.trainer.is_resumed,
+            checkpoint: self.checkpoint.as_deref(),
+            saving: self.trainer.saving(),
+            observer: self.observer,
+        };
+        objective.finish(model, finishing)
     }
 
     /// As many validation triples as both models can be compared on, at a fair cost and in the time that is left.

@@ -104,6 +104,7 @@ fn sizes_on_either_side_of_the_kernels_tiles_work() {
     let cases = [
         (Nbfnet { dim: 1, ..small() }, 9, 2, 2),
         (Nbfnet { dim: 5, ..small() }, 9, 2, 2),
+        (Nbfnet { edge_vectors: EdgeVectors::Ends, ..small() }, 9, 2, 3),
         (Nbfnet { dim: 133, layers: 2, ..small() }, 9, 2, 2),
         (small(), 60, 2, 35),
         (query, 20, 70, 3),

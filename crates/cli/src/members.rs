@@ -1,0 +1,23 @@
+//! A blend's members, as `train` and `info` show them.
+
+use linkwise::model::blend::{Blend, Member, Role};
+
+use crate::output::table;
+
+pub fn members_table(blend: &Blend) -> String {
+    let has_vectors = blend.members.iter().any(|member| member.role == Role::Vectors && member.is_kept());
+    let weight = |weight: f32| if weight > 0.0 { format!("{weight:.3}") } else { "-".to_owned() };
+    let row = |member: &Member| {
+        let mut cells = vec![
+            member.architecture.name().to_owned(),
+            member.role.name().to_owned(),
+            format!("{:.4}", member.validation),
+            if member.is_kept() { weight(member.weight) } else { "dropped".to_owned() },
+        ];
+        cells.extend(has_vectors.then(|| weight(member.weight_without_vectors)));
+        cells
+    };
+    let mut header = vec!["member", "knows", "validation MRR alone", "weight"];
+    header.extend(has_vectors.then_some("weight for other entities"));
+    table(&header, blend.members.iter().map(row), |column| column > 1)
+}

@@ -1,0 +1,133 @@
+//! Which members a blend tries, and how long each is trained.
+//!
+//! Lengths follow estimates of the work and never the clock, so that a seed still decides the model.
+
+use std::ops::RangeInclusive;
+
+use linkwise_graph::Graph;
+
+use super::Blend;
+use crate::Result;
+use crate::model::nbfnet::{self, EdgeVectors, Nbfnet};
+use crate::model::nodepiece::has_other_entities;
+use crate::model::{Architecture, Choices, ModelKind, Plan, Planner, Settings, Situation};
+use crate::recipe::Pool;
+
+/// What NBFNet may take in a run without a limit, in seconds of two cores.
+const PATHS_SECONDS: f64 = 540.0;
+/// Edge vectors that follow the query gain nothing with few relations, and have 4,096 weights for each.
+const RELATIONS_FOR_QUERY_EDGES: RangeInclusive<usize> = 16..=512;
+const FEWEST_TRIPLES_FOR_QUERY_EDGES: usize = 15_000;
+/// What the vectors may take, as a share of NBFNet's time.
+const VECTORS_SHARE: f64 = 0.33;
+/// What the vectors may take of a time limit.
+const VECTORS_SHARE_OF_LIMIT: f64 = 0.2;
+/// Vectors that cannot be trained for this many epochs would add nothing.
+const FEWEST_VECTOR_EPOCHS: f64 = 2.0;
+const MOST_VECTOR_EPOCHS: f64 = 60.0;
+/// The best weight of the N3 penalty differs fivefold between graphs that look alike. Where each gets this many epochs,
+/// both a weak and a strong one are tried.
+const EPOCHS_TO_COMPARE: f64 = 8.0;
+const WEAK_AND_STRONG_N3: [f64; 2] = [0.01, 0.05];
+pub(crate) const MOST_VECTOR_RUNS: usize = WEAK_AND_STRONG_N3.len();
+const MIDDLE_N3: f64 = 0.025;
+/// Above this many entities a table would make the file too large, and NodePiece takes its place.
+const MOST_TABLE_ROWS: usize = 200_000;
+const VECTOR_DIM: usize = 200;
+const SHARED_NEGATIVES: usize = 2048;
+/// The seconds of two cores for each number of a vector, in each comparison with a negative and in each triple's update.
+const SECONDS_PER_COMPARED: f64 = 4e-11;
+const SECONDS_PER_UPDATED: f64 = 2e-8;
+
+/// How the member with vectors is trained.
+#[derive(Clone)]
+pub(crate) struct VectorPlan {
+    /// The runs, of which the best on validation is taken.
+    pub runs: Vec<Settings>,
+    /// About how long they take on two cores.
+    pub seconds: f64,
+}
+
+/// What follows once NBFNet is trained.
+#[derive(Clone)]
+pub(crate) struct BlendPlan {
+    /// None if vectors do not suit the data or the time.
+    pub vectors: Option<VectorPlan>,
+    /// About how long one of NBFNet's steps takes on two cores.
+    pub step_seconds: f64,
+}
+
+/// The vectors that can be trained in about this many seconds.
+fn vectors_within(seconds: f64, graph: &Graph, seed: u64) -> Option<VectorPlan> {
+    let entities = graph.entities().len();
+    let per_number = SECONDS_PER_COMPARED * entities.min(SHARED_NEGATIVES) as f64 + SECONDS_PER_UPDATED;
+    let epoch_seconds = graph.triples().len() as f64 * VECTOR_DIM as f64 * per_number;
+    let affordable_epochs = seconds / epoch_seconds;
+    let table = |n3| Settings {
+        model: Some(ModelKind::Complex),
+        dim: Some(VECTOR_DIM),
+        shared_negatives: Some(Pool::Drawn(SHARED_NEGATIVES)),
+        n3: Some(n3),
+        learning_rate: Some(0.02),
+        ..Settings::default()
+    };
+    let models = if entities > MOST_TABLE_ROWS {
+        vec![Settings { model: Some(ModelKind::Nodepiece), ..Settings::default() }]
+    } else if affordable_epochs >= 2.0 * EPOCHS_TO_COMPARE {
+        Vec::from(WEAK_AND_STRONG_N3.map(table))
+    } else {
+        vec![table(MIDDLE_N3)]
+    };
+    let epochs = (affordable_epochs / models.len() as f64).floor().min(MOST_VECTOR_EPOCHS);
+    let run = |model| Settings { seed: Some(seed), epochs: Some(epochs), ..model };
+    let runs: Vec<Settings> = models.into_iter().map(run).collect();
+    (epochs >= FEWEST_VECTOR_EPOCHS).then(|| VectorPlan { seconds: runs.len() as f64 * epochs * epoch_seconds, runs })
+}
+
+impl Planner for Blend {
+    /// The plan is NBFNet's, with what follows it. So the settings are NBFNet's too.
+    fn plan(kind: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
+        let mut plan = Nbfnet::plan(kind, choices, situation)?;
+        // Its settings must be in range before work is estimated from them.
+        plan.recipe.check()?;
+        let Architecture::Nbfnet(shape) = &plan.architecture else { unreachable!("NBFNet plans its own shape") };
+        let graph = situation.graph();
+        let step_seconds = nbfnet::step_seconds(shape, plan.recipe.stepping.batch_size, graph);
+        let stepping = &mut plan.recipe.stepping;
+        let steps_per_epoch = graph.triples().len().div_ceil(stepping.batch_size) as f64;
+        let by_epochs = stepping.limits.epochs.map(|epochs| epochs * steps_per_epoch);
+        let given_steps =
+            by_epochs.into_iter().chain(stepping.limits.max_steps.map(|steps| steps as f64)).reduce(f64::min);
+        let vector_seconds = if choices.given().has_limit() {
+            let by_steps = given_steps.map(|steps| VECTORS_SHARE * steps * step_seconds);
+            let by_time = stepping.limits.max_time.map(|time| VECTORS_SHARE_OF_LIMIT * time.as_secs_f64());
+            by_steps.into_iter().chain(by_time).fold(f64::INFINITY, f64::min)
+        } else {
+            stepping.limits.affordable_steps = Some((PATHS_SECONDS / step_seconds).ceil() as u64);
+            VECTORS_SHARE * PATHS_SECONDS
+        };
+        plan.blend = Some(BlendPlan {
+            vectors: vectors_within(vector_seconds, graph, stepping.seed)
+                .filter(|_| !has_other_entities(situation.data)),
+            step_seconds,
+        });
+        Ok(plan)
+    }
+
+    fn for_data(_: &Settings, situation: Situation) -> Settings {
+        let graph = situation.graph();
+        let suits_query_edges = RELATIONS_FOR_QUERY_EDGES.contains(&graph.relations().len())
+            && graph.triples().len() >= FEWEST_TRIPLES_FOR_QUERY_EDGES
+            // Bundles cannot be shared by queries whose edge vectors differ.
+            && !nbfnet::has_bundles(graph);
+        Settings { edge_vectors: suits_query_edges.then_some(EdgeVectors::Ends), ..Settings::default() }
+    }
+
+    fn migrate(stored: &Settings) -> Settings {
+        Nbfnet::migrate(stored)
+    }
+
+    fn for_relations(_: Situation) -> Option<Settings> {
+        None
+    }
+}

@@ -1,0 +1,8 @@
+//! Fitting a few weights to held-out answers: for a blend's members, and for probabilities.
+
+mod logistic;
+mod newton;
+mod softmax;
+
+pub(crate) use logistic::{Observation, Prior, fit_logistic, sigmoid};
+pub(crate) use softmax::{Contest, fit_softmax};
