@@ -3,6 +3,7 @@ use std::time::Instant;
 
 use crate::wording::worded;
 use anyhow::Result;
+use linkwise::model::blend::Role;
 use linkwise::named::data_name;
 use linkwise::train::{Start, Trained, Trainer, Validation, check_outputs, checkpoint_path};
 use linkwise::{Dataset, Model, Settings};
@@ -133,11 +134,7 @@ impl Train {
         if let Some(blend) = trained.model.blend() {
             print(format_args!("\n{}\n", members_table(blend)))?;
         }
-        Ok(print(if trained.was_improving {
-            "validation was still improving, so more time should help: go on with --resume and a longer --max-time"
-        } else {
-            "more time is unlikely to help"
-        })?)
+        Ok(print(advice_on_time(&trained))?)
     }
 }
 
@@ -153,4 +150,16 @@ fn described(&Validation { triples, of, baseline, ranks_against_test, auroc, .. 
         text += "\ntest triples count as wrong answers here; `linkwise eval --split valid` leaves them out";
     }
     text
+}
+
+fn advice_on_time(trained: &Trained) -> String {
+    const REMEDY: &str = "go on with --resume and a longer --max-time";
+    let has_dropped_network = trained.model.blend().is_some() && trained.model.member(Role::Paths).is_none();
+    match trained.was_improving {
+        true if has_dropped_network => {
+            format!("NBFNet was still improving, and may earn a place with more time: {REMEDY}")
+        }
+        true => format!("validation was still improving, so more time should help: {REMEDY}"),
+        false => "more time is unlikely to help".to_owned(),
+    }
 }

@@ -110,12 +110,12 @@ fn paths_forgets_the_walks_that_it_has_bettered() {
 fn each_change_that_a_refusal_suggests_lets_the_run_start() {
     let desk = with_chain();
     let train = "train chain.tsv -o chain.model --max-steps 1 --valid none --threads 2";
-    let problem = refusal(&desk, &format!("{train} --max-memory 300MiB"));
+    let problem = refusal(&desk, &format!("{train} --max-memory 400MiB"));
     assert!(problem.contains("training needs about") && !desk.path("chain.model.checkpoint").exists(), "{problem}");
     let changes: Vec<_> = problem.trim_end().split_once("it would fit with ").unwrap().1.split(", or ").collect();
     assert!(changes.len() >= 3 && changes[0] == "--prune 512", "{problem}");
     for change in changes {
-        let limit = if change.starts_with("--max-memory") { "" } else { "--max-memory 300MiB" };
+        let limit = if change.starts_with("--max-memory") { "" } else { "--max-memory 400MiB" };
         desk.text(&format!("{train} {change} {limit}"));
     }
 }

@@ -23,6 +23,7 @@ pub(crate) struct Finishing<'a> {
     /// Whether the observer has asked for the run to end.
     pub is_cut_short: bool,
     pub is_resumed: bool,
+    pub output: Option<&'a Path>,
     pub checkpoint: Option<&'a Path>,
     pub saving: Saving,
     pub observer: &'a mut dyn FnMut(Event) -> Control,

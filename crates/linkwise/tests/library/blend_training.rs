@@ -3,8 +3,9 @@
 use std::slice::from_ref;
 
 use linkwise::model::blend::Role;
+use linkwise::rank::Split;
 use linkwise::train::{Control, Event, Start, Trainer, checkpoint_path};
-use linkwise::{Dataset, Error, EvalOptions, Model, Settings, evaluate, train};
+use linkwise::{Dataset, Error, EvalOptions, Model, Settings, Side, Triple, evaluate, train};
 use serde_json::{Value, json};
 
 use crate::blend_scores::{guilds, stored_blend};
@@ -90,6 +91,44 @@ fn a_run_that_is_interrupted_at_any_stage_resumes_to_the_same_file() {
         assert!(std::fs::read(&output).unwrap() == expected, "{stage}");
         assert!(!folder.path().join("model.checkpoint.vectors-1").exists());
     }
+}
+
+#[test]
+fn resuming_with_no_time_left_keeps_the_blend_as_good_as_it_was() {
+    let data = [guilds()];
+    let folder = tempfile::tempdir().unwrap();
+    let output = folder.path().join("model");
+    let mrr_after = |settings: Settings, start: Start| {
+        let trained = Trainer::new(&data, &settings, start).unwrap().run(Some(&output), &mut |_| Control::Continue);
+        let options = EvalOptions { split: Split::Valid, ..EvalOptions::default() };
+        evaluate(&trained.unwrap().model, &data[0], &options).unwrap().figures.metrics.means.mrr
+    };
+    let before = mrr_after(quick_blend(), Start::Fresh);
+    let after = mrr_after(settings(json!({ "max-time": "1ms" })), Start::Resume(&checkpoint_path(&output)));
+    assert!(after > before - 0.04, "{before} became {after}");
+}
+
+#[test]
+fn a_relation_that_only_the_network_knows_is_answered_without_vectors() {
+    let whole = guilds();
+    let lost = whole.train.relations().get("r0").unwrap();
+    let without = |facts: &[Triple]| facts.iter().copied().filter(|fact| fact.relation != lost).collect::<Vec<_>>();
+    let part = Dataset::from_graph(reordered(&whole.train.with_triples(without(whole.train.triples()))));
+    let settings = Settings { max_steps: Some(150), ..Settings::default() };
+    let trainer = Trainer::new(&[part], &settings, Start::From(Box::new(stored_blend()))).unwrap();
+    let model = trainer.run(None, &mut |_| Control::Continue).unwrap().model;
+    let fact = *whole.train.triples().iter().find(|fact| fact.relation == lost).unwrap();
+    let explanation = model.prepare(&whole.train).unwrap().explain(fact, Side::Tail, 1).unwrap();
+    assert!(explanation.members.iter().all(|member| member.role != Role::Vectors));
+}
+
+#[test]
+fn a_blend_cannot_be_undirected_but_its_network_can_go_on_to_predict_relations() {
+    let undirected = Settings { undirected: Some(true), ..quick_blend() };
+    assert!(train(&guilds(), &undirected).unwrap_err().to_string().contains("`model = nbfnet`"));
+    let relations = settings(json!({ "task": "relation" }));
+    let trainer = Trainer::new(&[guilds()], &relations, Start::From(Box::new(stored_blend()))).unwrap();
+    assert_eq!(trainer.settings().model.unwrap().to_string(), "nbfnet");
 }
 
 #[test]

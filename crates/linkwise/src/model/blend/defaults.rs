@@ -5,13 +5,14 @@
 use std::ops::RangeInclusive;
 
 use linkwise_graph::Graph;
+use linkwise_graph::message::{message, setting};
 
 use super::Blend;
-use crate::Result;
 use crate::model::nbfnet::{self, EdgeVectors, Nbfnet};
 use crate::model::nodepiece::has_other_entities;
 use crate::model::{Architecture, Choices, ModelKind, Plan, Planner, Settings, Situation};
 use crate::recipe::Pool;
+use crate::{Error, Result};
 
 /// What NBFNet may take in a run without a limit, in seconds of two cores.
 const PATHS_SECONDS: f64 = 540.0;
@@ -20,6 +21,7 @@ const RELATIONS_FOR_QUERY_EDGES: RangeInclusive<usize> = 16..=512;
 const FEWEST_TRIPLES_FOR_QUERY_EDGES: usize = 15_000;
 /// What the vectors may take, as a share of NBFNet's time.
 const VECTORS_SHARE: f64 = 0.33;
+const USUAL_VECTORS_SECONDS: f64 = VECTORS_SHARE * PATHS_SECONDS;
 /// What the vectors may take of a time limit.
 const VECTORS_SHARE_OF_LIMIT: f64 = 0.2;
 /// Vectors that cannot be trained for this many epochs would add nothing.
@@ -81,7 +83,7 @@ fn vectors_within(seconds: f64, graph: &Graph, seed: u64) -> Option<VectorPlan> 
     let epochs = (affordable_epochs / models.len() as f64).floor().min(MOST_VECTOR_EPOCHS);
     let run = |model| Settings { seed: Some(seed), epochs: Some(epochs), ..model };
     let runs: Vec<Settings> = models.into_iter().map(run).collect();
-    (epochs >= FEWEST_VECTOR_EPOCHS).then(|| VectorPlan { seconds: runs.len() as f64 * epochs * epoch_seconds, runs })
+    (epochs >= FEWEST_VECTOR_EPOCHS).then_some(VectorPlan { seconds: runs.len() as f64 * epochs * epoch_seconds, runs })
 }
 
 impl Planner for Blend {
@@ -91,7 +93,16 @@ impl Planner for Blend {
         // Its settings must be in range before work is estimated from them.
         plan.recipe.check()?;
         let Architecture::Nbfnet(shape) = &plan.architecture else { unreachable!("NBFNet plans its own shape") };
+        if shape.undirected {
+            return Err(Error::Settings(message!(
+                "a blend's other members tell a pair's ends apart, so it cannot have ",
+                setting("undirected").on(),
+                ": use ",
+                setting("model").word("nbfnet")
+            )));
+        }
         let graph = situation.graph();
+        let has_targets = !plan.recipe.target.is_empty();
         let step_seconds = nbfnet::step_seconds(shape, plan.recipe.stepping.batch_size, graph);
         let stepping = &mut plan.recipe.stepping;
         let steps_per_epoch = graph.triples().len().div_ceil(stepping.batch_size) as f64;
@@ -101,10 +112,13 @@ impl Planner for Blend {
         let vector_seconds = if choices.given().has_limit() {
             let by_steps = given_steps.map(|steps| VECTORS_SHARE * steps * step_seconds);
             let by_time = stepping.limits.max_time.map(|time| VECTORS_SHARE_OF_LIMIT * time.as_secs_f64());
+            // An epoch of some relations' triples has fewer steps than were counted.
+            let by_steps =
+                by_steps.map(|seconds| if has_targets { seconds.min(USUAL_VECTORS_SECONDS) } else { seconds });
             by_steps.into_iter().chain(by_time).fold(f64::INFINITY, f64::min)
         } else {
             stepping.limits.affordable_steps = Some((PATHS_SECONDS / step_seconds).ceil() as u64);
-            VECTORS_SHARE * PATHS_SECONDS
+            USUAL_VECTORS_SECONDS
         };
         plan.blend = Some(BlendPlan {
             vectors: vectors_within(vector_seconds, graph, stepping.seed)
@@ -114,9 +128,11 @@ impl Planner for Blend {
         Ok(plan)
     }
 
-    fn for_data(_: &Settings, situation: Situation) -> Settings {
+    fn for_data(given: &Settings, situation: Situation) -> Settings {
         let graph = situation.graph();
-        let suits_query_edges = RELATIONS_FOR_QUERY_EDGES.contains(&graph.relations().len())
+        // These can keep the background from being shared, or have their own edge vectors.
+        let is_usual_network = given.message.is_none() && given.relation_start.is_none() && given.preset.is_none();
+        let suits_query_edges = is_usual_network && RELATIONS_FOR_QUERY_EDGES.contains(&graph.relations().len())
             && graph.triples().len() >= FEWEST_TRIPLES_FOR_QUERY_EDGES
             // Bundles cannot be shared by queries whose edge vectors differ.
             && !nbfnet::has_bundles(graph);

@@ -33,7 +33,9 @@ struct Coverage {
     rows: EntityRows,
     /// Those that have none, in rising order.
     lacking: Vec<EntityId>,
-    /// Whether any of them has an edge, and so could be a good answer.
+    /// For each of the graph's relations, whether it has a vector. NBFNet may know more, from an earlier run.
+    knows_relation: Vec<bool>,
+    /// Whether any entity without a vector has an edge, and so could be a good answer.
     has_new_entities: bool,
 }
 
@@ -48,7 +50,7 @@ pub(super) struct BlendScorer {
 }
 
 /// Equal ids do not show that two graphs have the same entities, since many files just number theirs. Equal facts do.
-fn is_about(vectors: &Model, graph: &Graph) -> bool {
+fn was_trained_on(vectors: &Model, graph: &Graph) -> bool {
     let stride = graph.triples().len().div_ceil(RECOGNISED_BY).max(1);
     let sample: Vec<Triple> = graph.triples().iter().copied().step_by(stride).collect();
     vectors.share_trained_on(graph, &sample).is_some_and(|share| share >= LEAST_SHARE_TRAINED_ON)
@@ -58,13 +60,13 @@ impl Prepared {
     fn weight(&self, with_vectors: bool) -> f32 {
         if with_vectors { self.member.weight } else { self.member.weight_without_vectors }
     }
+}
 
-    /// Adds its scores, with this weight, to a row of sums.
-    fn add(member: &Member, weight: f32, scores: &[f32], sums: &mut [f32]) {
-        match member.unit {
-            Some(unit) => sums.iter_mut().zip(scores).for_each(|(sum, &score)| *sum += weight * squashed(score, unit)),
-            None => sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score),
-        }
+/// Adds a member's scores, with this weight, to a row of sums.
+fn add_weighted(member: &Member, weight: f32, scores: &[f32], sums: &mut [f32]) {
+    match member.unit {
+        Some(unit) => sums.iter_mut().zip(scores).for_each(|(sum, &score)| *sum += weight * squashed(score, unit)),
+        None => sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score),
     }
 }
 
@@ -107,7 +109,7 @@ impl BlendScorer {
         let mut others = Vec::new();
         let mut vectors = None;
         for (member, own) in blend.kept().zip(&model.members) {
-            if member.role == Role::Vectors && !is_about(own, graph) {
+            if member.role == Role::Vectors && !was_trained_on(own, graph) {
                 continue;
             }
             let device = if member.role == Role::Paths { model.device } else { Device::Cpu(model.device.isa()) };
@@ -117,7 +119,9 @@ impl BlendScorer {
                 Some(rows) => {
                     let lacking: Vec<EntityId> = rows.lacking().collect();
                     let has_new_entities = lacking.iter().any(|&entity| !graph.edges(entity).is_empty());
-                    vectors = Some((prepared, Coverage { rows, lacking, has_new_entities }));
+                    let is_known = |(_, name)| prepared.model.relations().get(name).is_some();
+                    let knows_relation = graph.relations().iter().map(is_known).collect();
+                    vectors = Some((prepared, Coverage { rows, lacking, knows_relation, has_new_entities }));
                 }
                 None => others.push(prepared),
             }
@@ -136,7 +140,9 @@ impl BlendScorer {
     }
 
     fn uses_vectors(&self, query: Query) -> bool {
-        self.vectors.as_ref().is_some_and(|(_, coverage)| coverage.rows.get(query.source).is_some())
+        self.vectors.as_ref().is_some_and(|(_, coverage)| {
+            coverage.rows.get(query.source).is_some() && coverage.knows_relation[query.kind.relation().index()]
+        })
     }
 
     /// The sums of the members other than the vectors and, if new entities need one, the guide to their places.
@@ -150,8 +156,8 @@ impl BlendScorer {
             let guide_weight = if needs_guide { other.weight(false) } else { 0.0 };
             if weight > 0.0 || guide_weight > 0.0 {
                 other.scorer.rank(queries, &|index, scores| {
-                    Prepared::add(&other.member, weight, scores, &mut sums.row(index));
-                    Prepared::add(&other.member, guide_weight, scores, &mut guides.row(index));
+                    add_weighted(&other.member, weight, scores, &mut sums.row(index));
+                    add_weighted(&other.member, guide_weight, scores, &mut guides.row(index));
                 })?;
             }
         }
@@ -169,7 +175,7 @@ impl BlendScorer {
             let mut scores = scores.to_vec();
             coverage.fill_in(&mut scores, &guides.row(index));
             let mut sums = std::mem::take(&mut *sums.row(index));
-            Prepared::add(&vectors.member, vectors.member.weight, &scores, &mut sums);
+            add_weighted(&vectors.member, vectors.member.weight, &scores, &mut sums);
             visit(index, &sums);
         })
     }
@@ -181,7 +187,7 @@ impl BlendScorer {
             let weight = prepared.weight(with_vectors);
             if weight > 0.0 && !questions.is_empty() {
                 for (scores, sums) in prepared.scorer.score(questions)?.iter().zip(&mut sums) {
-                    Prepared::add(&prepared.member, weight, scores, sums);
+                    add_weighted(&prepared.member, weight, scores, sums);
                 }
             }
         }
@@ -290,7 +296,7 @@ impl Tracer for BlendScorer {
         let mut contributions = Vec::new();
         for other in self.others.iter_mut().filter(|other| other.weight(with_vectors) > 0.0) {
             let mut part = vec![0.0; rest.len()];
-            Prepared::add(&other.member, other.weight(with_vectors), &other.scorer.all_scores(query)?, &mut part);
+            add_weighted(&other.member, other.weight(with_vectors), &other.scorer.all_scores(query)?, &mut part);
             rest.iter_mut().zip(&part).for_each(|(rest, part)| *rest -= part);
             contributions.push(contribution(&other.member, &part));
         }

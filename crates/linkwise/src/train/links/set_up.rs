@@ -112,14 +112,20 @@ impl Trainer {
         let start = match start {
             // A run goes on from a blend's NBFNet, and makes the rest anew.
             Start::From(model) if model.blend().is_some() => {
-                given.model.get_or_insert(ModelKind::Auto);
+                if given.task.is_none_or(|task| task.is_entity()) {
+                    given.model.get_or_insert(ModelKind::Auto);
+                }
                 let paths = model.member(Role::Paths).cloned();
                 earlier_blend = Some(model.on(device));
                 paths.map_or(Start::Fresh, |paths| Start::From(Box::new(paths)))
             }
             other => other,
         };
+        let starts_anew = earlier_blend.is_some() && matches!(start, Start::Fresh);
         let mut trainer = Self::set_up(device, data, &given, Past::read(start, &given, device)?, earlier_blend)?;
+        if starts_anew {
+            trainer.opening_notes.push("the starting blend has dropped its NBFNet, so a new one is trained".into());
+        }
         trainer.count_start_up(started.elapsed());
         Ok(trainer)
     }

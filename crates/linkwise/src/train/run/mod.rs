@@ -16,7 +16,7 @@ use super::saving::LastSave;
 use super::stepper::Stepper;
 use super::validation::{HeldOut, Measured};
 use super::{Control, Ending, Event, Progress, Saving, Trained, Trainer};
-use crate::model::blend::{MOST_VECTOR_RUNS, Role};
+use crate::model::blend::MOST_VECTOR_RUNS;
 use crate::{Error, Model, Result};
 
 /// The steps over which the reported loss is smoothed.
@@ -26,6 +26,7 @@ const LATE: f64 = 0.9;
 
 struct Run<'a, S> {
     trainer: Trainer<S>,
+    output: Option<&'a Path>,
     held_out: HeldOut,
     stepper: Stepper,
     observer: &'a mut dyn FnMut(Event) -> Control,
@@ -96,6 +97,7 @@ impl<S: Serialize> Trainer<S> {
             baseline: None,
             has_ended_epoch: false,
             stands_alone,
+            output,
         };
         run.begin_checkpoint()?;
         run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings }));
@@ -106,7 +108,7 @@ impl<S: Serialize> Trainer<S> {
             Ok(trained) => {
                 output.map_or(Ok(()), |output| run.write_model(&trained.model, output))?;
                 run.save(true)?;
-                run.remove_members_checkpoint(&trained.model);
+                run.remove_vectors_checkpoints(&trained.model);
                 run.record("end", trained.report(&run.trainer.settings));
                 Ok(trained)
             }
@@ -164,7 +166,7 @@ impl<S: Serialize> Run<'_, S> {
     }
 
     /// Once a blend is written, the runs of its vectors are of no more use.
-    fn remove_members_checkpoint(&self, model: &Model) {
+    fn remove_vectors_checkpoints(&self, model: &Model) {
         if let Some(checkpoint) = self.checkpoint.as_deref().filter(|_| model.blend().is_some()) {
             for file in vectors_checkpoints(checkpoint).take(MOST_VECTOR_RUNS) {
                 // It is only left over if this fails.
@@ -259,9 +261,7 @@ impl<S: Serialize> Run<'_, S> {
             self.tell(Event::Note(&message!("there was time for only one step: ", remedy)));
         }
         let is_best_late = model.history.steps as f64 >= LATE * self.trainer.position.step as f64;
-        let uses_weights = model.blend().is_none() || model.member(Role::Paths).is_some();
-        let was_improving =
-            validation.is_some() && matches!(ending, Ending::Steps | Ending::Time) && is_best_late && uses_weights;
+        let was_improving = validation.is_some() && matches!(ending, Ending::Steps | Ending::Time) && is_best_late;
         Ok(Trained { progress: Progress { best, ..self.progress() }, model, was_improving, ending, validation })
     }
 

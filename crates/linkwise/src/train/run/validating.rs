@@ -166,6 +166,7 @@ impl<S: Serialize> Run<'_, S> {
                 .and_then(|left| Instant::now().checked_add(Duration::try_from_secs_f64(left).ok()?)),
             is_cut_short: self.control == Control::Finish,
             is_resumed: self.trainer.is_resumed,
+            output: self.output,
             checkpoint: self.checkpoint.as_deref(),
             saving: self.trainer.saving(),
             observer: self.observer,

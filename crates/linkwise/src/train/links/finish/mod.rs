@@ -16,6 +16,7 @@ pub(in crate::train) use vectors::vectors_checkpoints;
 use weights::Weighting;
 
 use super::Links;
+use super::origin::is_rival;
 use super::task::Task;
 use crate::model::Architecture;
 use crate::model::blend::{Blend, BlendPlan, Member, Role};
@@ -111,6 +112,9 @@ impl Links {
             Some(plan) => vectors::train_vectors(plan, task, vector_seconds, &mut finishing)?,
             None => None,
         };
+        let resumed = self.blend_written_before(&paths, &finishing);
+        let earlier_vectors = resumed.as_ref().and_then(|blend| blend.member(Role::Vectors)).cloned();
+        let vectors = vectors::best_on_validation(earlier_vectors.into_iter().chain(vectors));
 
         let sample = self.fitted_sample(task, &finishing);
         let held_out = held_out_queries(task, sample);
@@ -147,22 +151,41 @@ impl Links {
             calibration: with_vectors.as_ref().and_then(|chosen| chosen.calibration(&lists)),
             calibration_without_vectors: without_vectors.calibration(&lists),
         };
-        let model = assemble(blend, models, &paths, usual.mrr);
-        self.keep_the_better(model, sample, &mut finishing)
+        let mut model = assemble(blend, models, &paths, usual.mrr);
+        if task.rivals.is_some() {
+            // The run's other figures are against fixed negatives.
+            let mrr = self.mrr_of(&model, sample, &mut finishing.watch("validating the blend"))?;
+            model.history.validation = Some(("mrr".to_owned(), mrr));
+        }
+        match resumed.as_ref().or(self.earlier_blend.as_ref()) {
+            Some(earlier) => self.keep_the_better(model, earlier, sample, &mut finishing),
+            None => Ok(Finished { model, sample }),
+        }
+    }
+
+    /// The blend of the same data that a resumed run is about to replace. The checkpoint has only its NBFNet.
+    fn blend_written_before(&self, paths: &Model, finishing: &Finishing) -> Option<Model> {
+        let earlier = Model::load(finishing.output.filter(|_| finishing.is_resumed)?).ok()?;
+        let has_same_data = earlier.sketches.last() == paths.sketches.last();
+        (earlier.blend().is_some() && has_same_data && is_rival(&earlier, &self.tasks, paths))
+            .then(|| earlier.on(paths.device))
     }
 
     /// A run that goes on from a blend must not end with a worse one.
-    fn keep_the_better(&self, model: Model, sample: usize, finishing: &mut Finishing) -> Result<Finished> {
-        let Some(earlier) = &self.earlier_blend else { return Ok(Finished { model, sample }) };
-        let mut watch = finishing.watch("comparing with the starting model");
+    fn keep_the_better(
+        &self,
+        model: Model,
+        earlier: &Model,
+        sample: usize,
+        finishing: &mut Finishing,
+    ) -> Result<Finished> {
+        let mut watch = finishing.watch("comparing with the earlier blend");
         let before = self.mrr_of(earlier, sample, &mut watch)?;
         if self.mrr_of(&model, sample, &mut watch)? > before {
             return Ok(Finished { model, sample });
         }
         drop(watch);
-        (finishing.observer)(Event::Note(&message!(
-            "the new blend is no better than the starting model, which is kept"
-        )));
+        (finishing.observer)(Event::Note(&message!("the new blend is no better than the earlier one, which is kept")));
         let mut model = earlier.clone();
         model.history.validation = Some(("mrr".to_owned(), before));
         Ok(Finished { model, sample })

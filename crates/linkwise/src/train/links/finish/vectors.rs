@@ -37,8 +37,12 @@ pub(super) fn train_vectors(
         let work = format!("training vectors, run {} of {}", done + 1, plan.runs.len());
         trained.extend(run(Settings { max_time, ..settings.clone() }, task, checkpoints.next(), &work, finishing)?);
     }
+    Ok(best_on_validation(trained))
+}
+
+pub(super) fn best_on_validation(models: impl IntoIterator<Item = Model>) -> Option<Model> {
     let result = |model: &Model| model.history.validation.as_ref().map_or(0.0, |&(_, result)| result);
-    Ok(trained.into_iter().max_by(|a, b| result(a).total_cmp(&result(b))))
+    models.into_iter().max_by(|a, b| result(a).total_cmp(&result(b)))
 }
 
 /// None if there is no memory for it, or its loss does not stay finite. The blend then does without.
