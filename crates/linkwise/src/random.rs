@@ -19,9 +19,10 @@ pub(crate) enum Purpose {
     Rivals = 19,
     WrongRelations = 48,
     Labelled = 49,
-    Bundles = 64,
+    FurtherAnswers = 64,
     DroppedEdges = 65,
     BackwardNegatives = 66,
+    Estimates = 67,
 }
 
 /// An independent generator for each seed, purpose and position.

@@ -32,8 +32,10 @@ impl Info {
         if global.json {
             return Ok(print_json(&model.info())?);
         }
-        let (history, parameters) = (model.history(), model.parameter_count());
-        let (parts, shape) = (model.part_sizes(), model.shape());
+        let history = model.history();
+        let parameters = model.parameter_count();
+        let parts = model.part_sizes();
+        let shape = model.shape();
         let mut lines = vec![("parameters".to_owned(), count(parameters).to_string())];
         lines.extend(parts.iter().map(|(part, size)| (format!("  {part}"), count(*size).to_string())));
         if let Some(table) = model.table_parameters().filter(|&table| table != parameters) {

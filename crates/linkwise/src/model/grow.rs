@@ -45,7 +45,8 @@ impl Model {
             grown.entities = Some(Arc::new(Entities::named(names.clone(), Some(tokens))));
         }
         grown.parameters = Parameters::initial(grown.layout()?, &mut stream(seed, Purpose::Weights, [1, 0]));
-        let (rows_before, added_rows) = (self.rows_before(&grown), kind_rows(&grown) - kind_rows(self));
+        let rows_before = self.rows_before(&grown);
+        let added_rows = kind_rows(&grown) - kind_rows(self);
         for (before, after) in self.parameters.tensors().iter().zip(grown.parameters.tensors().to_vec()) {
             let trained = &self.parameters[before.span];
             let values = &mut grown.parameters.values_mut()[after.span.range()];

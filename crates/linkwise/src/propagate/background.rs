@@ -107,7 +107,8 @@ impl Background {
     }
 
     fn fill_boundary(&mut self, Job { network, unbundled: adjacency, .. }: Job, source: Option<Source>) {
-        let (width, has_starts) = (network.shape.width(), !network.start_vectors.is_empty());
+        let width = network.shape.width();
+        let has_starts = !network.start_vectors.is_empty();
         let (source_row, row_of) =
             (if has_starts { adjacency.nodes() } else { 1 }, |node| node * usize::from(has_starts));
         self.start_floats = if has_starts { source_row * width } else { 0 };
@@ -168,7 +169,8 @@ impl Background {
                 let d_tables = [&mut *worker.d_background[index], &mut []];
                 let d_inputs = worker.d_shared[index].of_inputs(d_tables, &mut worker.d_starts, &mut worker.d_source);
                 let mut d_inputs = InputGradients { importances, ..d_inputs };
-                let (kept, d_layer) = (self.sheets[index + 1].kept(piece.clone()), &mut worker.d_layers[index]);
+                let kept = self.sheets[index + 1].kept(piece.clone());
+                let d_layer = &mut worker.d_layers[index];
                 let (shape, nodes) = (&network.shape, &nodes[piece]);
                 layer.backward(shape, &inputs, nodes, d_states, kept, &mut d_inputs, d_layer, &mut worker.scratch);
             });

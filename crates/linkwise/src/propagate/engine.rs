@@ -129,7 +129,8 @@ impl Engine {
         locals: &mut [L],
         look: impl Fn(&mut L, usize, &Outcome, &mut Floats) + Sync,
     ) {
-        let (everything, depth) = (0..job.adjacency.nodes() as u32, job.network.depth());
+        let everything = 0..job.adjacency.nodes() as u32;
+        let depth = job.network.depth();
         // A lone query gains nothing from sharing, and as the background it is spread over the threads.
         let lone = (sources.len() == 1 && !self.reusable).then(|| sources[0]);
         if !self.reusable {
@@ -157,7 +158,8 @@ impl Engine {
             self.spread(job, all_candidates(requests), lone, false);
         }
         for_each(self.workers.iter_mut().zip(locals).collect(), requests.len(), |(worker, local), task| {
-            let (request, plan) = (&requests[task], plan(job, &requests[task], lone.is_some()));
+            let request = &requests[task];
+            let plan = plan(job, &requests[task], lone.is_some());
             let source = lone.is_none().then_some(request.source);
             worker.visit(Cone::new(job, &self.background, &plan, source), |outcome, features| {
                 outcome.features(&request.candidates, features);
@@ -191,7 +193,8 @@ impl Engine {
             None => self.spread_under(job, requests, &plans),
         }
         self.background.summarise(job, &plans, &mut self.workers);
-        let (hands, background) = (share_out(&plans, self.threads()), &self.background);
+        let hands = share_out(&plans, self.threads());
+        let background = &self.background;
         let results = self.workers.par_iter_mut().zip(locals).zip(hands).flat_map_iter(|((worker, local), hand)| {
             worker.reset_group_gradients(job.network, background);
             let run = |task: usize| {
@@ -245,7 +248,8 @@ impl Engine {
         label: impl Fn(u32, InEdge, f32) -> Option<T> + Sync,
     ) -> Vec<Vec<T>> {
         let job = Job { purpose: Purpose::Weighing, ..job.without_bundles() };
-        let (source, depth) = (Some(request.source), job.network.depth());
+        let source = Some(request.source);
+        let depth = job.network.depth();
         self.spread(job, request.candidates.iter().copied(), source, true);
         self.background.summarise(job, &[], &mut self.workers);
         self.reset_gradients(job.network);
@@ -254,7 +258,8 @@ impl Engine {
         let nothing = Plan::empty(depth);
         let cone = Cone::new(job, background, &nothing, None);
         self.workers[0].differentiate(cone, &request.candidates, turn);
-        let (mut importances, mut d_source) = (vec![Vec::new(); depth], vec![0.0; job.network.shape.width()]);
+        let mut importances = vec![Vec::new(); depth];
+        let mut d_source = vec![0.0; job.network.shape.width()];
         background.backward(job, source, &mut self.workers, &mut d_source, Some(&mut importances));
         let labelled = |(nodes, pieces): (&Vec<u32>, Vec<Vec<f32>>)| {
             let (mut edges, mut importances) =

@@ -17,14 +17,14 @@ pub(crate) const LOWEST_SUMMARISED_DEGREE: usize = 32;
 /// A summary costs about two passes over its node's edges, which this many cones repay.
 const FEWEST_CONES: u8 = 4;
 /// A layer is corrected if it has this many edges for each that leaves a changed node.
-const EDGES_PER_CHANGED_EDGE: usize = 4;
+const LAYER_EDGES_PER_CHANGED_EDGE: usize = 4;
 
 /// Whether few enough of the messages in a layer of a cone have changed. `senders` are the changed nodes.
 pub(super) fn is_worth_correcting(job: Job, layer: usize, senders: &[u32], nodes: &[u32]) -> bool {
     let edges = |nodes: &[u32]| nodes.iter().map(|&node| job.adjacency.degree(node)).sum::<usize>();
     job.network.shape.aggregate() == Aggregate::Pna
         && job.adjacency.bundles() == 0
-        && EDGES_PER_CHANGED_EDGE * edges(senders) <= edges(nodes)
+        && LAYER_EDGES_PER_CHANGED_EDGE * edges(senders) <= edges(nodes)
         && keeps_statistics(job, layer, nodes)
 }
 

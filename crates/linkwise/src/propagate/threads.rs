@@ -51,7 +51,9 @@ pub(super) fn pieces(adjacency: &Adjacency, nodes: &[u32], threads: usize) -> Ve
     let total: usize = nodes.iter().map(|&node| cost(node)).sum();
     let turns = (total / (threads * SMALLEST_PIECE)).clamp(1, TURNS);
     let share = total.div_ceil(threads * turns).max(SMALLEST_PIECE);
-    let (mut pieces, mut start, mut spent) = (Vec::new(), 0, 0);
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut spent = 0;
     for (index, &node) in nodes.iter().enumerate() {
         spent += cost(node);
         if spent >= share * (pieces.len() + 1) || index + 1 == nodes.len() {

@@ -111,7 +111,8 @@ fn sheet_of(network: &Network, layer: usize, keep: bool) -> usize {
 }
 
 fn gather<'a>(network: &Network, states: impl Fn(usize) -> States<'a>, nodes: &[u32], features: &mut Floats) {
-    let (width, stride) = (network.shape.width(), network.feature_width());
+    let width = network.shape.width();
+    let stride = network.feature_width();
     let features = features.reuse(nodes.len() * stride);
     for (part, layer) in (first_read_layer(network)..=network.depth()).enumerate() {
         let states = states(layer);
@@ -190,7 +191,8 @@ impl Worker {
         candidates: &[u32],
         turn: impl FnOnce(&mut [f32], &mut [f32]) -> R,
     ) -> R {
-        let (network, width) = (cone.job.network, cone.job.network.shape.width());
+        let network = cone.job.network;
+        let width = cone.job.network.shape.width();
         self.forward(cone, true);
         Outcome { cone, slots: &self.slots, sheets: &self.sheets, keep: true }.features(candidates, &mut self.features);
         let result = turn(&mut self.features, self.d_source.reset(width));
@@ -268,7 +270,8 @@ impl Worker {
             let (before, after) = self.d_cone.split_at_mut(index + 1);
             let d_tables = [&mut *self.d_background[index], &mut before[index]];
             let mut d_inputs = self.d_shared[index].of_inputs(d_tables, &mut self.d_starts, &mut self.d_source);
-            let (kept, d_layer) = (self.sheets[index + 1].kept(0..nodes.len()), &mut self.d_layers[index]);
+            let kept = self.sheets[index + 1].kept(0..nodes.len());
+            let d_layer = &mut self.d_layers[index];
             layer.backward(shape, &inputs, nodes, &mut after[0], kept, &mut d_inputs, d_layer, &mut self.scratch);
         }
         if let Some(source) = source {

@@ -59,7 +59,8 @@ impl Update {
 impl<S> Trainer<S> {
     /// The rows' part in the step that `position` has just counted.
     pub(super) fn apply_rows(&mut self, rate: f32, gradient: &Gradient) {
-        let (step, dense) = (self.position.step, gradient.values().len());
+        let step = self.position.step;
+        let dense = gradient.values().len();
         let update = Update {
             isa: self.model.device.isa(),
             adam: AdamStep::new(step, rate, self.stepping.weight_decay as f32),
@@ -76,8 +77,12 @@ impl<S> Trainer<S> {
 
     /// The running average of the weights, with every row brought up to date.
     pub(super) fn current_average(&self) -> Vec<f32> {
-        let (mut average, dense, width) = (self.average.clone(), self.weights.dense_len(), self.weights.row_width());
-        let (isa, averaging, step) = (self.model.device.isa(), self.stepping.averaging, self.position.step as f32);
+        let mut average = self.average.clone();
+        let dense = self.weights.dense_len();
+        let width = self.weights.row_width();
+        let isa = self.model.device.isa();
+        let averaging = self.stepping.averaging;
+        let step = self.position.step as f32;
         let rows = average[dense..].par_chunks_mut(width).zip(self.weights.values()[dense..].par_chunks(width));
         rows.zip(&self.averaged_at).for_each(|((average, weights), &since)| {
             blend(isa, average, kept(averaging, since, step), weights);

@@ -23,7 +23,8 @@ impl Giveaways {
         let relations = |texts: &[String]| -> BTreeSet<RelationId> {
             texts.iter().filter_map(|text| graph.relations().get(text)).collect()
         };
-        let (stating, whole) = (relations(&self.stating), relations(&self.whole));
+        let stating = relations(&self.stating);
+        let whole = relations(&self.whole);
         if stating.is_empty() && whole.is_empty() {
             return graph.clone();
         }

@@ -10,7 +10,7 @@ use std::ops::RangeInclusive;
 
 use linkwise_graph::{EntityId, Graph};
 
-use super::{Beam, Nbfnet, work};
+use super::{Beam, Message, Nbfnet, work};
 use crate::Result;
 use crate::model::plan::{Usual, VALIDATION_TRIPLES, relations_by_propagation};
 use crate::model::{Architecture, Choices, ModelKind, Plan, Planner, Settings, Situation};
@@ -71,10 +71,10 @@ struct Affordable {
 }
 
 impl Affordable {
-    fn on(graph: &Graph) -> Self {
+    fn on(graph: &Graph, message: Message) -> Self {
         let fewest = if work::share_within_two_hops(graph) >= MOSTLY_TWO_HOPS { 2 } else { 3 };
         let limit = DEFAULT_BEAM.on(graph).map_or(0.0, work::pruned).max(AFFORDABLE_WORK);
-        let Some(exact) = work::Exact::within(graph, fewest, limit) else {
+        let Some(exact) = work::Exact::within(graph, message, fewest, limit) else {
             return Self { layers: fewest, should_prune: true };
         };
         let deepest = (fewest..=work::MOST_LAYERS).rfind(|&layers| exact.of(layers) <= AFFORDABLE_WORK);
@@ -192,7 +192,8 @@ impl Planner for Nbfnet {
             entity_bias: choices.entity_bias().or(published.entity_bias),
             ..published
         };
-        let affordable = LazyCell::new(|| Affordable::on(graph));
+        let message = shape.message;
+        let affordable = LazyCell::new(|| Affordable::on(graph, message));
         let may_prune = choices.given().prune.is_none() && shape.against_pruning().is_none();
         let should_prune = may_prune && affordable.should_prune;
         shape.prune = choices.prune().or(if should_prune { DEFAULT_BEAM } else { Beam::Unpruned });
@@ -258,7 +259,7 @@ mod tests {
                 |user: u32| (0..if user < ITEMS { 0 } else { 100 }).map(move |at| scattered(100 * user + at, ITEMS));
             let graph = graph(ITEMS + users, liked);
             assert_eq!(graph.triples().len() > 1_000_000, users > 10_000);
-            Affordable::on(&graph)
+            Affordable::on(&graph, Message::DistMult)
         });
         assert!(!under.should_prune && !over.should_prune);
         // No path of two edges leads from a user to an item.
@@ -269,14 +270,22 @@ mod tests {
     fn layers_go_by_what_a_query_reaches_and_not_by_the_graphs_size() {
         const ENTITIES: u32 = 60_000;
         let ring = graph(ENTITIES, |entity| [1, 2, 3].map(|step| (entity + step) % ENTITIES));
-        assert!(matches!(Affordable::on(&ring), Affordable { layers: 6, should_prune: false }));
+        assert!(matches!(Affordable::on(&ring, Message::DistMult), Affordable { layers: 6, should_prune: false }));
         let tangle = graph(ENTITIES, |entity| (0..10).map(move |at| scattered(10 * entity + at, ENTITIES)));
-        assert!(matches!(Affordable::on(&tangle), Affordable { layers: 3..6, should_prune: false }));
+        assert!(matches!(Affordable::on(&tangle, Message::DistMult), Affordable { layers: 3..6, should_prune: false }));
+    }
+
+    #[test]
+    fn a_hub_is_found_though_every_second_row_leads_to_it() {
+        const HUB: u32 = 200_000;
+        let typed_chain = graph(HUB + 1, |entity| [(entity + 1) % HUB, HUB].into_iter().filter(move |_| entity < HUB));
+        let Affordable { layers, should_prune } = Affordable::on(&typed_chain, Message::DistMult);
+        assert!(should_prune || layers < 3);
     }
 
     #[test]
     fn a_graph_whose_hubs_lead_everywhere_is_pruned() {
         let stars = graph(200_000, |entity| [entity % 3, 3 + entity % 5]);
-        assert!(Affordable::on(&stars).should_prune);
+        assert!(Affordable::on(&stars, Message::DistMult).should_prune);
     }
 }

@@ -5,13 +5,15 @@
 //! back from every negative.
 
 use hashbrown::HashSet;
-use linkwise_graph::{EntityId, Graph, Id, Query, Side};
+use linkwise_graph::{EntityId, Graph, Id, Query, Side, Triple};
 use linkwise_kernels::{BundleCounts, ParallelEdges};
+use rand::RngExt;
 
-use super::Nbfnet;
+use super::{Message, Nbfnet};
 use crate::nearby::Neighbours;
 use crate::propagate::NODE_COST;
 use crate::propagate::pruned::Budget;
+use crate::random::{Purpose, stream};
 
 /// The most layers that there is an estimate for.
 pub(super) const MOST_LAYERS: usize = 6;
@@ -39,7 +41,8 @@ pub(in crate::model) fn step_seconds(shape: &Nbfnet, batch_size: usize, graph: &
     let for_each_triple = match shape.prune.on(graph) {
         Some(budget) => pruned(budget) * shape.layers as f64 / MOST_LAYERS as f64,
         None => {
-            let exact = Exact::within(graph, estimated_layers, f64::INFINITY).expect("there is no limit");
+            let exact =
+                Exact::within(graph, shape.message, estimated_layers, f64::INFINITY).expect("there is no limit");
             exact.of(estimated_layers) * shape.layers as f64 / estimated_layers as f64
         }
     };
@@ -64,11 +67,11 @@ struct Rows {
 }
 
 impl Rows {
-    fn of(graph: &Graph) -> Self {
+    fn of(graph: &Graph, message: Message) -> Self {
         let mut parallel = ParallelEdges::new(graph.entities().len());
         let count = |entity| parallel.count(graph.edges(entity).iter().map(|edge| edge.target.0));
         let mut by_entity: Vec<BundleCounts> = entities(graph).map(count).collect();
-        if !by_entity.iter().copied().sum::<BundleCounts>().pay() {
+        if !message.reads_bundles() || !by_entity.iter().copied().sum::<BundleCounts>().pay() {
             for row in &mut by_entity {
                 *row = BundleCounts { singles: row.singles + row.bundled, ..BundleCounts::default() };
             }
@@ -84,17 +87,20 @@ impl Rows {
 
 /// Whether so many edges run side by side that the engine reduces them to bundles.
 pub(in crate::model) fn has_bundles(graph: &Graph) -> bool {
-    Rows::of(graph).by_entity.iter().any(|row| row.bundled > 0)
+    Rows::of(graph, Message::default()).by_entity.iter().any(|row| row.bundled > 0)
 }
 
 fn entities(graph: &Graph) -> impl Iterator<Item = EntityId> {
     (0..graph.entities().len()).map(EntityId::from_index)
 }
 
-/// Queries and their answers, spread evenly over the triples, from each end in turn.
+/// Queries and their answers: one from each of `count` stretches of the triples, from each end in turn. Its place in the
+/// stretch is drawn, since a fixed stride would see one relation alone in a file that repeats a pattern of rows.
 fn sample(graph: &Graph, count: usize) -> impl Iterator<Item = (Query, EntityId)> {
-    let triples = graph.triples().iter().step_by(graph.triples().len().div_ceil(count).max(1));
-    triples.zip(Side::BOTH.into_iter().cycle()).map(|(triple, side)| triple.query(side))
+    let mut random = stream(0, Purpose::Estimates, [count as u64, 0]);
+    let stretches = graph.triples().chunks(graph.triples().len().div_ceil(count).max(1));
+    let query = move |(stretch, side): (&[Triple], Side)| stretch[random.random_range(0..stretch.len())].query(side);
+    stretches.zip(Side::BOTH.into_iter().cycle()).map(query)
 }
 
 /// Stands for stratified negatives: half are any entities, and half are drawn by degree.
@@ -122,7 +128,7 @@ fn hops(neighbours: &Neighbours, starts: impl Iterator<Item = EntityId>, most: u
 
 impl Exact {
     /// Gives up once `fewest_layers` are seen to take more than `limit`, which spares a large graph many searches.
-    pub fn within(graph: &Graph, fewest_layers: usize, limit: f64) -> Option<Self> {
+    pub fn within(graph: &Graph, message: Message, fewest_layers: usize, limit: f64) -> Option<Self> {
         let queries: Vec<Query> = sample(graph, SAMPLED_QUERIES).map(|(query, _)| query).collect();
         let propagations = |query: Query| {
             let answers = (graph.edges_of_kind(query).len() / ANSWERS_PER_HIDDEN).clamp(1, MOST_ANSWERS);
@@ -133,7 +139,7 @@ impl Exact {
         let is_affordable = |work: &Self| (work.of(fewest_layers) <= limit).then_some(());
         is_affordable(&work)?;
 
-        let rows = Rows::of(graph);
+        let rows = Rows::of(graph, message);
         let neighbours = Neighbours::of(graph);
         work.add_background(&rows, &hops(&neighbours, negatives(graph, BATCH * NEGATIVES), MOST_LAYERS - 1));
         is_affordable(&work)?;
@@ -185,8 +191,10 @@ pub(super) fn share_within_two_hops(graph: &Graph) -> f64 {
                 .map(|edge| edge.target)
                 .filter(move |&other| other != query.source && other != answer)
         };
-        let beside_source: HashSet<EntityId> = others(query.source).collect();
-        others(answer).any(|other| beside_source.contains(&other))
+        let mut ends = [query.source, answer];
+        ends.sort_by_key(|&end| graph.edges(end).len());
+        let beside_smaller: HashSet<EntityId> = others(ends[0]).collect();
+        !beside_smaller.is_empty() && others(ends[1]).any(|other| beside_smaller.contains(&other))
     };
     let found: Vec<bool> = sample(graph, 2 * SAMPLED_QUERIES).map(closes_triangle).collect();
     found.iter().filter(|&&found| found).count() as f64 / found.len().max(1) as f64

@@ -30,7 +30,8 @@ struct Judged {
 
 impl PathNetwork {
     fn differentiate(&mut self, Group { parameters, batch, members }: Group, own: &BTreeMap<Kind, OwnEdges>) -> Judged {
-        let (shared, Weights { network: Network { shape, .. }, head, .. }) = (&self.shared, &self.shared.weights);
+        let shared = &self.shared;
+        let Weights { network: Network { shape, .. }, head, .. } = &self.shared.weights;
         let questions: Vec<_> = members.iter().map(|&member| &batch.questions[member]).collect();
         let both_ends = shared.is_undirected() && !batch.one_ended;
         let mut requests = shared.requests(&questions, both_ends);
@@ -56,7 +57,8 @@ impl PathNetwork {
         }
         // The readout needs both ends before either can go back, so each end runs forward a second time.
         let mut features = Self::pair_features(shared, &mut self.engine, &requests, questions.len());
-        let (mut judged, mut d_queries) = (Vec::new(), Vec::new());
+        let mut judged = Vec::new();
+        let mut d_queries = Vec::new();
         for ((task, rows), kind) in features.iter_mut().enumerate().zip(kinds.clone()) {
             let mut d_query = vec![0.0; shape.width()];
             judged.push(learn(&mut self.readers[0], task, rows, &mut d_query));

@@ -91,7 +91,8 @@ impl Scorer for PathNetwork {
         let all: Vec<u32> = (0..self.graph.entities().len() as u32).collect();
         for members in self.shared.weights.groups(queries.iter().map(|query| query.kind)) {
             self.visit_group(queries[members[0]].kind);
-            let (shared, parameters) = (&self.shared, &self.parameters);
+            let shared = &self.shared;
+            let parameters = &self.parameters;
             let sources: Vec<_> = members.iter().map(|&member| shared.source(queries[member])).collect();
             self.engine.reach(shared.job(), &sources, &mut self.readers, |reader, task, outcome, features| {
                 shared.read_all(reader, queries[members[task]], &all, outcome, features);

@@ -28,7 +28,8 @@ fn mlp(tokenizer: &Tokenizer, [dim, hidden]: [f64; 2], kinds: f64, entities: f64
 impl NodePiece {
     /// The encoder's buffers for this many entities at a time.
     pub(super) fn encoding(&self, kinds: f64, entities: f64) -> f64 {
-        let (slots, [dim, hidden]) = (self.tokenizer.slots(), [self.dim, self.hidden].map(|count| count as f64));
+        let slots = self.tokenizer.slots();
+        let [dim, hidden] = [self.dim, self.hidden].map(|count| count as f64);
         match self.encoder {
             EncoderKind::Mlp => mlp(&self.tokenizer, [dim, hidden], kinds, entities),
             EncoderKind::Transformer => {

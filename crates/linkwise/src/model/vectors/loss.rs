@@ -41,7 +41,9 @@ impl ThreadLoss {
     /// Takes the questions from number `first` on, and writes the shared negatives' part in their queries' gradients.
     pub fn run(&mut self, inputs: Inputs, first: usize, queries: &[f32], d_queries: &mut [f32]) {
         let Inputs { decoder, shared: (shared, squares), .. } = inputs;
-        let (dim, width, count) = (decoder.dim, decoder.query_width(), inputs.pairs.shared.len());
+        let dim = decoder.dim;
+        let width = decoder.query_width();
+        let count = inputs.pairs.shared.len();
         self.loss = 0.0;
         self.pulls.clear();
         zeroed(&mut self.d_shared, shared.len());
@@ -70,13 +72,15 @@ impl ThreadLoss {
 
     fn question(&mut self, inputs: Inputs, number: usize, within: usize, query: &[f32], d_query: &mut [f32]) {
         let Inputs { decoder: Decoder { metric, isa, .. }, batch, pairs, listed, .. } = inputs;
-        let (own, count) = (pairs.stretch(number), pairs.shared.len());
+        let own = pairs.stretch(number);
+        let count = pairs.shared.len();
         let shared = &mut self.block[within * count..][..count];
         self.scores.clear();
         self.scores.extend(listed.scores(own.clone()));
         self.scores.extend_from_slice(shared);
 
-        let (scale, margin) = (batch.shaping.scale, batch.shaping.margin);
+        let scale = batch.shaping.scale;
+        let margin = batch.shaping.margin;
         self.logits.clear();
         let (drawn, lifts) = match batch.loss {
             Loss::Softmax => (batch.questions[number].candidates.len(), [-margin, 0.0, batch.shared.lift]),

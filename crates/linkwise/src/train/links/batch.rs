@@ -19,7 +19,12 @@ const ANSWERS_PER_HIDDEN: usize = 4;
 impl Task {
     /// The answers that one propagation is to find. A query that takes several is asked that much less often, so each
     /// triple counts as much as if it were asked alone.
-    fn bundle(&self, (query, answer): (Query, EntityId), most: usize, random: &mut impl Rng) -> Option<Question> {
+    fn with_further_answers(
+        &self,
+        (query, answer): (Query, EntityId),
+        most: usize,
+        random: &mut impl Rng,
+    ) -> Option<Question> {
         let stated = self.graph.edges_of_kind(query);
         let size = (stated.len() / ANSWERS_PER_HIDDEN).min(most);
         if size <= 1 {
@@ -64,20 +69,20 @@ impl Links {
         let epoch = self.epoch.get_or_insert_with(|| Epoch::new(&self.tasks, batch_size, seed, number));
         let (index, examples) = epoch.step((step % steps_per_epoch) as usize);
         let task = &self.tasks[index];
-        let mut random = stream(seed, Purpose::Bundles, [step, 0]);
-        let bundle = |(position, &(example, side)): (usize, &(u32, Side))| {
+        let mut random = stream(seed, Purpose::FurtherAnswers, [step, 0]);
+        let question = |(position, &(example, side)): (usize, &(u32, Side))| {
             let (query, answer) =
                 task.examples[example as usize].query(if kind.is_entity() { side } else { Side::Tail });
             // The first is asked alone, so that no step is empty.
             if answers > 1 && position > 0 {
-                task.bundle((query, answer), answers, &mut random)
+                task.with_further_answers((query, answer), answers, &mut random)
             } else {
                 Some(Question { query, candidates: vec![answer] })
             }
         };
         Asked {
             task: index,
-            questions: examples.iter().enumerate().filter_map(bundle).collect(),
+            questions: examples.iter().enumerate().filter_map(question).collect(),
             triples: examples.len(),
         }
     }

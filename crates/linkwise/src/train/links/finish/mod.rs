@@ -32,11 +32,17 @@ const MOST_FITTED_SCORES: usize = 500_000_000;
 const FEWEST_FITTED_TRIPLES: usize = 50;
 /// The share of a time limit that is kept for the fit.
 const FIT_SHARE: f64 = 0.08;
+const MOST_FIT_SECONDS: f64 = 75.0;
 /// The seconds of one core that a simple method may take to prepare, which every later use of the blend pays too.
 const MOST_PREPARING_SECONDS: f64 = 5.0;
 /// Those that it may take to answer the validation queries.
 const MOST_ASKING_SECONDS: f64 = 20.0;
 const WORK_PER_SECOND: f64 = 1e9;
+
+/// What is kept of a time limit for the fit.
+fn fit_seconds(limit: f64) -> f64 {
+    (FIT_SHARE * limit).min(MOST_FIT_SECONDS)
+}
 
 /// Popularity, and the simple methods that are quick enough on this graph.
 fn counts(graph: &Graph, queries: &[Query], asking_seconds: f64) -> Vec<Model> {
@@ -51,7 +57,7 @@ fn counts(graph: &Graph, queries: &[Query], asking_seconds: f64) -> Vec<Model> {
 impl BlendPlan {
     /// The seconds of a time limit that NBFNet must leave for the rest.
     pub(super) fn seconds_needed(&self, limit: f64) -> f64 {
-        self.vectors.as_ref().map_or(0.0, |vectors| vectors.seconds) + FIT_SHARE * limit
+        self.vectors.as_ref().map_or(0.0, |vectors| vectors.seconds) + fit_seconds(limit)
     }
 
     /// What the user is told as the run begins. `steps` are NBFNet's most, if they are limited.
@@ -82,9 +88,10 @@ impl Links {
     pub(super) fn finish_model(&self, mut model: Model, mut finishing: Finishing) -> Result<Finished> {
         let sample = finishing.sample;
         // A fit on several graphs would carry to none of them.
-        let ([task], true) = (&self.tasks[..], self.recipe.task.is_entity()) else {
+        if self.tasks.len() > 1 || !self.recipe.task.is_entity() {
             return Ok(Finished { model, sample });
-        };
+        }
+        let task = &self.tasks[0];
         if let Some(plan) = &self.blend {
             return self.make_blend(model, plan, task, finishing);
         }
@@ -107,7 +114,7 @@ impl Links {
     fn make_blend(&self, paths: Model, plan: &BlendPlan, task: &Task, mut finishing: Finishing) -> Result<Finished> {
         let time_limit = self.recipe.stepping.limits.max_time.map(|limit| limit.as_secs_f64());
         let vector_seconds =
-            finishing.seconds_left().zip(time_limit).map(|(left, limit)| (left - FIT_SHARE * limit).max(0.0));
+            finishing.seconds_left().zip(time_limit).map(|(left, limit)| (left - fit_seconds(limit)).max(0.0));
         let vectors = match plan.vectors.as_ref().filter(|_| !finishing.is_cut_short) {
             Some(plan) => vectors::train_vectors(plan, task, vector_seconds, &mut finishing)?,
             None => None,
