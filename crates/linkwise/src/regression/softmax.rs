@@ -26,6 +26,10 @@ fn weighted(row: &[f32], weights: &[f64]) -> f64 {
 }
 
 impl Contest {
+    fn has_both_sides(&self) -> bool {
+        !self.answers.is_empty() && !self.rivals.is_empty()
+    }
+
     fn loss(&self, weights: &[f64]) -> Local {
         let width = weights.len();
         let scores: Vec<f64> = self.rivals.chunks_exact(width).map(|row| weighted(row, weights)).collect();
@@ -66,11 +70,15 @@ impl Contest {
     }
 }
 
+/// The sum of the answers' cross-entropies under these weights.
+pub(crate) fn softmax_loss(contests: impl Iterator<Item = Contest>, weights: &[f64]) -> f64 {
+    contests.filter(Contest::has_both_sides).map(|contest| contest.loss(weights).loss).sum()
+}
+
 /// The search begins at `start`, which has a weight for each feature.
 pub(crate) fn fit_softmax(contests: &[Contest], start: Vec<f64>) -> SoftmaxFit {
     let width = start.len();
-    let contests: Vec<&Contest> =
-        contests.iter().filter(|contest| !contest.answers.is_empty() && !contest.rivals.is_empty()).collect();
+    let contests: Vec<&Contest> = contests.iter().filter(|contest| contest.has_both_sides()).collect();
     let pull = |feature: usize| {
         let variance =
             contests.iter().map(|contest| contest.variance(feature, width)).sum::<f64>() / contests.len() as f64;

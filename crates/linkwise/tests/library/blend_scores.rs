@@ -88,6 +88,33 @@ fn the_parts_of_a_score_are_the_members_weighted_scores() {
     assert!((sum - explanation.score).abs() < 1e-3);
 }
 
+/// The stored blend, in which NBFNet has no say about the heads of `teaches`.
+fn blend_with_an_exception() -> Model {
+    let exception = r#"{\"relation\":\"teaches\",\"side\":\"head\",\"weight\":0,\"weight-without-vectors\":0}"#;
+    let added = format!(r#"\"exceptions\":[{exception}],"#);
+    let added = format!("{added:width$}", width = added.len().next_multiple_of(8));
+    let mut bytes = replaced(&stored_blend().to_bytes(), r#"\"role\":"#, &format!(r#"{added}\"role\":"#));
+    let header_length = u64::from_le_bytes(bytes[..8].try_into().unwrap()) + added.len() as u64;
+    bytes[..8].copy_from_slice(&header_length.to_le_bytes());
+    Model::from_bytes(&bytes).unwrap()
+}
+
+#[test]
+fn an_exception_changes_the_scores_of_its_kind_of_query_alone() {
+    let graph = guilds().train;
+    let asked = Triple { relation: graph.relations().get("teaches").unwrap(), ..graph.triples()[0] };
+    let mut usual = stored_blend().prepare(&graph).unwrap();
+    let mut excepted = blend_with_an_exception().prepare(&graph).unwrap();
+    assert_eq!(usual.score(&[asked], Side::Tail).unwrap(), excepted.score(&[asked], Side::Tail).unwrap());
+
+    let parts = usual.explain(asked, Side::Head, 0).unwrap().members;
+    let expected: f32 = parts.iter().filter(|part| part.role != Role::Paths).map(|part| part.score).sum();
+    let ranked = all_scores(&mut excepted, &[asked.query(Side::Head).0])[0][asked.head.0 as usize];
+    for found in [ranked, excepted.score(&[asked], Side::Head).unwrap()[0]] {
+        assert!((found - expected).abs() < 1e-3, "{found} for {expected}");
+    }
+}
+
 #[test]
 fn scoring_some_candidates_agrees_with_ranking_all() {
     for graph in [guilds().train, with_newcomer(), renamed(&guilds().train, |number| number + 100)] {

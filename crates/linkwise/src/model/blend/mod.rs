@@ -7,7 +7,7 @@ mod defaults;
 mod family;
 mod scorer;
 
-use linkwise_graph::{EntityId, Id};
+use linkwise_graph::{EntityId, Id, Side};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -55,6 +55,20 @@ pub struct Member {
     /// If it is given, scores are [squashed](squashed) in this unit before they are weighted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) unit: Option<f32>,
+    /// The kinds of query for which it has other weights. It has none where its usual weight is zero.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) exceptions: Vec<Exception>,
+}
+
+/// A member's weights for one kind of query.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) struct Exception {
+    pub relation: String,
+    /// The end that is predicted.
+    pub side: Side,
+    pub weight: f32,
+    pub weight_without_vectors: f32,
 }
 
 /// The shape of a blend.
@@ -98,6 +112,14 @@ impl Member {
 impl Blend {
     /// The members, as `info --json` and `train --json` list them.
     pub fn report(&self) -> Value {
+        let exception = |one: &Exception| {
+            json!({
+                "relation": one.relation,
+                "side": one.side,
+                "weight": one.weight,
+                "weight_without_vectors": one.weight_without_vectors,
+            })
+        };
         let fields = |member: &Member| {
             json!({
                 "model": member.architecture.name(),
@@ -105,6 +127,7 @@ impl Blend {
                 "validation": member.validation,
                 "weight": member.weight,
                 "weight_without_vectors": member.weight_without_vectors,
+                "exceptions": member.exceptions.iter().map(exception).collect::<Value>(),
                 "shape": member.architecture,
             })
         };

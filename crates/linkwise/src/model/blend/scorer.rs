@@ -1,11 +1,12 @@
 //! A blend's members, prepared for one graph.
 
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use linkwise_graph::{EntityId, Graph, Id, Query, Triple};
+use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Triple};
 use rayon::prelude::*;
 
-use super::{Blend, Member, Role, fill_with_mean, squashed};
+use super::{Blend, Exception, Member, Role, fill_with_mean, squashed};
 use crate::Result;
 use crate::leaders::Leaders;
 use crate::model::calibration::Calibration;
@@ -20,8 +21,14 @@ const LEAST_SHARE_TRAINED_ON: f64 = 0.25;
 /// The best answers among which a new entity gets the vectors' score of its place.
 const PLACES: usize = 256;
 
-struct Prepared {
+/// A member, with its exceptions found among the graph's kinds of query.
+struct Weighted {
     member: Member,
+    exceptions: BTreeMap<Kind, Exception>,
+}
+
+struct Prepared {
+    weighted: Weighted,
     model: Model,
     scorer: Box<dyn Scorer>,
     /// The scorer for the whole graph, while `scorer` is one that lacks some facts.
@@ -56,17 +63,36 @@ fn was_trained_on(vectors: &Model, graph: &Graph) -> bool {
     vectors.share_trained_on(graph, &sample).is_some_and(|share| share >= LEAST_SHARE_TRAINED_ON)
 }
 
-impl Prepared {
-    fn weight(&self, with_vectors: bool) -> f32 {
-        if with_vectors { self.member.weight } else { self.member.weight_without_vectors }
+impl Weighted {
+    fn new(member: &Member, graph: &Graph) -> Self {
+        let with_kind = |exception: &Exception| {
+            let relation = graph.relations().get(&exception.relation)?;
+            Some((Kind::new(relation, exception.side), exception.clone()))
+        };
+        Self { member: member.clone(), exceptions: member.exceptions.iter().filter_map(with_kind).collect() }
     }
-}
 
-/// Adds a member's scores, with this weight, to a row of sums.
-fn add_weighted(member: &Member, weight: f32, scores: &[f32], sums: &mut [f32]) {
-    match member.unit {
-        Some(unit) => sums.iter_mut().zip(scores).for_each(|(sum, &score)| *sum += weight * squashed(score, unit)),
-        None => sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score),
+    /// Whether any kind of query needs its scores.
+    fn takes_part(&self, with_vectors: bool) -> bool {
+        (if with_vectors { self.member.weight } else { self.member.weight_without_vectors }) > 0.0
+    }
+
+    fn weight(&self, kind: Kind, with_vectors: bool) -> f32 {
+        match (self.exceptions.get(&kind), with_vectors) {
+            (Some(exception), true) => exception.weight,
+            (Some(exception), false) => exception.weight_without_vectors,
+            (None, true) => self.member.weight,
+            (None, false) => self.member.weight_without_vectors,
+        }
+    }
+
+    /// Adds the member's weighted scores to a row of sums.
+    fn add(&self, kind: Kind, with_vectors: bool, scores: &[f32], sums: &mut [f32]) {
+        let weight = self.weight(kind, with_vectors);
+        match self.member.unit {
+            Some(unit) => sums.iter_mut().zip(scores).for_each(|(sum, &score)| *sum += weight * squashed(score, unit)),
+            None => sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score),
+        }
     }
 }
 
@@ -114,7 +140,12 @@ impl BlendScorer {
             }
             let device = if member.role == Role::Paths { model.device } else { Device::Cpu(model.device.isa()) };
             let own = own.clone().on(device);
-            let prepared = Prepared { member: member.clone(), scorer: own.scorer(graph)?, model: own, whole: None };
+            let prepared = Prepared {
+                weighted: Weighted::new(member, graph),
+                scorer: own.scorer(graph)?,
+                model: own,
+                whole: None,
+            };
             match prepared.scorer.entity_rows().cloned() {
                 Some(rows) => {
                     let lacking: Vec<EntityId> = rows.lacking().collect();
@@ -152,12 +183,10 @@ impl BlendScorer {
         let sums = Sums::zeros(queries.len(), entities);
         let guides = Sums::zeros(queries.len(), if needs_guide { entities } else { 0 });
         for other in &mut self.others {
-            let weight = other.weight(with_vectors);
-            let guide_weight = if needs_guide { other.weight(false) } else { 0.0 };
-            if weight > 0.0 || guide_weight > 0.0 {
+            if other.weighted.takes_part(with_vectors) || needs_guide && other.weighted.takes_part(false) {
                 other.scorer.rank(queries, &|index, scores| {
-                    add_weighted(&other.member, weight, scores, &mut sums.row(index));
-                    add_weighted(&other.member, guide_weight, scores, &mut guides.row(index));
+                    other.weighted.add(queries[index].kind, with_vectors, scores, &mut sums.row(index));
+                    other.weighted.add(queries[index].kind, false, scores, &mut guides.row(index));
                 })?;
             }
         }
@@ -175,7 +204,7 @@ impl BlendScorer {
             let mut scores = scores.to_vec();
             coverage.fill_in(&mut scores, &guides.row(index));
             let mut sums = std::mem::take(&mut *sums.row(index));
-            add_weighted(&vectors.member, vectors.member.weight, &scores, &mut sums);
+            vectors.weighted.add(queries[index].kind, true, &scores, &mut sums);
             visit(index, &sums);
         })
     }
@@ -184,10 +213,10 @@ impl BlendScorer {
     fn score_alike(&mut self, questions: &[Question], with_vectors: bool) -> Result<Vec<Vec<f32>>> {
         let mut sums: Vec<Vec<f32>> = questions.iter().map(|question| vec![0.0; question.candidates.len()]).collect();
         for prepared in self.others.iter_mut().chain(self.vectors.as_mut().map(|(vectors, _)| vectors)) {
-            let weight = prepared.weight(with_vectors);
-            if weight > 0.0 && !questions.is_empty() {
-                for (scores, sums) in prepared.scorer.score(questions)?.iter().zip(&mut sums) {
-                    add_weighted(&prepared.member, weight, scores, sums);
+            if prepared.weighted.takes_part(with_vectors) && !questions.is_empty() {
+                for ((scores, sums), question) in prepared.scorer.score(questions)?.iter().zip(&mut sums).zip(questions)
+                {
+                    prepared.weighted.add(question.query.kind, with_vectors, scores, sums);
                 }
             }
         }
@@ -195,7 +224,7 @@ impl BlendScorer {
     }
 
     fn paths(&mut self) -> Option<&mut Prepared> {
-        self.others.iter_mut().find(|other| other.member.role == Role::Paths)
+        self.others.iter_mut().find(|other| other.weighted.member.role == Role::Paths)
     }
 }
 
@@ -261,7 +290,7 @@ impl Tracer for BlendScorer {
             let kept = self.graph.triples().iter().filter(|triple| !triples.contains(triple));
             self.graph.with_triples(kept.copied().collect())
         });
-        for counts in self.others.iter_mut().filter(|other| other.member.role == Role::Counts) {
+        for counts in self.others.iter_mut().filter(|other| other.weighted.member.role == Role::Counts) {
             if let Some(whole) = counts.whole.take() {
                 counts.scorer = whole;
             }
@@ -275,10 +304,10 @@ impl Tracer for BlendScorer {
     fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
         let score = self.score(&[Question { query, candidates: vec![answer] }]).map_or(f32::NAN, |rows| rows[0][0]);
         let with_vectors = self.uses_vectors(query);
-        let Some(paths) = self.paths().filter(|paths| paths.weight(with_vectors) > 0.0) else {
+        let Some(paths) = self.paths().filter(|paths| paths.weighted.weight(query.kind, with_vectors) > 0.0) else {
             return (score, Vec::new());
         };
-        let weight = paths.weight(with_vectors);
+        let weight = paths.weighted.weight(query.kind, with_vectors);
         let mut layers = paths.scorer.tracer().map(|tracer| tracer.weigh(query, answer).1).unwrap_or_default();
         layers.iter_mut().flatten().for_each(|edge| edge.importance *= weight);
         (score, layers)
@@ -294,14 +323,16 @@ impl Tracer for BlendScorer {
             Contribution { member: member.architecture.name(), role: member.role, score, lead: score - mean as f32 }
         };
         let mut contributions = Vec::new();
-        for other in self.others.iter_mut().filter(|other| other.weight(with_vectors) > 0.0) {
+        for other in self.others.iter_mut().filter(|other| other.weighted.weight(query.kind, with_vectors) > 0.0) {
             let mut part = vec![0.0; rest.len()];
-            add_weighted(&other.member, other.weight(with_vectors), &other.scorer.all_scores(query)?, &mut part);
+            other.weighted.add(query.kind, with_vectors, &other.scorer.all_scores(query)?, &mut part);
             rest.iter_mut().zip(&part).for_each(|(rest, part)| *rest -= part);
-            contributions.push(contribution(&other.member, &part));
+            contributions.push(contribution(&other.weighted.member, &part));
         }
-        if let Some((vectors, _)) = self.vectors.as_ref().filter(|_| with_vectors) {
-            contributions.push(contribution(&vectors.member, &rest));
+        if let Some((vectors, _)) =
+            self.vectors.as_ref().filter(|(vectors, _)| with_vectors && vectors.weighted.weight(query.kind, true) > 0.0)
+        {
+            contributions.push(contribution(&vectors.weighted.member, &rest));
         }
         contributions.sort_by(|a, b| b.lead.total_cmp(&a.lead));
         Ok(contributions)

@@ -6,10 +6,11 @@ mod shortlists;
 mod vectors;
 mod weights;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use linkwise_graph::message::message;
-use linkwise_graph::{Graph, Query};
+use linkwise_graph::{Graph, Kind, Query};
 
 use held_out::held_out_queries;
 pub(in crate::train) use vectors::vectors_checkpoints;
@@ -19,7 +20,7 @@ use super::Links;
 use super::origin::is_rival;
 use super::task::Task;
 use crate::model::Architecture;
-use crate::model::blend::{Blend, BlendPlan, Member, Role};
+use crate::model::blend::{Blend, BlendPlan, Exception, Member, Role};
 use crate::model::simple::SimpleMethod;
 use crate::train::objective::{Finished, Finishing, Objective};
 use crate::train::{Control, Event};
@@ -142,16 +143,17 @@ impl Links {
         let vectors = roles.iter().position(|&role| role == Role::Vectors);
         let with_vectors = vectors.map(|_| Weighting::choose(&lists, &all));
         let with_vectors = with_vectors.filter(|chosen| {
-            vectors.is_some_and(|vectors| chosen.weight_of(vectors) > 0.0) && chosen.mrr > without_vectors.mrr
+            vectors.is_some_and(|vectors| chosen.weight_of(vectors, None) > 0.0) && chosen.mrr > without_vectors.mrr
         });
         let usual = with_vectors.as_ref().unwrap_or(&without_vectors);
         let member = |at: usize| Member {
             architecture: models[at].architecture.clone(),
             role: roles[at],
             validation: weights::mrr(&lists, &[at], &[1.0]),
-            weight: usual.weight_of(at),
-            weight_without_vectors: without_vectors.weight_of(at),
+            weight: usual.weight_of(at, None),
+            weight_without_vectors: without_vectors.weight_of(at, None),
             unit: units[at],
+            exceptions: exceptions(at, usual, &without_vectors, &task.graph),
         };
         let blend = Blend {
             members: all.iter().copied().map(member).collect(),
@@ -197,6 +199,19 @@ impl Links {
         model.history.validation = Some(("mrr".to_owned(), before));
         Ok(Finished { model, sample })
     }
+}
+
+/// The kinds of query for which a member's weights are not its usual ones.
+fn exceptions(member: usize, usual: &Weighting, without_vectors: &Weighting, graph: &Graph) -> Vec<Exception> {
+    let weights = |kind| [usual, without_vectors].map(|weighting| weighting.weight_of(member, kind));
+    let kinds: BTreeSet<Kind> =
+        usual.kinds_with_own_weights().chain(without_vectors.kinds_with_own_weights()).collect();
+    let exception = |kind: Kind| {
+        let [weight, weight_without_vectors] = weights(Some(kind));
+        let relation = graph.relations().text(kind.relation()).to_owned();
+        Exception { relation, side: kind.toward(), weight, weight_without_vectors }
+    };
+    kinds.into_iter().filter(|&kind| weights(Some(kind)) != weights(None)).map(exception).collect()
 }
 
 /// The blend as a model, with the members that it keeps. It has the relations and the history of its NBFNet.
