@@ -33,7 +33,9 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--binary", required=True, help="the command, as cargo builds it")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--settings", type=json.loads, default={"model": "nbfnet", "max_steps": 40, "validation_triples": 50})
+    parser.add_argument(
+        "--settings", type=json.loads, default={"model": "nbfnet", "max_steps": 40, "validation_triples": 50}
+    )
     given = parser.parse_args()
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.settings.items()]
     ratios = []
