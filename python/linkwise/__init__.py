@@ -5,7 +5,7 @@ evaluates on a graph. Arguments are named as the flags of the `linkwise` command
 """
 
 from . import _native, bridges, classify, errors
-from ._answers import Embeddings, Explanation
+from ._answers import Embeddings, Explanation, Findings
 from ._evaluation import Evaluation, Queries, evaluate_scores
 from ._graph import Graph, Inspection, Tokens, families, paths, split, tokenize
 from ._job import set_max_memory
@@ -20,6 +20,7 @@ __all__ = [
     "Embeddings",
     "Evaluation",
     "Explanation",
+    "Findings",
     "Graph",
     "Inspection",
     "LinkwiseError",

@@ -1,9 +1,11 @@
-"""Explanations and vectors."""
+"""Explanations, findings and vectors."""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ._table import Table, TabularReport
 
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
     import pandas
     import polars
     from numpy.typing import NDArray
+
+    from ._sources import Path
 
 
 class Explanation(TabularReport):
@@ -35,6 +39,20 @@ class Explanation(TabularReport):
 
     def _repr_svg_(self) -> str:
         return self.svg
+
+
+class Findings(Table):
+    """The rows of `discover` or `audit`.
+
+    Attributes:
+        summary: Of `discover`, the rows that are `expected` to be facts, the `interval` of that, the rows `in_test`,
+            and the search's `coverage`. Of `audit`, the facts `audited`, and those `without_evidence`.
+    """
+
+    def __init__(self, found: tuple[tuple[list[str], str], str], inputs: Iterable[Path]) -> None:
+        (columns, rows), summary = found
+        super().__init__(columns, json.loads(rows), inputs)
+        self.summary: dict[str, Any] = json.loads(summary)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _native
+from ._features import ids_and_bytes
 from ._job import Job, encode
 from ._sources import NAMES, TRIPLES, Data, Name, Path, name_of, names_of, source
 from ._table import Report, Table, TabularReport
@@ -41,10 +42,12 @@ class Graph:
         test: Triples to test on.
         inference: A graph of other entities, on which `test` is ranked and questions are answered.
         inference_valid: Further true triples of that graph, which join the filter.
-        nodes: The entities' id, name and type.
+        nodes: The entities' id, name, type and description.
         set_nodes: Such a table for each set of ids, under the name of the set.
         nodes_key: The column of those tables that has the ids.
         relations: The relations' id and name.
+        features: A vector for each entity: a file, a frame with an id column or index, a dict, `Embeddings`, or a pair
+            of ids and an array.
         columns: The head, relation and tail columns, with an optional fourth for weights.
         truth: The column that says which rows are facts, or "-" for none.
         time: The column of the facts' times, for a split by time.
@@ -71,6 +74,7 @@ class Graph:
         set_nodes: Mapping[str, Data] | None = None,
         nodes_key: Name | None = None,
         relations: Data = None,
+        features: Data = None,
         columns: str | Sequence[str | int | None] | None = None,
         truth: Name | None = None,
         time: Name | None = None,
@@ -86,6 +90,8 @@ class Graph:
         labels = {"nodes": nodes, "relations": relations}
         labels |= {f"nodes of {name}": rows for name, rows in (set_nodes or {}).items()}
         sources |= {name: source(name, rows, NAMES) for name, rows in labels.items() if rows is not None}
+        if isinstance(features, str | os.PathLike):
+            sources["features"] = source("features", features, NAMES)
         if columns is not None:
             columns = columns.split(",") if isinstance(columns, str) else [name_of(one) or "-" for one in columns]
         self._time = name_of(time)
@@ -101,6 +107,8 @@ class Graph:
             threads=threads,
         )
         self._handle = _native.Graph.read(job, sources)
+        if features is not None and "features" not in sources:
+            self._handle = self._handle.with_features(Job(threads=threads), *ids_and_bytes(features))
         path = sources["train"].path
         self._name = None if path is None else _native.Graph.data_name(path)
         self._path = None if path is None else os.path.abspath(path)
@@ -171,6 +179,7 @@ def split(
     test: float = 0.1,
     inductive: bool = False,
     new_entities: float = 0,
+    cold_entities: float = 0,
     time: Name | None = None,
     per_head: bool = False,
     undirected: bool = False,
@@ -186,6 +195,7 @@ def split(
         test: The share for testing.
         inductive: Test on a graph of entities that training never sees.
         new_entities: Leave this share of the entities out of training, and test on some of their edges.
+        cold_entities: Hold out this share of the entities with all their edges, which are then the test.
         time: Hold out the latest facts, by this column. A `Graph` must have been read with it as its `time`.
         per_head: Hold out the latest facts of each head, and not of the whole graph.
         undirected: Treat all triples between two entities as one edge.
@@ -198,6 +208,7 @@ def split(
     if column is not None and graph._time not in (None, column):
         raise SettingsError(f"time: the graph has the times of {graph._time!r}; read it again with time={column!r}")
     held_out = {"valid": valid, "test": test, "new_entities": new_entities, "time": column, "per_head": per_head}
+    held_out |= {"cold_entities": cold_entities}
     flags = {"inductive": inductive, "undirected": undirected, "force": force}
     job = Job(False, target=names_of(target), seed=seed, **flags, **held_out)
     return Graph._wrap(graph._handle.split(job, output), graph._name, graph._files)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Iterable
@@ -27,6 +28,8 @@ LOG_EVERY = 30
 def _plain(value: object) -> object:
     if hasattr(value, "tolist"):
         return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, timedelta):
         return f"{round(value.total_seconds() * 1000)}ms"
     if isinstance(value, Iterable) and not isinstance(value, bytes):

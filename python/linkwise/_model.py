@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 import pathlib
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from . import _native
-from ._answers import Embeddings, Explanation
+from ._answers import Embeddings, Explanation, Findings
 from ._bulk import Bulk
 from ._evaluation import By, Evaluation, Request, Side
 from ._graph import Graph, as_graph
 from ._job import Job, check_workers, logger
-from ._sources import ENTITIES, TRIPLES, Data, Name, Path, files_of, name_of, optional, source
+from ._sources import ENTITIES, TRIPLES, Data, Name, Path, files_of, name_of, names_of, optional, source
 from ._stored import Stored
 from ._table import Table, write
 from .errors import SettingsError
@@ -51,6 +52,7 @@ class Model(Stored):
         candidates: Data = None,
         include_known: bool = False,
         explain: bool = False,
+        descriptions: bool = False,
         skip_unknown: bool = False,
         workers: Workers | None = None,
         threads: int | None = None,
@@ -67,6 +69,7 @@ class Model(Stored):
             candidates: Only these entities can be answers.
             include_known: Also give answers that are not new: stated facts, their mirrors, and the asked entity.
             explain: Add the path that raises each answer's score most.
+            descriptions: Add the descriptions of each head and tail.
             skip_unknown: Leave out, with a note, any of the `queries` that cannot be answered.
             workers: Share the queries among these Ray workers.
         """
@@ -75,6 +78,7 @@ class Model(Stored):
         if queries is not None and parts != (None, None, None) or queries is None and None not in parts:
             raise SettingsError("give two of head, relation and tail, or queries; score and explain take whole triples")
         options = {"k": k, "type": type, "include_known": include_known, "explain": explain}
+        options |= {"descriptions": descriptions}
         with Job(progress, skip_unknown=skip_unknown, threads=threads, **options) as job:
             if queries is None:
                 listed = optional("candidates", candidates, ENTITIES)
@@ -94,13 +98,15 @@ class Model(Stored):
         candidates: Data = None,
         include_known: bool = False,
         explain: bool = False,
+        descriptions: bool = False,
         skip_unknown: bool = False,
         workers: Workers | None = None,
         threads: int | None = None,
         progress: bool = True,
     ) -> None:
-        """Like `predict`, for more answers than memory holds. The .tsv, .csv or .jsonl file appears only when whole."""
+        """Like `predict`, for more answers than memory holds. The file appears only when it is whole."""
         options = {"k": k, "type": type, "include_known": include_known, "explain": explain}
+        options |= {"descriptions": descriptions}
         job = Job(progress, skip_unknown=skip_unknown, threads=threads, **options)
         with job, Bulk(job, self, as_graph(graph), queries, candidates, workers) as bulk:
             write(output, bulk.columns, bulk.answers, bulk.inputs)
@@ -111,13 +117,17 @@ class Model(Stored):
         triples: Data,
         *,
         side: Side = "tail",
+        hide: bool = False,
         threads: int | None = None,
         progress: bool = True,
     ) -> Table:
-        """The triples' scores in their order, with `side` as the end that is predicted. Nothing is hidden."""
+        """The triples' scores in their order, with `side` as the end that is predicted.
+
+        With `hide`, each triple that the graph states is hidden while it is scored.
+        """
         graph = as_graph(graph)
         table = source("triples", triples, TRIPLES)
-        with Job(progress, side=side, threads=threads) as job:
+        with Job(progress, side=side, hide=hide, threads=threads) as job:
             scores = _native.score(job, self._handle, graph._handle, table)
         return Table._parse(scores, graph._files + files_of(table))
 
@@ -136,6 +146,99 @@ class Model(Stored):
         job = Job(head=name_of(head), relation=name_of(relation), tail=name_of(tail), side=side, k=k, threads=threads)
         fields, heading, paths, svg = _native.explain(job, self._handle, as_graph(graph)._handle)
         return Explanation(fields, heading, Table._parse(paths), svg)
+
+    def explain_all(
+        self,
+        graph: Graph | Data,
+        triples: Data,
+        *,
+        side: Side = "tail",
+        k: int = 5,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> Table:
+        """Like `explain`, with a row for each path of each triple."""
+        graph = as_graph(graph)
+        table = source("triples", triples, TRIPLES)
+        with Job(progress, side=side, k=k, threads=threads) as job:
+            paths = _native.explain_all(job, self._handle, graph._handle, table)
+        return Table._parse(paths, graph._files + files_of(table))
+
+    def discover(
+        self,
+        graph: Graph | Data,
+        *,
+        relation: Name | Iterable[Name] | None = None,
+        k: int = 50,
+        head_type: str | None = None,
+        tail_type: str | None = None,
+        heads: Data = None,
+        tails: Data = None,
+        per_entity: int | None = None,
+        budget: str | float | timedelta | None = None,
+        explain: bool = False,
+        report: Path | None = None,
+        seed: int = 0,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> Findings:
+        """The `k` likeliest facts that neither the graph nor its validation triples state.
+
+        Args:
+            relation: Only these relations. By default, all that the model has learned.
+            head_type: Only heads of this type. By default, those of the types that the relation has there.
+            tail_type: Likewise, for tails.
+            heads: Only these heads.
+            tails: Only these tails.
+            per_entity: The most rows that one entity may be in.
+            budget: About how long to search on two cores, in seconds or as in "5m", which is the default.
+            explain: Add the path that raises each fact's score most.
+            report: Also write the list, its paths and the model's record to this HTML file.
+        """
+        graph = as_graph(graph)
+        ends = {"heads": heads, "tails": tails}
+        lists = {name: source(name, rows, ENTITIES) for name, rows in ends.items() if rows is not None}
+        inputs = graph._files + files_of(*lists.values())
+        job = Job(
+            progress,
+            relation=names_of(relation),
+            k=k,
+            head_type=head_type,
+            tail_type=tail_type,
+            per_entity=per_entity,
+            budget=f"{budget}s" if isinstance(budget, int | float) else budget,
+            explain=explain,
+            name=graph._name,
+            seed=seed,
+            threads=threads,
+        )
+        with job:
+            return Findings(_native.discover(job, self._handle, graph._handle, lists, (report, inputs)), inputs)
+
+    def audit(
+        self,
+        graph: Graph | Data,
+        *,
+        relation: Name | Iterable[Name] | None = None,
+        triples: Data = None,
+        k: int | None = None,
+        report: Path | None = None,
+        threads: int | None = None,
+        progress: bool = True,
+    ) -> Findings:
+        """The stated facts that the model supports least while each is hidden, the most suspect first.
+
+        Args:
+            relation: Only these relations.
+            triples: Only these facts, which the graph must state.
+            k: How many to give. By default 50, or all of `triples`.
+            report: Also write the list, its paths and the model's record to this HTML file.
+        """
+        graph = as_graph(graph)
+        listed = optional("triples", triples, TRIPLES)
+        inputs = graph._files + files_of(listed)
+        with Job(progress, relation=names_of(relation), k=k, name=graph._name, threads=threads) as job:
+            return Findings(_native.audit(job, self._handle, graph._handle, listed, (report, inputs)), inputs)
 
     def evaluate(
         self,
@@ -235,17 +338,18 @@ class Model(Stored):
         return model
 
 
-def load(model: Path, *, device: Device = "cpu") -> Model:
+def load(model: Path, *, device: Device = "cpu", text: Path | None = None) -> Model:
     """Opens a model file, a checkpoint of ULTRA by path or by downloaded name, or a method that needs no training.
 
     The methods are "katz", "ppr", "distance", "widest", "reliable", "degree", "common-neighbours", "adamic-adar",
-    "resource-allocation", "pair-ridge" and "co-answer".
+    "resource-allocation", "pair-ridge" and "co-answer". `text` is the folder of the model's text encoder, if that has
+    moved.
     """
-    return Model._wrap(_native.Model.open(Job(device=device), model))
+    return Model._wrap(_native.Model.open(Job(device=device, text=text), model))
 
 
 def download(name: str, *, mirror: str | None = None, progress: bool = True) -> pathlib.Path:
-    """Gets a published checkpoint or data set into the cache, and returns its path. Nothing else uses the network."""
+    """Gets a published checkpoint, text encoder or data set, and returns its path. Nothing else uses the network."""
     with Job(progress, name=name, mirror=mirror) as job:
         path, credit = _native.download(job)
     logger.warning("%s", credit)

@@ -84,7 +84,7 @@ class Table(Sequence[dict[str, Any]]):
         return polars.DataFrame({column: self[column] for column in self.columns}, strict=False)
 
     def save(self, path: Path) -> None:
-        """Writes a .tsv, .csv or .jsonl file, in which no text can run as a spreadsheet's formula."""
+        """Writes a .tsv, .csv, .jsonl or .xlsx file, in which no text can run as a spreadsheet's formula."""
         write(path, self.columns, [self.rows], self._inputs)
 
     def _excerpt(self) -> tuple[list[list[str]], list[bool], str]:

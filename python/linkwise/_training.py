@@ -75,6 +75,8 @@ class Training(Job):
     def begin(self, chosen: str) -> None:
         if not self.shows_progress:
             return
+        # It has shown the encoding of any texts.
+        self.close_bar()
         run = json.loads(chosen)
         settings = ", ".join(f"{name.replace('-', '_')}={value!r}" for name, value in run["settings"].items() if value)
         print(*run["notes"], f"{run['parameters']:,} parameters; {settings}", sep="\n", file=sys.stderr)
@@ -139,8 +141,8 @@ def train(
         on_validation: Likewise, after each validation.
         log: Add a line of JSON to this file for each epoch and each validation.
         workers: Share each step among these Ray workers.
-        settings: Any of `linkwise train --help`, such as `model`, `preset`, `target`, `seed`, `dim`, `layers`,
-            `epochs`, `max_steps`, `max_time`, `batch_size`, `negatives` and `learning_rate`.
+        settings: Any of `linkwise train --help`, such as `model`, `preset`, `target`, `text`, `seed`, `dim`,
+            `layers`, `epochs`, `max_steps`, `max_time`, `batch_size`, `negatives` and `learning_rate`.
     """
     check_workers(workers)
     started = time.monotonic()

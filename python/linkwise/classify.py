@@ -116,7 +116,7 @@ def train(
         valid: Labels to validate on. By default the folder's, or some held out; `valid_share=0` keeps none back.
         resume: Go on from the checkpoint beside `output`.
         on_validation: Is called after each validation. If it returns True, the run ends with its best weights.
-        settings: Any of `linkwise classify train --help`, such as `label_share`, `seed`, `dim` and `epochs`.
+        settings: Any of `linkwise classify train --help`, such as `text`, `label_share`, `seed`, `dim` and `epochs`.
     """
     graph, chosen = as_graph(graph), plain_settings(settings, lists=("leave_out", "keep"))
     options = {"types": types, "relation": name_of(relation), "name": graph._name, "threads": threads}
@@ -131,8 +131,8 @@ def train(
     return classifier
 
 
-def load(path: Path) -> Classifier:
-    """Opens a classifier's file."""
-    handle = _native.Model.open(Job(), path)
+def load(path: Path, *, text: Path | None = None) -> Classifier:
+    """Opens a classifier's file. `text` is the folder of its text encoder, if that has moved."""
+    handle = _native.Model.open(Job(text=text), path)
     _native.classes(Job(threads=1), handle)
     return Classifier._wrap(handle)

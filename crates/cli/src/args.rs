@@ -9,9 +9,10 @@ use linkwise::graph::NodeTable;
 use linkwise::memory::ByteSize;
 use linkwise::model::Device;
 use linkwise::named::Names;
-use linkwise::{Dataset, EntityId, Message, Model, ReadOptions, Side};
+use linkwise::{Dataset, EntityId, Message, Model, ReadOptions, Session, Side};
 
 use crate::output::note;
+use crate::progress::watching;
 
 #[derive(Args)]
 #[command(next_help_heading = "Everywhere")]
@@ -67,6 +68,21 @@ pub struct ModelArg {
     /// widest, reliable, degree, common-neighbours, adamic-adar, resource-allocation, pair-ridge or co-answer
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
+    #[command(flatten)]
+    encoder: EncoderArg,
+}
+
+#[derive(Args)]
+pub struct EncoderArg {
+    /// The folder of the text encoder that MODEL was trained with, if it has moved
+    #[arg(long, value_name = "ENCODER", help_heading = "Reading")]
+    text: Option<String>,
+}
+
+impl EncoderArg {
+    pub fn give_to(&self, model: Model) -> Result<Model> {
+        Ok(if let Some(place) = &self.text { model.with_encoder(place)? } else { model })
+    }
 }
 
 impl ModelArg {
@@ -77,7 +93,7 @@ impl ModelArg {
 
     pub fn open(&self, global: &Global) -> Result<Model> {
         let device = global.device()?;
-        Ok(Model::open(&self.model)?.on(device))
+        self.encoder.give_to(Model::open(&self.model)?.on(device))
     }
 }
 
@@ -104,7 +120,7 @@ pub struct ReadArgs {
     /// The encoding of text that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME", help_heading = "Reading")]
     encoding: Option<String>,
-    /// A table that gives entities their names and types; may be repeated. SET=FILE names one set of ids
+    /// A table that gives entities their names, types and descriptions; may be repeated. SET=FILE names one set of ids
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
     nodes: Vec<PathBuf>,
     /// The column of --nodes that has the ids
@@ -113,6 +129,9 @@ pub struct ReadArgs {
     /// A table that gives relations their names
     #[arg(long, value_name = "FILE", help_heading = "Reading")]
     relations: Option<PathBuf>,
+    /// A vector for each entity: a table of ids and numbers, or NAME.npy beside NAME.ids.tsv
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    features: Option<PathBuf>,
 }
 
 /// FILE or SET=FILE. The name of a file may hold an equals sign too.
@@ -135,6 +154,7 @@ impl ReadArgs {
             more_nodes: self.nodes.iter().map(|argument| node_table(argument)).collect(),
             nodes_key: self.nodes_key.clone(),
             relations: self.relations.clone(),
+            features: self.features.clone(),
             ..ReadOptions::default()
         }
     }
@@ -183,6 +203,14 @@ impl CandidateArgs {
         let (entity_type, file) = (self.entity_type.as_deref(), self.candidates.as_deref());
         Ok(names.candidates(entity_type, file, &reading.other_file(), |remark| note(remark))?)
     }
+}
+
+/// Prepares a model, and shows the progress of encoding any texts.
+pub fn session(model: &Model, data: Dataset, explains: bool) -> Result<Session> {
+    if explains {
+        model.check_room_to_explain(data.answering_graph())?;
+    }
+    Ok(Session::watched(model, data, &mut watching("encoding texts"))?)
 }
 
 /// Fails, before any work is done, if `output` cannot be written or is one of the command's inputs.

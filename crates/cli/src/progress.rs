@@ -17,6 +17,8 @@ const LOG_EVERY: Duration = Duration::from_secs(30);
 
 pub struct Status {
     bar: ProgressBar,
+    /// What stands before a count of work.
+    label: String,
     started: Instant,
     shown_at: Instant,
 }
@@ -39,7 +41,12 @@ fn rounded(seconds: f64) -> HumanDuration {
 impl Status {
     pub fn new() -> Self {
         let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is well formed");
-        Self { bar: ProgressBar::new_spinner().with_style(style), started: Instant::now(), shown_at: Instant::now() }
+        Self {
+            bar: ProgressBar::new_spinner().with_style(style),
+            label: String::new(),
+            started: Instant::now(),
+            shown_at: Instant::now(),
+        }
     }
 
     pub fn update(&mut self, line: impl FnOnce() -> String) {
@@ -76,10 +83,18 @@ impl Status {
             self.started = Instant::now();
         } else {
             let left = self.started.elapsed().as_secs_f64() * (total - done) as f64 / done as f64;
-            self.update(|| format!("{} of {} done, about {} left", count(done), count(total), rounded(left)));
+            let label = self.label.clone();
+            self.update(|| format!("{label}{} of {} done, about {} left", count(done), count(total), rounded(left)));
         }
         ControlFlow::Continue(())
     }
+}
+
+/// Shows the progress of some work for as long as it lives.
+pub fn watching(work: &str) -> impl FnMut(usize, usize) -> ControlFlow<()> + use<> {
+    let mut status = Status::new();
+    status.label = format!("{work}: ");
+    move |done, total| status.watch(done, total)
 }
 
 impl Drop for Status {

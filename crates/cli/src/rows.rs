@@ -14,7 +14,7 @@ use crate::output::{stdout, table};
 
 #[derive(Args)]
 pub struct RowArgs {
-    /// Write the results to this .tsv, .csv or .jsonl file
+    /// Write the results to this .tsv, .csv, .jsonl or .xlsx file
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     /// Write the results in this format
@@ -39,6 +39,24 @@ pub struct Destination {
 }
 
 impl RowArgs {
+    /// The file, if the results are to be a web page.
+    pub fn page<'a>(&self, global: &Global, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Option<&Path>> {
+        let is_page = |path: &&Path| {
+            path.extension().is_some_and(|end| ["html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+        };
+        let Some(path) = self.output.as_deref().filter(is_page) else { return Ok(None) };
+        if global.json || self.format.is_some() {
+            return Err(usage("a web page has one format: leave out --json and --format"));
+        }
+        check_output(path, inputs)?;
+        Ok(Some(path))
+    }
+
+    /// Whether a file or a format is asked for.
+    pub fn is_given(&self) -> bool {
+        self.output.is_some() || self.format.is_some()
+    }
+
     /// `usual` is the style if none is asked for.
     pub fn destination<'a>(
         &self,

@@ -17,7 +17,7 @@ pub struct Dataset {
     pub test: Vec<Triple>,
     /// The graph of other entities on which an inductive data set is tested.
     pub inference: Option<Inference>,
-    /// Names and types.
+    /// Names, types, descriptions and features.
     pub labels: Labels,
     /// How the files were read. Empty for a data set made in memory.
     pub reading: Reading,
@@ -87,7 +87,7 @@ pub struct FileReport {
     pub duplicates: usize,
     /// The rows that were left out because they are marked as false.
     pub false_rows: usize,
-    /// The statements that were left out because their object is a literal other than a name.
+    /// The statements that were left out because their object is a literal other than a name or a description.
     pub literals: usize,
     /// The first triples, as head, relation and tail.
     pub first_triples: Vec<[String; 3]>,

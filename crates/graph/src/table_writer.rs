@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::message::message;
 use crate::quoting::{is_formula, spans_rows, unguarded};
 use crate::text::quoted;
+use crate::workbook_writer::Sheet;
 use crate::{Error, Result};
 
 /// The formats that tables are written in.
@@ -22,6 +23,8 @@ pub enum TableFormat {
     Csv,
     /// One JSON object on each line.
     JsonLines,
+    /// An Excel workbook with one sheet.
+    Xlsx,
 }
 
 impl TableFormat {
@@ -39,7 +42,12 @@ impl FromStr for TableFormat {
             "tsv" | "tab" | "txt" => Ok(Self::Tsv),
             "csv" => Ok(Self::Csv),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
-            _ => Err(Error::Invalid(message!("cannot write a table as ", quoted(name), "; choose tsv, csv or jsonl"))),
+            "xlsx" => Ok(Self::Xlsx),
+            _ => Err(Error::Invalid(message!(
+                "cannot write a table as ",
+                quoted(name),
+                "; choose tsv, csv, jsonl or xlsx"
+            ))),
         }
     }
 }
@@ -81,19 +89,25 @@ pub struct TableWriter<W: Write> {
     format: TableFormat,
     columns: Vec<String>,
     guards_formulas: bool,
+    /// Where the rows wait, if the table is a workbook.
+    sheet: Option<Box<Sheet>>,
 }
 
 impl<W: Write> TableWriter<W> {
     /// Starts a table with these columns. It does its own buffering.
     pub fn new(out: W, format: TableFormat, columns: &[&str]) -> io::Result<Self> {
         let mut writer = Self { format, guards_formulas: true, ..Self::for_data(out, columns) };
-        writer.write_header().map(|()| writer)
+        match format {
+            TableFormat::Xlsx => writer.sheet = Some(Box::new(Sheet::new(columns)?)),
+            _ => writer.write_header()?,
+        }
+        Ok(writer)
     }
 
     /// A TSV file for other programs to train on: ids are not guarded from spreadsheets, and the header is optional.
     pub(crate) fn for_data(out: W, columns: &[&str]) -> Self {
         let columns = columns.iter().map(|&column| column.to_owned()).collect();
-        Self { out: io::BufWriter::new(out), format: TableFormat::Tsv, columns, guards_formulas: false }
+        Self { out: io::BufWriter::new(out), format: TableFormat::Tsv, columns, guards_formulas: false, sheet: None }
     }
 
     pub(crate) fn write_header(&mut self) -> io::Result<()> {
@@ -108,6 +122,9 @@ impl<W: Write> TableWriter<W> {
     pub fn write_row(&mut self, cells: &[Cell<'_>]) -> io::Result<()> {
         if cells.len() != self.columns.len() {
             return Err(io::Error::new(io::ErrorKind::InvalidInput, "a row must have one cell for each column"));
+        }
+        if let Some(sheet) = &mut self.sheet {
+            return sheet.add_row(cells);
         }
         if self.format != TableFormat::JsonLines {
             // Unquoted, the reader would skip it as a repeat of the header.
@@ -125,6 +142,9 @@ impl<W: Write> TableWriter<W> {
 
     /// Flushes the table and returns where it went.
     pub fn finish(mut self) -> io::Result<W> {
+        if let Some(sheet) = self.sheet.take() {
+            self.out.write_all(&sheet.into_bytes()?)?;
+        }
         self.out.flush()?;
         self.out.into_inner().map_err(io::IntoInnerError::into_error)
     }

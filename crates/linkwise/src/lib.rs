@@ -25,8 +25,10 @@
 //! ```
 
 mod affine;
+pub mod audit;
 mod choices;
 pub mod classify;
+pub mod discover;
 pub mod download;
 mod error;
 pub mod explain;
@@ -47,9 +49,11 @@ mod random;
 pub mod rank;
 mod recipe;
 mod regression;
+mod report;
 pub mod selftest;
 pub mod session;
 mod store;
+mod text;
 pub mod train;
 
 pub use error::{Error, Result};

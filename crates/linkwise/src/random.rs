@@ -23,6 +23,7 @@ pub(crate) enum Purpose {
     DroppedEdges = 65,
     BackwardNegatives = 66,
     Estimates = 67,
+    Folds = 68,
 }
 
 /// An independent generator for each seed, purpose and position.

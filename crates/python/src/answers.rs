@@ -49,7 +49,7 @@ pub fn candidate_ids(job: &Listener, graph: Graph, listed: Option<Source>) -> Py
 #[pyfunction]
 pub fn check_queries(job: &Listener, model: Model, graph: Graph, queries: Source) -> PyResult<Vec<Query>> {
     job::run(job, move |options, caller| {
-        let session = model.session(&graph.data, Purpose::Answering)?;
+        let session = model.session(&graph.data, Purpose::Answering, caller)?;
         let rows = read_queries(&queries.path, &reading(options, [&queries])?)?;
         let skips_unknown: bool = options.or_default("skip_unknown")?;
         let reject = |location: Location, error: Error| {
@@ -82,12 +82,14 @@ pub fn predict(
         let k = options.count("k", u32::MAX as usize)?.unwrap_or(AnswerOptions::default().k);
         let include_known = options.or_default("include_known")?;
         let explain = options.or_default("explain")?;
-        let session = model.session(&graph.data, if explain { Purpose::Explaining } else { Purpose::Answering })?;
+        let session =
+            model.session(&graph.data, if explain { Purpose::Explaining } else { Purpose::Answering }, caller)?;
         let file = listed.as_ref().map(|source| source.path.as_path());
         let reading = reading(options, &listed)?;
         let candidates =
             session.candidates(options.text("type")?.as_deref(), file, &reading, |remark| caller.note(remark))?;
-        let chosen = AnswerOptions { k, include_known, candidates, explain };
+        let chosen =
+            AnswerOptions { k, include_known, candidates, explain, descriptions: options.or_default("descriptions")? };
         caller.notes(session.prediction_notes());
         let with_line = queries.iter().all(|(line, ..)| line.is_some());
         let check =
@@ -102,8 +104,13 @@ pub fn predict(
 pub fn score(job: &Listener, model: Model, graph: Graph, triples: Source) -> PyResult<Table> {
     job::run(job, move |options, caller| {
         let side = options.or_default("side")?;
-        let session = model.session(&graph.data, Purpose::Answering)?;
+        let session = model.session(&graph.data, Purpose::Answering, caller)?;
         let listed = read_triples(&triples.path, &reading(options, [&triples])?)?;
+        if options.or_default("hide")? {
+            let triples = session.find_triples(listed, |remark| caller.note(remark))?;
+            let scores = session.score_hidden(&triples, side, &mut caller.occasional_watch())?;
+            return table(session.score_columns(), |rows| session.write_scored(&triples, &scores, rows));
+        }
         let triples = session.check_triples(listed, |remark| caller.note(remark))?;
         table(session.score_columns(), |rows| {
             session.write_scores(&triples, side, rows, &mut caller.occasional_watch())
@@ -115,12 +122,12 @@ pub fn score(job: &Listener, model: Model, graph: Graph, triples: Source) -> PyR
 #[pyfunction]
 pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, String, Table, String)> {
     job::run(job, move |options, caller| {
-        let names = Names::of(&graph.data);
+        let session = model.session(&graph.data, Purpose::Explaining, caller)?;
+        let names = session.names();
         let [head, relation, tail] = ["head", "relation", "tail"].map(|part| options.required::<String>(part));
         let triple = names.triple(&head?, &relation?, &tail?)?;
         let side = options.or_default("side")?;
         let k = options.required("k")?;
-        let session = model.session(&graph.data, Purpose::Explaining)?;
         let explanation = session.explain_triple(triple, side, k, &mut caller.occasional_watch())?;
         caller.notes(session.model_notes());
         let paths = table(vec!["weight", "score_without", "path"], |rows| {
@@ -135,6 +142,20 @@ pub fn explain(job: &Listener, model: Model, graph: Graph) -> PyResult<(String, 
         let json = names.explanation(&explanation).to_string();
         let heading = names.explanation_heading(&explanation);
         Ok((json, heading, paths, explanation.to_svg(names.graph, names.labels)))
+    })
+}
+
+#[pyfunction]
+pub fn explain_all(job: &Listener, model: Model, graph: Graph, triples: Source) -> PyResult<Table> {
+    job::run(job, move |options, caller| {
+        let side = options.or_default("side")?;
+        let k = options.required("k")?;
+        let session = model.session(&graph.data, Purpose::Explaining, caller)?;
+        let listed = read_triples(&triples.path, &reading(options, [&triples])?)?;
+        let triples = session.find_triples(listed, |remark| caller.note(remark))?;
+        table(session.explanation_columns(), |rows| {
+            session.write_explanations(&triples, side, k, rows, &mut caller.occasional_watch())
+        })
     })
 }
 

@@ -72,7 +72,14 @@ pub fn train_classifier(
         if let Some(output) = output {
             check_outputs(output, inputs.iter().map(PathBuf::as_path))?;
         }
-        let mut trainer = Classifier::trainer(data, &classes, valid.as_ref(), &settings, checkpoint.as_deref())?;
+        let mut trainer = Classifier::watched_trainer(
+            data,
+            &classes,
+            valid.as_ref(),
+            &settings,
+            checkpoint.as_deref(),
+            &mut caller.occasional_watch(),
+        )?;
         options.text("name")?.inspect(|name| trainer.credit(name));
         if output.is_some() {
             caller.begin_training(trainer.saving())?;
@@ -88,8 +95,11 @@ pub fn train_classifier(
 #[pyo3(signature = (job, model, graph, listed))]
 pub fn predict_classes(job: &Listener, model: Model, graph: Graph, listed: Option<Source>) -> PyResult<Table> {
     job::run(job, move |options, caller| {
-        let (classifier, names, k) =
-            (model.classifier()?, Names::of(&graph.data), options.count("k", u32::MAX as usize)?);
+        let k = options.count("k", u32::MAX as usize)?;
+        let widened = model.model.with_unlinked_entities(&graph.data);
+        let data = widened.as_ref().unwrap_or(&graph.data);
+        let classifier = model.classifier()?.for_data(data, &mut caller.occasional_watch())?;
+        let names = Names::of(data);
         let entities = candidates(names, listed.as_ref(), options, caller)?;
         caller.notes(classifier.notes_on(names.graph));
         table(names.class_columns(), |rows| names.write_classes(&classifier, entities, k, rows))

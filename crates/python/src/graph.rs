@@ -53,7 +53,7 @@ const SPLITS: [&str; 5] = ["train", "valid", "test", "inference", "inference_val
 
 #[pymethods]
 impl Graph {
-    /// `sources` are named as the splits are, or `nodes`, `relations`, and `nodes of SET` for a set of ids.
+    /// `sources` are named as the splits are, or `nodes`, `relations`, `features`, and `nodes of SET` for a set of ids.
     #[staticmethod]
     fn read(job: &Listener, sources: HashMap<String, Source>) -> PyResult<Self> {
         job::run(job, move |options, caller| {
@@ -72,6 +72,7 @@ impl Graph {
                 more_nodes: sources.keys().filter_map(of_set).collect(),
                 nodes_key: options.text("nodes_key")?,
                 relations: path("relations"),
+                features: path("features"),
                 ..reading(options, sources.values())?
             };
             let [train, valid, test, inference, inference_valid] = SPLITS.map(path);
@@ -124,6 +125,16 @@ impl Graph {
             entities.insert_all(&ids.iter().map(String::as_str).collect::<Vec<_>>());
             let train = linkwise::Graph::new(entities.into(), graph.relations().clone().into(), graph.triples().into());
             Ok(Dataset { train, ..Dataset::clone(&data) }.into())
+        })
+    }
+
+    /// `values` are the bytes of one vector after another, in single precision.
+    fn with_features(&self, job: &Listener, ids: Vec<String>, values: PyBackedBytes) -> PyResult<Self> {
+        let data = self.data.clone();
+        job::run(job, move |_, _| {
+            let mut data = Dataset::clone(&data);
+            data.set_features(&ids, &bytemuck::pod_collect_to_vec(&values))?;
+            Ok(data.into())
         })
     }
 
@@ -188,6 +199,7 @@ impl Graph {
                 targets: options.or_default::<Vec<String>>("target")?.iter().map(find).collect::<Result<_, _>>()?,
                 inductive: options.or_default("inductive")?,
                 new_entities: options.or_default("new_entities")?,
+                cold_entities: options.or_default("cold_entities")?,
                 undirected: options.or_default("undirected")?,
                 seed: options.or_default("seed")?,
             };

@@ -8,6 +8,7 @@ mod answers;
 mod classify;
 mod errors;
 mod evaluation;
+mod findings;
 mod folder;
 mod graph;
 mod job;
@@ -48,11 +49,13 @@ fn printable(text: &str) -> String {
 #[pymodule(name = "_native")]
 mod native {
     #[pymodule_export]
-    use super::answers::{candidate_ids, check_queries, embed, explain, predict, rules, score};
+    use super::answers::{candidate_ids, check_queries, embed, explain, explain_all, predict, rules, score};
     #[pymodule_export]
     use super::classify::{classes, evaluate_classes, predict_classes, train_classifier};
     #[pymodule_export]
     use super::evaluation::{ShareRanker, evaluate, evaluate_outside};
+    #[pymodule_export]
+    use super::findings::{audit, discover};
     #[pymodule_export]
     use super::folder::{check_new_folder, write_new_folder};
     #[pymodule_export]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use linkwise::download::{Download, ORIGIN, cache_folder};
+use linkwise::download::{Download, cache_folder};
 use linkwise::graph::check_output;
 use linkwise::{Dataset, Result, Session};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::job::{self, Listener};
+use crate::job::{self, Caller, Listener};
 
 #[pyclass(frozen, from_py_object, module = "linkwise._native")]
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub enum Purpose {
 impl Model {
     /// Its session with this data, which it keeps until it is asked about other data. A refusal for lack of memory
     /// advises enough for the whole purpose.
-    pub fn session(&self, data: &Arc<Dataset>, purpose: Purpose) -> Result<Arc<Session>> {
+    pub fn session(&self, data: &Arc<Dataset>, purpose: Purpose, caller: &Caller) -> Result<Arc<Session>> {
         let slot = || self.session.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = slot().clone();
         if let Some(session) = kept.filter(|session| Arc::ptr_eq(session.data(), data)) {
@@ -43,10 +43,10 @@ impl Model {
         // The new session may need the old one's memory.
         let old = slot().take();
         drop(old);
-        let session = Arc::new(match purpose {
-            Purpose::Answering => Session::new(&self.model, data.clone())?,
-            Purpose::Explaining => Session::for_explaining(&self.model, data.clone())?,
-        });
+        if let Purpose::Explaining = purpose {
+            self.model.check_room_to_explain(data.answering_graph())?;
+        }
+        let session = Arc::new(Session::watched(&self.model, data.clone(), &mut caller.occasional_watch())?);
         *slot() = Some(session.clone());
         Ok(session)
     }
@@ -56,7 +56,10 @@ impl Model {
 impl Model {
     #[staticmethod]
     fn open(job: &Listener, path: PathBuf) -> PyResult<Self> {
-        job::run(job, move |options, _| Ok(linkwise::Model::open(path)?.on(options.device()?).into()))
+        job::run(job, move |options, _| {
+            let model = linkwise::Model::open(path)?.on(options.device()?);
+            Ok(if let Some(place) = options.text("text")? { model.with_encoder(&place)? } else { model }.into())
+        })
     }
 
     #[staticmethod]
@@ -104,9 +107,10 @@ pub fn download(job: &Listener) -> PyResult<(PathBuf, String)> {
     job::run(job, |options, caller| {
         let item = Download::named(&options.required::<String>("name")?)?;
         let mirror = options.text("mirror")?;
-        let path = item.fetch(mirror.as_deref().unwrap_or(ORIGIN), &cache_folder()?, &mut |_, done, total| {
-            _ = caller.count(done as usize, total.unwrap_or(0) as usize);
-        })?;
+        let path =
+            item.fetch(mirror.as_deref().unwrap_or(item.origin()), &cache_folder()?, &mut |_, done, total| {
+                _ = caller.count(done as usize, total.unwrap_or(0) as usize);
+            })?;
         Ok((path, item.credit))
     })
 }

@@ -116,7 +116,8 @@ pub fn train(
             (None, Some(origin)) => Start::From(Box::new(linkwise::Model::clone(&origin.model))),
             (None, None) => Start::Fresh,
         };
-        let mut trainer = Trainer::on(options.device()?, &datasets(&graphs), &settings, start)?;
+        let mut trainer =
+            Trainer::watched(options.device()?, &datasets(&graphs), &settings, start, &mut caller.occasional_watch())?;
         trainer.count_start_up(Duration::from_secs_f64(options.or_default("reading_seconds")?));
         options.or_default::<Vec<String>>("names")?.iter().for_each(|name| trainer.credit(name));
         let settings = trainer.settings().clone();

@@ -47,6 +47,7 @@ fn function(job: Job) -> Option<&'static str> {
         Job::Train => "linkwise.train",
         Job::Evaluate => "Model.evaluate",
         Job::Predict => "Model.predict",
+        Job::Score => "Model.score",
         Job::Explain => "Model.explain",
         Job::Classify => "linkwise.classify",
         Job::TrainClassifier => "linkwise.classify.train",

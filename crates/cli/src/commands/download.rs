@@ -1,13 +1,13 @@
 use anyhow::Result;
 use indicatif::HumanBytes;
-use linkwise::download::{self, ORIGIN, cache_folder};
+use linkwise::download::{self, cache_folder};
 use serde_json::{Value, json};
 
 use crate::args::Global;
 use crate::output::{print, print_json, table, tell};
 use crate::progress::Status;
 
-/// Get a published checkpoint or data set into the cache, and print its path. No other command uses the network
+/// Get a published checkpoint, text encoder or data set into the cache, and print its path. No other command uses the network
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   linkwise download ultra_4g
@@ -17,9 +17,9 @@ The cache is the folder that LINKWISE_CACHE names, or else linkwise in your cach
 pub struct Download {
     /// What to get. Without it, the names are listed
     name: Option<String>,
-    /// The server to get it from
-    #[arg(long, value_name = "URL", default_value = ORIGIN)]
-    mirror: String,
+    /// The server to get it from [default: GitHub's, or for a text encoder the Hugging Face hub]
+    #[arg(long, value_name = "URL")]
+    mirror: Option<String>,
 }
 
 fn list(global: &Global) -> Result<()> {
@@ -36,10 +36,14 @@ impl Download {
     pub fn run(self, global: &Global) -> Result<()> {
         let Some(name) = &self.name else { return list(global) };
         let (item, mut status) = (download::Download::named(name)?, Status::new());
-        let path = item.fetch(&self.mirror, &cache_folder()?, &mut move |file, done, total| {
-            let total = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
-            status.update(|| format!("{file}: {}{total}", HumanBytes(done)));
-        })?;
+        let path = item.fetch(
+            self.mirror.as_deref().unwrap_or(item.origin()),
+            &cache_folder()?,
+            &mut move |file, done, total| {
+                let total = total.map(|total| format!(" of {}", HumanBytes(total))).unwrap_or_default();
+                status.update(|| format!("{file}: {}{total}", HumanBytes(done)));
+            },
+        )?;
         if global.json {
             return Ok(print_json(
                 &json!({ "name": item.name, "path": path.to_string_lossy(), "credit": item.credit }),

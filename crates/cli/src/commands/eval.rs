@@ -57,7 +57,7 @@ pub struct Eval {
     /// Leave out the best simple method, and save the time of choosing it
     #[arg(long)]
     without_simple: bool,
-    /// Write each query's rank to this .tsv, .csv or .jsonl file
+    /// Write each query's rank to this .tsv, .csv, .jsonl or .xlsx file
     #[arg(long, value_name = "FILE")]
     ranks: Option<PathBuf>,
     /// Draw how often the answers with each probability are right, in this SVG file

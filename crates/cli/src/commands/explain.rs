@@ -2,19 +2,22 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use linkwise::explain::{Explanation, Path};
-use linkwise::graph::{printable, write_atomically};
+use linkwise::graph::{TableFormat, printable, read_triples, write_atomically};
 use linkwise::named::Names;
-use linkwise::{Session, Side, unwatched};
+use linkwise::{Dataset, Model, Side, unwatched};
 
-use crate::args::{DataArg, Global, ModelArg, check_output, side};
+use crate::args::{DataArg, Global, ModelArg, check_output, session, side, usage};
 use crate::output::{note, print, print_json, table};
+use crate::rows::{RowArgs, Style};
 
 /// Show the paths that raise a triple's score most, and the score without each
 #[derive(clap::Args)]
 #[command(
     mut_args(ModelArg::limited_to("An NBFNet, ULTRA, DRUM or Neural LP model file, or a downloaded checkpoint")),
     allow_negative_numbers = true,
-    after_help = "Example:\n  linkwise explain facts.model facts.tsv Aspirin treats migraine --svg why.svg"
+    after_help = "Examples:
+  linkwise explain facts.model facts.tsv Aspirin treats migraine --svg why.svg
+  linkwise explain facts.model facts.tsv --triples guesses.tsv -o paths.xlsx"
 )]
 pub struct Explain {
     #[command(flatten)]
@@ -22,11 +25,17 @@ pub struct Explain {
     #[command(flatten)]
     data: DataArg,
     /// The head's id or name
-    head: String,
+    #[arg(required_unless_present = "triples")]
+    head: Option<String>,
     /// The relation's id or name
-    relation: String,
+    #[arg(required_unless_present = "triples")]
+    relation: Option<String>,
     /// The tail's id or name
-    tail: String,
+    #[arg(required_unless_present = "triples")]
+    tail: Option<String>,
+    /// Explain each triple in this file, with a row for each path
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["head", "svg"])]
+    triples: Option<PathBuf>,
     /// The end that is predicted
     #[arg(long, default_value = "tail", value_parser = side())]
     side: Side,
@@ -36,6 +45,8 @@ pub struct Explain {
     /// Also draw the paths, in this SVG file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
+    #[command(flatten)]
+    rows: RowArgs,
 }
 
 pub fn describe(names: Names, explanation: &Explanation) -> String {
@@ -55,14 +66,40 @@ pub fn describe(names: Names, explanation: &Explanation) -> String {
 }
 
 impl Explain {
+    fn explain_file(&self, global: &Global, model: &Model, data: Dataset, file: &std::path::Path) -> Result<()> {
+        let inputs = data.paths().chain([self.model.model.as_path(), file]);
+        let destination = self.rows.destination(global, Style::Table(TableFormat::Tsv), inputs)?;
+        let session = session(model, data, true)?;
+        let triples =
+            session.find_triples(read_triples(file, &self.data.reading.other_file())?, |remark| note(remark))?;
+        destination.write(&session.explanation_columns(), |rows| {
+            if !destination.is_json() {
+                return session.write_explanations(&triples, self.side, self.k, rows, &mut unwatched);
+            }
+            triples.iter().try_for_each(|&triple| {
+                let explanation = session.explain_triple(triple, self.side, self.k, &mut unwatched)?;
+                Ok(rows.push_json(&session.names().explanation(&explanation))?)
+            })
+        })
+    }
+
     pub fn run(self, global: &Global) -> Result<()> {
+        if self.triples.is_none() && self.rows.is_given() {
+            return Err(usage("-o and --format go with --triples FILE; for one triple there are --json and --svg"));
+        }
         let model = self.model.open(global)?;
         let data = self.data.read()?;
+        if let Some(file) = &self.triples {
+            return self.explain_file(global, &model, data, file);
+        }
+        let data = model.with_unlinked_entities(&data).unwrap_or(data);
         let inputs = data.paths().chain([self.model.model.as_path()]);
         self.svg.as_ref().map_or(Ok(()), |path| check_output(path, inputs))?;
         // A wrong name is reported before the model is prepared, which can take long.
-        let triple = Names::of(&data).triple(&self.head, &self.relation, &self.tail)?;
-        let session = Session::for_explaining(&model, data)?;
+        let [head, relation, tail] =
+            [&self.head, &self.relation, &self.tail].map(|part| part.as_deref().unwrap_or_default());
+        let triple = Names::of(&data).triple(head, relation, tail)?;
+        let session = session(&model, data, true)?;
         let explanation = session.explain_triple(triple, self.side, self.k, &mut unwatched)?;
         session.model_notes().iter().for_each(note);
         let names = session.names();

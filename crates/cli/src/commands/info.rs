@@ -44,9 +44,12 @@ impl Info {
         }
         lines.extend(shape.iter().map(|(name, value)| (name.clone(), shown(name, value))));
         let above_zero = |number: u64| if number > 0 { count(number).to_string() } else { String::new() };
+        let sources = model.sources();
         let learned = [
             ("entities", above_zero(model.entities().map_or(0, |entities| entities.len() as u64))),
             ("relations", above_zero(model.relations().len() as u64)),
+            ("text encoder", sources.and_then(|own| Some(own.text.as_ref()?.name.clone())).unwrap_or_default()),
+            ("features", above_zero(sources.and_then(|own| own.features).unwrap_or(0) as u64)),
             ("trained on", history.trained_on.join(", ")),
             ("task", if history.task == TaskKind::Entity { String::new() } else { history.task.to_string() }),
             ("targets", history.targets.join(", ")),

@@ -1,7 +1,9 @@
 //! A file for each command.
 
+mod audit;
 mod classify;
 mod demo;
+mod discover;
 mod download;
 mod embed;
 mod eval;
@@ -40,6 +42,8 @@ pub enum Command {
     Predict(predict::Predict),
     Score(score::Score),
     Explain(explain::Explain),
+    Discover(discover::Discover),
+    Audit(audit::Audit),
     Classify(classify::Classify),
     Tokenize(tokenize::Tokenize),
     Embed(embed::Embed),
@@ -72,6 +76,8 @@ impl Command {
             Self::Predict(command) => command.run(global),
             Self::Score(command) => command.run(global),
             Self::Explain(command) => command.run(global),
+            Self::Discover(command) => command.run(global),
+            Self::Audit(command) => command.run(global),
             Self::Classify(command) => command.run(global),
             Self::Tokenize(command) => command.run(global),
             Self::Embed(command) => command.run(global),

@@ -6,7 +6,7 @@ use linkwise::named::Names;
 use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::{Session, unwatched};
 
-use crate::args::{CandidateArgs, DataArg, Global, ModelArg, usage};
+use crate::args::{CandidateArgs, DataArg, Global, ModelArg, session, usage};
 use crate::output::{count, note, tell};
 use crate::rows::{Destination, RowArgs, Style};
 use crate::wording::worded;
@@ -44,6 +44,9 @@ pub struct Predict {
     /// Add the path that raises each answer's score most
     #[arg(long)]
     explain: bool,
+    /// Add the descriptions of each head and tail
+    #[arg(long)]
+    descriptions: bool,
     #[command(flatten)]
     rows: RowArgs,
 }
@@ -66,13 +69,16 @@ impl Predict {
             data.paths().chain(others.into_iter().flatten().map(PathBuf::as_path)),
         )?;
         let destination = destination.with_prefixes(&data.labels);
+        // An entity that has text and no edge can be a candidate too.
+        let widened = model.with_unlinked_entities(&data);
         let options = AnswerOptions {
             k: self.k as usize,
             include_known: self.include_known,
-            candidates: self.candidates.find(Names::of(&data), &self.data.reading)?,
+            candidates: self.candidates.find(Names::of(widened.as_ref().unwrap_or(&data)), &self.data.reading)?,
             explain: self.explain,
+            descriptions: self.descriptions,
         };
-        let session = if self.explain { Session::for_explaining(&model, data)? } else { Session::new(&model, data)? };
+        let session = session(&model, widened.unwrap_or(data), self.explain)?;
         session.prediction_notes().iter().for_each(note);
         if let Some(path) = &self.queries {
             return self.answer_file(&session, path, &options, &destination);

@@ -2,10 +2,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use linkwise::graph::{TableFormat, read_triples};
-use linkwise::{Session, Side, unwatched};
+use linkwise::{Side, unwatched};
 
-use crate::args::{DataArg, Global, ModelArg, side};
+use crate::args::{DataArg, Global, ModelArg, session, side};
 use crate::output::note;
+use crate::progress::watching;
 use crate::rows::{RowArgs, Style};
 
 /// Score the triples in a file, in its order. Higher is better; a score is not a probability
@@ -21,6 +22,9 @@ pub struct Score {
     /// The end that is predicted. A triple scores differently from each
     #[arg(long, default_value = "tail", value_parser = side())]
     side: Side,
+    /// Hide each triple that the graph states while it is scored
+    #[arg(long)]
+    hide: bool,
     #[command(flatten)]
     rows: RowArgs,
 }
@@ -31,8 +35,13 @@ impl Score {
         let data = self.data.read()?;
         let inputs = data.paths().chain([self.model.model.as_path(), &self.triples]);
         let destination = self.rows.destination(global, Style::Table(TableFormat::Tsv), inputs)?;
-        let session = Session::new(&model, data)?;
+        let session = session(&model, data, false)?;
         let listed = read_triples(&self.triples, &self.data.reading.other_file())?;
+        if self.hide {
+            let triples = session.find_triples(listed, |remark| note(remark))?;
+            let scores = session.score_hidden(&triples, self.side, &mut watching("scoring"))?;
+            return destination.write(&session.score_columns(), |rows| session.write_scored(&triples, &scores, rows));
+        }
         let triples = session.check_triples(listed, |remark| note(remark))?;
         destination
             .write(&session.score_columns(), |rows| session.write_scores(&triples, self.side, rows, &mut unwatched))

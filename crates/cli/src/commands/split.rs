@@ -31,6 +31,9 @@ pub struct Split {
     /// Leave this share of the entities out of training, with their edges, and test on some of those edges
     #[arg(long, value_name = "SHARE", conflicts_with = "inductive")]
     new_entities: Option<f64>,
+    /// Hold out this share of the entities with all their edges, to test answers from text or features alone
+    #[arg(long, value_name = "SHARE", conflicts_with_all = ["inductive", "new_entities", "time", "test"])]
+    cold_entities: Option<f64>,
     /// Hold out the latest facts, by this column of numbers or ISO dates
     #[arg(long, value_name = "COLUMN", conflicts_with_all = ["inductive", "new_entities"])]
     time: Option<String>,
@@ -53,6 +56,7 @@ impl Split {
         let (&Self { valid, test, inductive, undirected, .. }, seed) = (&self, global.seed.unwrap_or(0));
         let mut options = SplitOptions { valid, test, inductive, undirected, seed, ..SplitOptions::default() };
         options.new_entities = self.new_entities.unwrap_or(0.0);
+        options.cold_entities = self.cold_entities.unwrap_or(0.0);
         options.time = self.time.as_ref().map(|_| if self.per_head { Latest::PerHead } else { Latest::Overall });
         options.check().map_err(|error| usage(&error))?;
         let folder = SplitFolder::claim(&self.output)?.force(self.force);

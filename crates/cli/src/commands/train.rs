@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 use crate::args::{Global, ReadArgs, usage};
 use crate::members::members_table;
 use crate::output::{count, note, note_hidden_file, print, print_json, tell};
-use crate::progress::{print_ending, run_to_file};
+use crate::progress::{print_ending, run_to_file, watching};
 
 /// Train a model. Whatever is not set is chosen to suit the graph
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   linkwise train facts.tsv -o facts.model
+  linkwise train facts -o facts.model --text minilm
   linkwise train facts -o treats.model --target treats --max-time 10m")]
 pub struct Train {
     /// A file of triples, a folder of splits, or - for standard input; ultra takes several
@@ -110,7 +111,7 @@ impl Train {
         let data = self.data.iter().map(|path| self.read(path)).collect::<Result<Vec<_>>>()?;
         check_outputs(&self.output, data.iter().flat_map(Dataset::paths))?;
         let reading_time = started.elapsed();
-        let mut trainer = Trainer::on(device, &data, &settings, start)?;
+        let mut trainer = Trainer::watched(device, &data, &settings, start, &mut watching("encoding texts"))?;
         trainer.count_start_up(reading_time);
         if let Some(log) = &self.log {
             let others = [self.config.as_deref(), self.from.as_deref()].into_iter().flatten();

@@ -1,6 +1,7 @@
 //! Names, types and whatever else the files say about entities and relations.
 
 mod find;
+mod unlinked;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -9,7 +10,8 @@ use std::sync::OnceLock;
 use hashbrown::HashMap;
 
 use crate::pack::Tags;
-use crate::{IdSets, Prefixes, Side};
+use crate::{Features, IdSets, Prefixes, Side};
+pub(crate) use unlinked::{Unlinked, UnlinkedEntity};
 
 /// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
 ///
@@ -19,6 +21,9 @@ use crate::{IdSets, Prefixes, Side};
 pub struct Labels {
     entity_names: Names,
     relation_names: Names,
+    descriptions: Names,
+    pub(crate) features: Option<Features>,
+    pub(crate) unlinked: Unlinked,
     entity_types: HashMap<String, Vec<Box<str>>>,
     /// Further types, for each graph of a packed data set.
     packed_types: Vec<Tags>,
@@ -40,6 +45,10 @@ struct Names {
 impl Names {
     fn get(&self, id: &str) -> Option<&str> {
         self.by_id.get(id).map(AsRef::as_ref).or_else(|| self.packed.iter().find_map(|names| names.of(id).next()))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.by_id.is_empty() && self.packed.is_empty()
     }
 
     fn set(&mut self, id: &str, name: &str) {
@@ -65,6 +74,10 @@ impl Labels {
         self.packed_types.extend(types);
     }
 
+    pub(crate) fn add_packed_descriptions(&mut self, descriptions: Option<Tags>) {
+        self.descriptions.packed.extend(descriptions);
+    }
+
     pub(crate) fn has_types(&self) -> bool {
         !(self.entity_types.is_empty() && self.packed_types.is_empty())
     }
@@ -88,7 +101,27 @@ impl Labels {
 
     /// Whether any entity or relation has a name.
     pub fn has_names(&self) -> bool {
-        [&self.entity_names, &self.relation_names].iter().any(|names| names.by_id.len() + names.packed.len() > 0)
+        !(self.entity_names.is_empty() && self.relation_names.is_empty())
+    }
+
+    /// What the files say about the entity with this id, in a sentence or more.
+    pub fn entity_description(&self, id: &str) -> Option<&str> {
+        self.descriptions.get(id)
+    }
+
+    /// Whether any entity has a description.
+    pub fn has_descriptions(&self) -> bool {
+        !self.descriptions.is_empty()
+    }
+
+    /// Describes an entity, replacing an earlier description.
+    pub fn set_entity_description(&mut self, id: &str, description: &str) {
+        self.descriptions.set(id, description);
+    }
+
+    /// The entities' own vectors, if any were given.
+    pub fn features(&self) -> Option<&Features> {
+        self.features.as_ref()
     }
 
     /// Names an entity, replacing an earlier name.
@@ -109,10 +142,13 @@ impl Labels {
         }
     }
 
-    /// Gives one key's name, unless there is one already, and its types to another.
+    /// Gives one key's types to another, and its name and description unless there are some already.
     pub(crate) fn move_entity(&mut self, from: &str, to: &str) {
         if let Some(name) = self.entity_names.by_id.remove(from).filter(|_| self.entity_name(to).is_none()) {
             self.set_entity_name(to, &name);
+        }
+        if let Some(text) = self.descriptions.by_id.remove(from).filter(|_| self.entity_description(to).is_none()) {
+            self.set_entity_description(to, &text);
         }
         for entity_type in self.entity_types.remove(from).unwrap_or_default() {
             self.add_entity_type(to, &entity_type);

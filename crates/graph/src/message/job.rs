@@ -20,6 +20,8 @@ pub enum Job {
     Evaluate,
     /// Answering queries.
     Predict,
+    /// Scoring given triples.
+    Score,
     /// Finding the paths behind a score.
     Explain,
     /// Any use of a classifier.
@@ -53,6 +55,7 @@ impl Job {
             Self::Train => "train",
             Self::Evaluate => "evaluate",
             Self::Predict => "predict",
+            Self::Score => "score",
             Self::Explain => "explain",
             Self::Classify => "classify",
             Self::TrainClassifier => "classify::train",

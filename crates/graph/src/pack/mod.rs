@@ -2,7 +2,7 @@
 //!
 //! After the magic and the version come `sections` in a fixed order, which `write` and `open` both follow: a header in
 //! JSON, the relations, the training graph and its splits, the inference graph if there is one, and the negatives.
-//! Version 2 added the header's last four fields and, at the end, the times of the rows.
+//! Version 2 adds the times of the rows at the end. Version 3 adds descriptions and features after those.
 
 mod graphs;
 mod sections;
@@ -25,14 +25,15 @@ pub(crate) use texts::PackedTexts;
 
 use crate::column::{aligned_copy, map_file};
 use crate::dataset::TimedRow;
+use crate::labels::Unlinked;
 use crate::negatives::{Source, checksum};
 use crate::{
-    Dataset, Error, FileReport, FixedNegatives, Graph, IdSets, Inference, Labels, Prefixes, Reading, Result, Side,
-    Triple, write_atomically,
+    Dataset, Error, Features, FileReport, FixedNegatives, Graph, IdSets, Inference, Labels, Prefixes, Reading, Result,
+    Side, Triple, write_atomically,
 };
 
 /// The version of the packed data sets that this release writes.
-const PACK_VERSION: u64 = 2;
+const PACK_VERSION: u64 = 3;
 /// What messages call a packed data set that is in no file.
 const BYTES: &str = "<bytes>";
 
@@ -50,6 +51,12 @@ struct Header {
     undirected: BTreeSet<String>,
     #[serde(default)]
     has_times: bool,
+    #[serde(default)]
+    has_descriptions: bool,
+    #[serde(default)]
+    feature_width: Option<usize>,
+    #[serde(default)]
+    unlinked: Unlinked,
 }
 
 impl Dataset {
@@ -85,6 +92,9 @@ impl Dataset {
             prefixes: self.labels.prefixes.clone(),
             undirected: self.labels.undirected.clone(),
             has_times: !self.reading.times.is_empty(),
+            has_descriptions: self.labels.has_descriptions(),
+            feature_width: self.labels.features().map(Features::width),
+            unlinked: self.labels.unlinked.clone(),
         })?)?;
         texts::write(out, self.train.relations())?;
         let inference = self.inference.as_ref().map(|inference| (&inference.graph, &inference.valid));
@@ -99,6 +109,15 @@ impl Dataset {
             out.column(&self.reading.times.iter().map(|row| row.triple).collect::<Vec<_>>())?;
             out.column(&self.reading.times.iter().map(|row| row.time).collect::<Vec<_>>())?;
         }
+        if self.labels.has_descriptions() {
+            for graph in [&self.train].into_iter().chain(inference.map(|(graph, _)| graph)) {
+                tags::write_descriptions(out, graph, &self.labels)?;
+            }
+        }
+        if let Some(features) = self.labels.features() {
+            texts::write(out, &features.keys)?;
+            out.column(&features.values)?;
+        }
         Ok(())
     }
 }
@@ -108,6 +127,14 @@ fn read_times(file: &mut Reader, graph: &Graph) -> Result<Vec<TimedRow>> {
     let times = file.column::<f64>()?;
     file.require(times.len() == triples.len() && times.iter().all(|time| time.is_finite()), "the times do not fit")?;
     Ok(triples.into_iter().zip(times.iter()).map(|(triple, &time)| TimedRow { triple, time }).collect())
+}
+
+fn read_features(file: &mut Reader, width: usize) -> Result<Features> {
+    let keys = texts::read(file)?;
+    let values = file.column::<f32>()?;
+    let fits = width > 0 && keys.len().checked_mul(width) == Some(values.len());
+    file.require(fits && values.iter().all(|value| value.is_finite()), "the features do not fit")?;
+    Ok(Features { keys: keys.into(), width, values })
 }
 
 fn write_negatives(out: &mut Writer, negatives: &FixedNegatives) -> io::Result<()> {
@@ -164,6 +191,13 @@ fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
     if header.has_times {
         reading.times = read_times(file, &train)?;
     }
+    if header.has_descriptions {
+        for graph in [&train].into_iter().chain(inference.as_ref().map(|inference| &inference.graph)) {
+            labels.add_packed_descriptions(Tags::read(file, graph)?);
+        }
+    }
+    labels.features = header.feature_width.map(|width| read_features(file, width)).transpose()?;
+    labels.unlinked = header.unlinked;
     file.finish()?;
     Ok(Dataset { train, valid, test, inference, labels, reading })
 }

@@ -1,4 +1,4 @@
-//! The names, or the types, of one graph's entities, in arrays that can be mapped and searched from both ends.
+//! The names, the types or the descriptions of one graph's entities, in arrays that can be mapped and searched from both ends.
 
 use std::io;
 use std::sync::Arc;
@@ -103,4 +103,8 @@ pub(super) fn write_labels(out: &mut Writer, graph: &Graph, labels: &Labels) -> 
         labels.has_names().then(|| Tags::new(graph, |entity| labels.entity_name(id(entity))).searchable()),
     )?;
     Tags::write(out, labels.has_types().then(|| Tags::new(graph, |entity| labels.entity_types(id(entity)))))
+}
+
+pub(super) fn write_descriptions(out: &mut Writer, graph: &Graph, labels: &Labels) -> io::Result<()> {
+    Tags::write(out, Some(Tags::new(graph, |entity| labels.entity_description(graph.entities().text(entity)))))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use hashbrown::HashSet;
 
+use super::features::add_features;
 use super::folder::Files;
 use super::id_sets::{Numbered, settle};
 use super::listing::Listing;
@@ -34,6 +35,9 @@ pub(crate) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Resu
         of_files(path, Files::of(path, Listing(&options.files))?, parts, options)?
     };
     add_given_names(&mut data, options)?;
+    if let Some(features) = &options.features {
+        add_features(&mut data, features, options)?;
+    }
     if options.sheet.is_some() && !data.reading.files.iter().any(|file| file.format.starts_with("Excel")) {
         let file = Location::file(path);
         return Err(Error::Invalid(message!(setting("sheet"), " is for workbooks, and {file} is none")));

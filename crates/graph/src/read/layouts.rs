@@ -109,6 +109,8 @@ pub(super) const NODE_IDS: &[&str] = &[
     "uri",
 ];
 pub(super) const NODE_NAMES: &[&str] = &["name", "nodename", "entityname", "relationname", "label", "title"];
+pub(super) const NODE_DESCRIPTIONS: &[&str] =
+    &["description", "desc", "definition", "def", "abstract", "summary", "overview", "comment", "text"];
 pub(super) const NODE_TYPES: &[&str] =
     &[":label", "type", "types", "nodetype", "entitytype", "kind", "category", "class", "labels", "labelv"];
 
@@ -223,7 +225,10 @@ impl Keys {
         let has_ids = self.find(NODE_IDS).is_some() || self.0.iter().any(|key| key.ends_with("id"));
         let first = self.0.first().map_or("", |key| stem(key));
         let names_first = self.find(&[&format!("{first}name"), &format!("{first}label")]).is_some();
-        has_ids && (has_names || has_types) || has_names && has_types || names_first && !first.is_empty()
+        let has_descriptions = self.find(NODE_DESCRIPTIONS).is_some();
+        has_ids && (has_names || has_types || has_descriptions)
+            || has_names && has_types
+            || names_first && !first.is_empty()
     }
 }
 

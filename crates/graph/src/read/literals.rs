@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use super::columns::Columns;
 use super::layouts::Keys;
@@ -15,6 +15,24 @@ const LABEL_RELATIONS: &[&str] = &[
     "<http://www.w3.org/2000/01/rdf-schema#label>",
     "rdfs:label",
     "label",
+];
+
+/// The relations that describe an entity, each as an IRI and with its usual prefix. The last is KGTK's.
+const DESCRIBING_RELATIONS: &[&str] = &[
+    "http://www.w3.org/2004/02/skos/core#definition",
+    "skos:definition",
+    "http://purl.obolibrary.org/obo/IAO_0000115",
+    "obo:IAO_0000115",
+    "http://schema.org/description",
+    "https://schema.org/description",
+    "schema:description",
+    "http://purl.org/dc/terms/description",
+    "dcterms:description",
+    "http://purl.org/dc/elements/1.1/description",
+    "dc:description",
+    "http://www.w3.org/2000/01/rdf-schema#comment",
+    "rdfs:comment",
+    "description",
 ];
 
 /// How a table writes its ids and its values.
@@ -130,21 +148,31 @@ impl Terms {
     }
 }
 
-/// Takes names from literals. One that is English, or has no language, replaces one that is not.
+/// Takes names and descriptions from literals. One that is English, or has no language, replaces one that is not.
 #[derive(Default)]
 pub(super) struct LiteralNames {
     /// The ids whose name is in another language.
     foreign: HashSet<String>,
+    /// For each described id, whether that is in another language, and its relation's place among the describing ones.
+    descriptions: HashMap<String, (bool, usize)>,
     pub has_any: bool,
 }
 
 impl LiteralNames {
-    /// Returns whether the statement gives a name.
+    /// Returns whether the statement gives a name or a description.
     pub fn take(&mut self, id: &str, relation: &str, literal: &Literal, labels: &mut Labels) -> bool {
+        let is_foreign = !matches!(literal.language.split('-').next(), Some("" | "en"));
+        let bare_relation = relation.trim_matches(['<', '>']);
+        if let Some(place) = DESCRIBING_RELATIONS.iter().position(|&known| known == bare_relation) {
+            if self.descriptions.get(id).is_none_or(|&earlier| (is_foreign, place) < earlier) {
+                self.descriptions.insert(id.to_owned(), (is_foreign, place));
+                labels.set_entity_description(id, &literal.text);
+            }
+            return true;
+        }
         if !LABEL_RELATIONS.contains(&relation) {
             return false;
         }
-        let is_foreign = !matches!(literal.language.split('-').next(), Some("" | "en"));
         if labels.entity_name(id).is_none() || !is_foreign && self.foreign.remove(id) {
             labels.set_entity_name(id, &literal.text);
             self.foreign.extend(is_foreign.then(|| id.to_owned()));

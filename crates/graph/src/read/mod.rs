@@ -8,6 +8,7 @@ mod archive;
 mod assemble;
 mod classes;
 mod columns;
+mod features;
 mod folder;
 mod formats;
 mod growth;

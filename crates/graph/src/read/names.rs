@@ -1,4 +1,4 @@
-//! Files of names and types.
+//! Files of names, types and descriptions.
 
 use std::path::Path;
 
@@ -59,7 +59,11 @@ pub(super) fn read_own_nodes(
         let by_type = columns.types(row).iter().find_map(|set| key_in(set));
         let mut by_end = sets.iter().filter_map(|set| key_in(set));
         let in_one_set = by_end.next().filter(|first| by_end.all(|other| other == *first));
-        columns.label(by_type.or(in_one_set).as_deref().unwrap_or(id), row, labels);
+        let key = by_type.or(in_one_set);
+        if key.is_none() && sets.is_empty() && !is_used(id) {
+            columns.set_aside(id, row, labels);
+        }
+        columns.label(key.as_deref().unwrap_or(id), row, labels);
     }
     Ok(table.all_notes())
 }
@@ -93,8 +97,19 @@ pub(super) fn read_names(
                 said.into_iter().chain(types.iter().map(String::as_str)).find_map(|name| labels.id_sets.find(name))
             }),
         };
-        let Some(key) = key_of(&table, columns.id(row), set, file.named, &is_used, labels)? else { continue };
+        let Some(key) = key_of(&table, columns.id(row), set, file.named, &is_used, labels)? else {
+            // Among separate sets of ids, an id without its set is no key.
+            if file.named == Named::Entities && (set.is_some() || !labels.has_id_sets()) {
+                let id = columns.id(row);
+                let key = set.map_or(id.into(), |set| labels.id_sets.key(set, id)).into_owned();
+                columns.set_aside(&key, row, labels);
+            }
+            continue;
+        };
         has_used_rows = true;
+        if let Some(description) = columns.description(row).filter(|_| file.named == Named::Entities) {
+            labels.set_entity_description(&key, &description);
+        }
         if let Some(name) = columns.name(row)
             && *names.entry_ref(key.as_str()).or_insert_with(|| name.to_string()) != name
         {

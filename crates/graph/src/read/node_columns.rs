@@ -1,11 +1,12 @@
-//! Which columns of a table of nodes hold their ids, names and types.
+//! Which columns of a table of nodes hold their ids, names, types and descriptions.
 
 use std::borrow::Cow;
 
-use super::layouts::{Keys, NODE_IDS, NODE_NAMES, NODE_TYPES, stem};
+use super::layouts::{Keys, NODE_DESCRIPTIONS, NODE_IDS, NODE_NAMES, NODE_TYPES, stem};
 use super::literals::Terms;
 use super::row::Row;
 use super::table::Table;
+use crate::labels::UnlinkedEntity;
 use crate::message::{message, setting};
 use crate::text::{listed_settings, quoted};
 use crate::{Labels, Location, Result};
@@ -18,6 +19,7 @@ pub(super) struct NodeColumns {
     pub id: usize,
     /// A row's name is in the first of these that it fills: people have a `name` where films have a `title`.
     names: Vec<usize>,
+    descriptions: Vec<usize>,
     types: Option<usize>,
     divider: char,
     terms: Terms,
@@ -43,7 +45,14 @@ pub(super) fn divided(cell: &str, divider: char) -> Vec<String> {
 
 impl NodeColumns {
     pub fn new(table: &Table, id: usize, names: Vec<usize>, types: Option<usize>) -> Self {
-        Self { id, names, types, divider: type_divider(table), terms: Terms::of_header(table) }
+        Self {
+            id,
+            names,
+            descriptions: Vec::new(),
+            types,
+            divider: type_divider(table),
+            terms: Terms::of_header(table),
+        }
     }
 
     /// For a table with these keys, whose ids are in the column `id`.
@@ -56,7 +65,8 @@ impl NodeColumns {
         let is_mostly_filled = |&column: &usize| 2 * table.cells(column).count() > table.ahead.len();
         let mut candidates = candidates.into_iter();
         let types = candidates.clone().find(is_kgx).or(candidates.clone().find(is_mostly_filled)).or(candidates.next());
-        Self::new(table, id, names.filter(|&column| column != id).collect(), types)
+        let descriptions = keys.all(NODE_DESCRIPTIONS).chain(beside("description")).collect();
+        Self { descriptions, ..Self::new(table, id, names.filter(|&column| column != id).collect(), types) }
     }
 
     /// For a table without a header: the id, then the name, then the type.
@@ -70,7 +80,8 @@ impl NodeColumns {
             let remark = "the third column was taken for descriptions; if it has types, add the header id, name, type";
             table.notes.push(Location::file(&table.path).note(remark));
         }
-        Self::new(table, id, vec![others[0]], (!are_descriptions).then_some(others[1]))
+        let descriptions = Vec::from_iter(are_descriptions.then_some(others[1]));
+        Self { descriptions, ..Self::new(table, id, vec![others[0]], (!are_descriptions).then_some(others[1])) }
     }
 
     /// For APOC's CSV, in which the columns of the nodes stand before those of the edges.
@@ -82,26 +93,46 @@ impl NodeColumns {
     }
 
     pub fn is_useless(&self) -> bool {
-        self.names.is_empty() && self.types.is_none()
+        self.names.is_empty() && self.descriptions.is_empty() && self.types.is_none()
     }
 
     pub fn id<'a>(&self, row: &'a Row) -> &'a str {
         self.terms.id(row.cells.get(self.id))
     }
 
+    fn first_filled<'a>(&self, columns: &[usize], row: &'a Row) -> Option<Cow<'a, str>> {
+        columns.iter().map(|&column| self.terms.text(row.cells.get(column))).find(|text| !text.is_empty())
+    }
+
     pub fn name<'a>(&self, row: &'a Row) -> Option<Cow<'a, str>> {
-        let cells = self.names.iter().map(|&column| row.cells.get(column));
-        cells.map(|cell| self.terms.text(cell)).find(|name| !name.is_empty())
+        self.first_filled(&self.names, row)
+    }
+
+    pub fn description<'a>(&self, row: &'a Row) -> Option<Cow<'a, str>> {
+        self.first_filled(&self.descriptions, row)
+    }
+
+    /// Keeps what the row says about an entity that is in no triple.
+    pub fn set_aside(&self, key: &str, row: &Row, labels: &mut Labels) {
+        labels.unlinked.add(|| UnlinkedEntity {
+            key: key.to_owned(),
+            name: self.name(row).map(Cow::into_owned),
+            description: self.description(row).map(Cow::into_owned),
+            types: self.types(row),
+        });
     }
 
     pub fn types(&self, row: &Row) -> Vec<String> {
         self.types.map_or(Vec::new(), |column| divided(&self.terms.text(row.cells.get(column)), self.divider))
     }
 
-    /// Gives the entity with this key the row's name and types.
+    /// Gives the entity with this key the row's name, description and types.
     pub fn label(&self, key: &str, row: &Row, labels: &mut Labels) {
         if let Some(name) = self.name(row) {
             labels.set_entity_name(key, &name);
+        }
+        if let Some(description) = self.description(row) {
+            labels.set_entity_description(key, &description);
         }
         self.types(row).iter().for_each(|entity_type| labels.add_entity_type(key, entity_type));
     }

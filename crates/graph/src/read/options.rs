@@ -34,7 +34,7 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The encoding of text without a byte-order mark, such as `windows-1252`. By default UTF-8.
     pub encoding: Option<String>,
-    /// A table of entity ids with names, types or both.
+    /// A table of entity ids with names, types or descriptions.
     pub nodes: Option<PathBuf>,
     /// Further such tables. A later name replaces an earlier one.
     pub more_nodes: Vec<NodeTable>,
@@ -42,6 +42,8 @@ pub struct ReadOptions {
     pub nodes_key: Option<String>,
     /// A table of relation ids with names.
     pub relations: Option<PathBuf>,
+    /// A file with a vector for each of some entities: a table of ids and numbers, or NAME.npy beside NAME.ids.tsv.
+    pub features: Option<PathBuf>,
     /// In a table of classes, the column that holds them.
     pub label_column: Option<String>,
     /// Tables in memory, each read in place of the file of its name.

@@ -40,6 +40,8 @@ pub struct SplitOptions {
     pub inductive: bool,
     /// The share of the entities to leave out of training, with their edges, or 0. `test` is then a share of those edges.
     pub new_entities: f64,
+    /// The share of the entities to hold out with all their edges, or 0. Those edges are the test, whatever `test` says.
+    pub cold_entities: f64,
     /// Whether all triples between two entities are one edge.
     pub undirected: bool,
     /// Whether to hold out the latest facts in place of random ones. The data must have been read
@@ -57,6 +59,7 @@ impl Default for SplitOptions {
             targets: Vec::new(),
             inductive: false,
             new_entities: 0.0,
+            cold_entities: 0.0,
             undirected: false,
             time: None,
             seed: 0,
@@ -78,6 +81,15 @@ impl SplitOptions {
             return Err(Error::Invalid(message!(
                 "the share of new entities must be below 1, and not go with ",
                 setting("inductive")
+            )));
+        }
+        let has_other_way = self.inductive || self.new_entities > 0.0 || self.time.is_some();
+        if !(0.0..1.0).contains(&self.cold_entities) || self.cold_entities > 0.0 && has_other_way {
+            let others = message!(setting("inductive"), ", ", setting("new_entities"), " or ", setting("time"));
+            return Err(Error::Invalid(message!(
+                setting("cold_entities"),
+                " must be below 1, and not go with ",
+                others
             )));
         }
         if self.time.is_some() && (self.inductive || self.new_entities > 0.0) {
@@ -104,7 +116,7 @@ pub struct Split<'a> {
     /// Held out of `inference`.
     pub inference_valid: Vec<Triple>,
     /// What an inductive split cannot use: triples between the two graphs, or of relations that `train` lacks.
-    /// In a split by time, the late triples that are not held out.
+    /// In a split by time, the late triples that are not held out. Of cold entities, the edges that are no targets.
     pub unused: Vec<Triple>,
     /// What a user should be told, such as why fewer triples were held out than asked.
     pub notes: Vec<Message>,
@@ -123,6 +135,9 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
     if let Some(latest) = options.time {
         let Periods { train, valid, test, unused } = by_time::divide(source, latest, options, &mut notes)?;
         return Ok(Split { source, train, valid, test, inference: vec![], inference_valid: vec![], unused, notes });
+    }
+    if options.cold_entities > 0.0 {
+        return hold_out_cold(source, options);
     }
     let mut hold = |graph: &Graph, test| hold_out_two(graph, test, options, &mut notes);
     let [train, valid, inference, inference_valid, test] = if options.inductive {
@@ -197,14 +212,8 @@ fn deal(groups: Vec<Vec<Triple>>, test_part: f64, valid: &mut Vec<Triple>, test:
 
 /// The triples for training and for validation, the later graph that has the new entities, and triples of theirs to test.
 fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<Message>) -> [Vec<Triple>; 4] {
-    let (&SplitOptions { test, undirected, seed, .. }, entities) = (options, graph.entities().len());
-    let wanted = ((options.new_entities * entities as f64).round() as usize).max(1);
-    let is_new = newcomers::choose(graph, wanted, seed);
-    let found = is_new.iter().filter(|&&is_new| is_new).count();
-    let why_no_more =
-        if found < wanted { "; any other would leave an entity or a relation without an edge" } else { "" };
-    let all = counted(entities, "entity");
-    notes.push(message!("{found} of {all} are new to the training graph{why_no_more}"));
+    let &SplitOptions { test, undirected, seed, .. } = options;
+    let is_new = newcomers::choose_share(graph, options.new_entities, seed, notes);
     let is_later = |triple: &Triple| is_new[triple.head.index()] || is_new[triple.tail.index()];
     let earlier = graph.with_triples(graph.triples().iter().copied().filter(|triple| !is_later(triple)).collect());
     let [train, valid, _] = hold_out_two(&earlier, 0.0, options, notes);
@@ -214,6 +223,23 @@ fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<Mess
     notes.extend(note_on_cuts(chosen.cutting.iter().map(Vec::len).sum(), "test triple"));
     notes.extend(chosen.shortfall);
     [train, valid, chosen.rest, [chosen.connected.concat(), chosen.cutting.concat()].concat()]
+}
+
+/// Some entities lose all their edges to the test, so that only their text or features can tell anything about them.
+fn hold_out_cold<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a>> {
+    let graph = &source.train;
+    let mut notes = Vec::new();
+    let is_cold = newcomers::choose_share(graph, options.cold_entities, options.seed, &mut notes);
+    let touches_cold = |triple: &Triple| is_cold[triple.head.index()] || is_cold[triple.tail.index()];
+    let (theirs, others): (Vec<_>, _) = graph.triples().iter().copied().partition(touches_cold);
+    let is_target = |triple: &Triple| options.targets.is_empty() || options.targets.contains(&triple.relation);
+    let (test, unused): (Vec<_>, Vec<_>) = theirs.into_iter().partition(is_target);
+    if test.is_empty() {
+        let remedy = message!("raise ", setting("cold_entities"), ", or add more triples");
+        return Err(Error::Invalid(message!("no entity that can be held out has a triple to test; ", remedy)));
+    }
+    let [train, valid, _] = hold_out_two(&graph.with_triples(others), 0.0, options, &mut notes);
+    Ok(Split { source, train, valid, test, inference: Vec::new(), inference_valid: Vec::new(), unused, notes })
 }
 
 impl Split<'_> {

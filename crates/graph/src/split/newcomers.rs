@@ -4,11 +4,26 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
+use crate::message::{Message, message};
+use crate::text::counted;
 use crate::{Edge, EntityId, Graph, Id, Side};
+
+/// [`choose`] for a share of the entities, with a note on how many that gave.
+pub(super) fn choose_share(graph: &Graph, share: f64, seed: u64, notes: &mut Vec<Message>) -> Vec<bool> {
+    let entities = graph.entities().len();
+    let wanted = ((share * entities as f64).round() as usize).max(1);
+    let is_new = choose(graph, wanted, seed);
+    let found = is_new.iter().filter(|&&is_new| is_new).count();
+    let why_no_more =
+        if found < wanted { "; any other would leave an entity or a relation without an edge" } else { "" };
+    let all = counted(entities, "entity");
+    notes.push(message!("{found} of {all} are new to the training graph{why_no_more}"));
+    is_new
+}
 
 /// Whether each entity is new. Up to `wanted` are, at random; every other entity and every relation keeps an edge
 /// among the others.
-pub(super) fn choose(graph: &Graph, wanted: usize, seed: u64) -> Vec<bool> {
+fn choose(graph: &Graph, wanted: usize, seed: u64) -> Vec<bool> {
     let mut order: Vec<_> = graph.entities().iter().map(|(entity, _)| entity).collect();
     // A self-loop connects an entity to nothing, so it does not count.
     let degree = |&entity: &EntityId| graph.edges(entity).iter().filter(|edge| edge.target != entity).count() as isize;

@@ -142,14 +142,25 @@ impl Split<'_> {
         let mut rows = Vec::new();
         for (_, key) in self.source.train.entities().iter() {
             let name = labels.entity_name(key);
-            let row = |kind| vec![Cell::Text(labels.entity_id(key)), name.into(), kind, labels.entity_set(key).into()];
+            let description = labels.entity_description(key);
+            let row = |kind| {
+                let mut cells = vec![Cell::Text(labels.entity_id(key)), name.into(), kind];
+                cells.extend(labels.has_id_sets().then(|| Cell::from(labels.entity_set(key))));
+                cells.push(description.into());
+                cells
+            };
             let rows_before = rows.len();
             rows.extend(labels.entity_types(key).map(|kind| row(Cell::Text(kind))));
-            if name.is_some() && rows.len() == rows_before {
+            if name.or(description).is_some() && rows.len() == rows_before {
                 rows.push(row(Cell::Empty));
             }
         }
-        let columns = if labels.has_id_sets() { &["id", "name", "type", "set"][..] } else { &["id", "name", "type"] };
+        let columns: &[&str] = match (labels.has_id_sets(), labels.has_descriptions()) {
+            (false, false) => &["id", "name", "type"],
+            (false, true) => &["id", "name", "type", "description"],
+            (true, false) => &["id", "name", "type", "set"],
+            (true, true) => &["id", "name", "type", "set", "description"],
+        };
         NameTable { columns, rows }
     }
 

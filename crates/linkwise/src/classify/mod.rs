@@ -42,6 +42,7 @@ use crate::model::Architecture;
 use crate::model::classifier::Network;
 pub use crate::model::classifier::{ClassifierShape, Giveaways};
 use crate::parameters::Gradient;
+use crate::progress::{Watch, unwatched};
 use crate::train::{Control, Event, Progress};
 use crate::{Error, Model, Result};
 
@@ -113,6 +114,11 @@ impl Classifier {
         self.0.save(path)
     }
 
+    /// See [`Model::for_data`]. A classifier that reads text or features needs it before any call that takes a `Graph`.
+    pub fn for_data(&self, data: &Dataset, watch: Watch) -> Result<Self> {
+        self.0.for_data(data, watch).map(Self)
+    }
+
     /// Its weights, its history and its bytes. The model's entities are those whose classes it learned from.
     pub fn model(&self) -> &Model {
         &self.0
@@ -147,7 +153,7 @@ impl Classifier {
         let vectors = network.vectors(&self.0.parameters, entities);
         let count = self.classes().len();
         let mut lists = Vec::new();
-        for vectors in vectors.chunks(MOST_SCORES.div_ceil(count) * self.shape().network.dim) {
+        for vectors in vectors.chunks(MOST_SCORES.div_ceil(count) * self.shape().read_out_width()) {
             lists.extend(network.read_out(&self.0.parameters, vectors)?.chunks_exact(count).map(best));
         }
         Ok(lists)
@@ -155,7 +161,7 @@ impl Classifier {
 
     /// Measures it on the answering graph, against classes that it did not learn from.
     pub fn evaluate(&self, data: &Dataset, classes: &Classes) -> Result<ClassEvaluation> {
-        metrics::evaluate(self, data, classes)
+        metrics::evaluate(&self.for_data(data, &mut unwatched)?, data, classes)
     }
 
     /// Adds the gradient of the mean loss on these classes to `gradient`, and returns that loss. The seed decides which

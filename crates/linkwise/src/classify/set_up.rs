@@ -13,8 +13,10 @@ use super::recipe::ClassRecipe;
 use super::settings::ClassifierChoices;
 use super::{Classes, Classifier, ClassifierSettings, ClassifierShape, Giveaways};
 use crate::model::classifier::Network;
+use crate::model::content::{Content, Scaling, Sources};
 use crate::model::nodepiece::has_other_entities;
 use crate::model::{Architecture, Entities, check_parameter_count};
+use crate::progress::{Watch, unwatched};
 use crate::train::checkpoint::Checkpoint;
 use crate::train::schedule::Schedule;
 use crate::train::trainer::{Beginning, TRAINING_BYTES_PER_PARAMETER, Trainer};
@@ -81,6 +83,18 @@ impl Classifier {
         given: &ClassifierSettings,
         checkpoint: Option<&Path>,
     ) -> Result<Trainer<ClassifierSettings>> {
+        Self::watched_trainer(data, classes, valid, given, checkpoint, &mut unwatched)
+    }
+
+    /// Like [`trainer`](Self::trainer), reporting how many texts have been encoded.
+    pub fn watched_trainer(
+        data: &Dataset,
+        classes: &Classes,
+        valid: Option<&Classes>,
+        given: &ClassifierSettings,
+        checkpoint: Option<&Path>,
+        watch: Watch,
+    ) -> Result<Trainer<ClassifierSettings>> {
         let started = Instant::now();
         let saved = checkpoint.map(read_checkpoint).transpose()?;
         let stored = saved.as_ref().map(|saved| &saved.state.settings);
@@ -101,7 +115,9 @@ impl Classifier {
         );
         let division = Division::new(data, classes, valid, &recipe, &mut notes)?;
         let (giveaways, graph) = leave_out_giveaways(data, &division, &recipe, &mut notes)?;
+        let encoder = choices.text().or_maybe(None);
         let shape = ClassifierShape {
+            sources: Sources::of(data, encoder.as_deref())?,
             network: choices.network(&graph, has_other_entities(data)),
             classes: division.classes()?,
             multi_label: division.seen().any(|(_, own)| own.len() > 1),
@@ -118,6 +134,11 @@ impl Classifier {
             Some(saved) => Model { has_first_hold_out: false, ..saved.model.clone() },
             None => new_model(shape, &graph, &division, stepping.seed)?,
         };
+        if let Some(sources) = model.sources() {
+            let content = Content::gather(sources, encoder.as_deref(), data, None, watch)?;
+            model.reader.scaling.get_or_insert_with(|| Scaling::fit(&content, &graph).into());
+            model.read_from(&content);
+        }
         notes.extend(model.note_on_weights(&data.train));
         notes.extend(given.unused(!division.valid.is_empty()));
 

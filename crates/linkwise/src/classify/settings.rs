@@ -15,6 +15,9 @@ settings! {
         /// The seed of everything random [default: 0]
         #[arg(long)]
         seed: u64,
+        /// Also learn from names and descriptions, read by this encoder: minilm, multilingual, or a folder
+        #[arg(long, value_name = "ENCODER")]
+        text: String,
         /// Use only this share of the labelled entities; the rest can then test the classifier [default: 1]
         #[arg(long, value_name = "SHARE")]
         label_share: f64,

@@ -1,4 +1,4 @@
-//! Published checkpoints and data sets, fetched into the user's cache. Nothing else in linkwise uses the network.
+//! Published checkpoints, text encoders and data sets, fetched into the user's cache. Nothing else in linkwise uses the network.
 
 mod client;
 
@@ -11,10 +11,11 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
-/// Where the files' paths start, unless a mirror is given.
+/// Where the paths of checkpoints and data sets start, unless a mirror is given.
 pub const ORIGIN: &str = "https://raw.githubusercontent.com";
+const ENCODER_ORIGIN: &str = "https://huggingface.co";
 
-/// A checkpoint, which is one file, or a data set, which is a folder.
+/// A checkpoint, which is one file, or a text encoder or a data set, which is a folder.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Download {
@@ -25,6 +26,9 @@ pub struct Download {
     /// For a checkpoint, the graphs on which its results are not zero-shot.
     #[serde(default)]
     pub trained_on: Vec<String>,
+    /// Whether it is a text encoder.
+    #[serde(default)]
+    pub is_encoder: bool,
     /// The repository and commit that its files are in.
     pub source: String,
     /// Its files. A data set's training file is last, so that an unfinished folder cannot be read as a whole one.
@@ -49,7 +53,7 @@ pub fn cache_folder() -> Result<PathBuf> {
     chosen.or_else(usual).ok_or_else(|| Error::Download("there is no cache folder: name one in LINKWISE_CACHE".into()))
 }
 
-fn sha256(bytes: &[u8]) -> String {
+pub(crate) fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
@@ -81,9 +85,14 @@ impl Download {
         Self::all().into_iter().find(|download| download.files[0].sha256 == checksum)
     }
 
-    /// Whether it is a model and not a data set.
+    /// Whether it is a model that answers on graphs.
     pub fn is_checkpoint(&self) -> bool {
         !self.trained_on.is_empty()
+    }
+
+    /// The server that it is published on.
+    pub fn origin(&self) -> &'static str {
+        if self.is_encoder { ENCODER_ORIGIN } else { ORIGIN }
     }
 
     fn folder(&self, cache: &Path) -> PathBuf {

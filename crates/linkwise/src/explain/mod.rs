@@ -108,8 +108,8 @@ impl Explanation {
         if self.chosen_without_paths().is_some() && !self.shown().is_empty() {
             text += " Paths are not the main reason, and those below explain only their own part.";
         }
-        if !self.hidden.is_empty() && self.members.iter().any(|one| one.role == Role::Vectors) {
-            text += " Vectors cannot forget a fact that they were trained on.";
+        if !self.hidden.is_empty() && self.members.iter().any(|one| one.role.can_memorise()) {
+            text += " Only paths and counts can forget a fact that they were trained on.";
         }
         (parts.len() > 1 || self.chosen_without_paths().is_some()).then_some(text)
     }
@@ -136,7 +136,7 @@ impl Explanation {
 }
 
 impl Predictor {
-    fn tracer(&mut self) -> Result<&mut dyn Tracer> {
+    pub(crate) fn tracer(&mut self) -> Result<&mut dyn Tracer> {
         self.scope.model.device.require_cpu("explain")?;
         let name = self.scope.model.architecture.name();
         let problem = || {

@@ -236,19 +236,37 @@ impl<'a> Page<'a> {
 impl Explanation {
     /// The paths as an SVG document, with the given end at the top. `graph` is the one that was explained on.
     pub fn to_svg(&self, graph: &Graph, labels: &Labels) -> String {
-        let width = (self.shown().len() as f64 * LANE + 2.0 * MARGIN).max(LEAST_WIDTH);
-        let mut page = Page { graph, labels, elements: vec![], width, y: MARGIN };
+        let mut page = Page::new(self, graph, labels, LEAST_WIDTH);
         page.heading(self);
         page.legend(self);
         page.paths(self);
-        let height = (page.y + MARGIN).ceil();
+        page.finish()
+    }
+
+    /// The paths alone, for a page that has its own words around them.
+    pub(crate) fn to_bare_svg(&self, graph: &Graph, labels: &Labels) -> String {
+        let mut page = Page { y: 0.0, ..Page::new(self, graph, labels, 0.0) };
+        page.paths(self);
+        page.finish()
+    }
+}
+
+impl<'a> Page<'a> {
+    fn new(explanation: &Explanation, graph: &'a Graph, labels: &'a Labels, least_width: f64) -> Self {
+        let width = (explanation.shown().len() as f64 * LANE + 2.0 * MARGIN).max(least_width);
+        Self { graph, labels, elements: vec![], width, y: MARGIN }
+    }
+
+    fn finish(self) -> String {
+        let width = self.width;
+        let height = (self.y + MARGIN).ceil();
         format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="{FONT}" fill="{INK}">
 <rect width="100%" height="100%" fill="#fff"/>
 {}
 </svg>
 "##,
-            page.elements.join("\n")
+            self.elements.join("\n")
         )
     }
 }

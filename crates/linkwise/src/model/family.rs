@@ -7,6 +7,7 @@ use linkwise_cuda::Design;
 use linkwise_graph::Graph;
 use linkwise_graph::message::{Message, message};
 
+use super::content::Sources;
 use super::device::no_gpu_path;
 use super::footprint::Work;
 use super::gpu::Kinds;
@@ -68,6 +69,11 @@ pub(crate) trait Family {
 
     /// Fails, with the reason, unless it learns to predict links.
     fn training(&self) -> Result<&dyn Trainable>;
+
+    /// What it reads of each entity beside its edges. Without saying so here, it is given none of it.
+    fn sources(&self) -> Option<&Sources> {
+        None
+    }
 
     /// What its file holds beside its weights and what it has [`Kept`].
     fn further_tensors<'a>(&self, _model: &'a Model) -> Vec<StoredTensor<'a>> {

@@ -1,7 +1,7 @@
 //! The list of models. A new one is a folder beside this file, and a line here.
 
 use super::architecture::models;
-use super::{blend, classical, classifier, degree, nbfnet, nodepiece, rules, simple, table, ultra};
+use super::{blend, classical, classifier, degree, nbfnet, nodepiece, rules, simple, table, text, ultra};
 
 models! {
     // Each line has the model's shape, and the kinds that `train` makes of it, with their names.
@@ -21,6 +21,8 @@ models! {
         NeuralLp(rules::NeuralLp): NeuralLp = "neurallp";
         /// Rules, learned by three bidirectional LSTMs.
         Drum(rules::Drum): Drum = "drum";
+        /// A small network over the entities' text and features.
+        Text(text::Text): Text = "text";
         /// The least that a model needs, which only the tests have.
         #[cfg(test)] Toy(super::toy::Toy): #[cfg(test)] Toy = "toy";
     }

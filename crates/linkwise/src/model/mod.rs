@@ -6,6 +6,7 @@ pub mod blend;
 pub(crate) mod calibration;
 pub mod classical;
 pub(crate) mod classifier;
+pub mod content;
 pub mod degree;
 mod device;
 mod entities;
@@ -26,6 +27,7 @@ pub mod simple;
 mod sketch;
 pub(crate) mod stored;
 pub mod table;
+pub mod text;
 mod thinning;
 #[cfg(test)]
 mod toy;
@@ -104,6 +106,7 @@ pub struct Model {
     pub(crate) calibration: Option<calibration::Calibration>,
     /// The models that a blend has kept.
     pub(crate) members: Vec<Model>,
+    pub(crate) reader: content::Reader,
     pub(crate) device: Device,
 }
 
@@ -161,6 +164,7 @@ impl Model {
             has_first_hold_out: false,
             calibration: None,
             members: Vec::new(),
+            reader: content::Reader::default(),
             device: Device::default(),
         }
     }

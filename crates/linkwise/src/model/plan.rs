@@ -3,6 +3,7 @@
 use linkwise_graph::{Dataset, Graph};
 
 use super::blend::BlendPlan;
+use super::content::Sources;
 use super::{Architecture, Choices, Model, ModelKind, Settings};
 use crate::Result;
 use crate::recipe::{HideRule, Limits, LossKind, Optimizer, Pool, Recipe, Sampling, Shaping, Stepping};
@@ -20,6 +21,8 @@ pub(crate) struct Situation<'a> {
     pub data: &'a Dataset,
     /// The trained model that the run goes on from.
     pub start: Option<&'a Model>,
+    /// The text and the features that the run could read.
+    pub sources: &'a Sources,
 }
 
 impl<'a> Situation<'a> {

@@ -28,6 +28,9 @@ settings! {
         /// Learn to predict only this relation, with the rest of the graph as context; may be repeated
         #[arg(long, value_name = "RELATION", allow_negative_numbers = true)]
         target: Vec<String>,
+        /// Also learn from names and descriptions, read by this encoder: minilm, multilingual, or a folder
+        #[arg(long, value_name = "ENCODER")]
+        text: String,
         /// The seed of everything random [default: 0]
         #[arg(long)]
         seed: u64,

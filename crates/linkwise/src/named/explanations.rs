@@ -5,6 +5,12 @@ use serde_json::{Value, json};
 
 use super::Names;
 use crate::explain::{Explanation, Path, Step};
+use crate::model::Contribution;
+
+/// What stands in place of a path.
+pub(crate) fn chosen_by(member: Contribution) -> String {
+    format!("chosen by {} ({})", member.role.name(), member.member)
+}
 
 impl Names<'_> {
     /// A path from its first entity, by name, with each arrow pointing from a fact's head to its tail.
@@ -24,6 +30,12 @@ impl Names<'_> {
             line += &format!("{} {arrow} {to}", if line.is_empty() { &*from } else { "" });
         }
         line
+    }
+
+    /// The path that does most for an answer or, if another member of a blend does more than its paths, that member.
+    pub(crate) fn main_reason(self, explanation: &Explanation) -> Option<String> {
+        let member = explanation.chosen_without_paths().map(chosen_by);
+        member.or_else(|| explanation.paths.first().map(|path| self.path_line(path)))
     }
 
     /// The lines that stand above an explanation's paths, or in their place. They are safe for a terminal.

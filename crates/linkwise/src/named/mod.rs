@@ -16,6 +16,7 @@ use linkwise_graph::Cell;
 use linkwise_graph::message::{Message, message};
 
 pub use classes::ClassSource;
+pub(crate) use explanations::chosen_by;
 pub use model::data_name;
 pub use names::{Names, resolve_all};
 pub use paths::Reached;

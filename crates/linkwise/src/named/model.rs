@@ -38,6 +38,7 @@ impl Model {
         }
         let Value::Object(mut shape) = json!(self.architecture()) else { unreachable!("an architecture has a tag") };
         shape.remove("model");
+        shape.remove("sources");
         shape
     }
 
@@ -67,6 +68,7 @@ impl Model {
             "model": self.architecture().name(),
             "parameters": self.parameter_count(),
             "members": self.blend().map(Blend::report),
+            "sources": self.sources(),
             "has_probabilities": self.has_probabilities(),
             "format_version": self.format_version(),
             "shape": self.shape(),

@@ -155,6 +155,21 @@ impl<'a> Names<'a> {
         self.labels.entity_id(self.graph.entities().text(entity))
     }
 
+    /// An entity's name, if it has one.
+    pub fn name(self, entity: EntityId) -> Option<&'a str> {
+        self.labels.entity_name(self.graph.entities().text(entity))
+    }
+
+    /// What people read for an entity: its name, or else its id with its set or its prefix.
+    pub fn caption(self, entity: EntityId) -> Cow<'a, str> {
+        self.labels.entity_caption(self.graph.entities().text(entity))
+    }
+
+    /// What the data says about an entity, beside its name.
+    pub fn description(self, entity: EntityId) -> Option<&'a str> {
+        self.labels.entity_description(self.graph.entities().text(entity))
+    }
+
     /// Like [`name_columns`](Self::name_columns), for a column called `entity`.
     pub fn entity_columns(self) -> &'static [&'static str] {
         &["entity_name", "entity_type"][self.shown_among(1, 1)]

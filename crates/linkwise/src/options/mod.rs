@@ -60,6 +60,7 @@ fn usual_model(given: &Settings) -> ModelKind {
     let &Settings { seed, epochs, max_steps, max_time, patience, validate_every, .. } = given;
     let of_any_run = Settings {
         target: given.target.clone(),
+        text: given.text.clone(),
         task: given.task.filter(TaskKind::is_entity),
         validation_triples: given.validation_triples.filter(|&triples| triples > 0),
         seed,

@@ -154,7 +154,7 @@ impl Predictor {
     }
 
     /// For each relation, the answers that are not new although the graph does not state them.
-    pub(super) fn repeats(&self, relations: &[RelationId]) -> Vec<Repeats> {
+    pub(crate) fn repeats(&self, relations: &[RelationId]) -> Vec<Repeats> {
         let mut all = self.scope.repeats.of(self.graph(), relations);
         for (repeats, relation) in all.iter_mut().zip(relations) {
             repeats.mirrors |= self.undirected.contains(relation);

@@ -1,6 +1,7 @@
 //! Questions, in ids, to a model that has been prepared for a graph.
 
 mod answers;
+mod hidden;
 mod lists;
 mod reach;
 mod repeats;
@@ -16,6 +17,7 @@ use std::sync::{Arc, OnceLock};
 use linkwise_graph::{EntityId, Graph, Query, RelationId};
 
 pub use answers::{Answer, Mark, PredictOptions};
+pub(crate) use hidden::Hider;
 pub(crate) use scope::Scope;
 pub(crate) use sweep::QUERIES_PER_SWEEP;
 pub(crate) use tally::{Tally, compare};

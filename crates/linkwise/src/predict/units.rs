@@ -18,7 +18,7 @@ const GPU_QUERIES: usize = 1024;
 
 impl Predictor {
     /// How many queries to rank in one unit.
-    pub(super) fn queries_per_unit(&self) -> usize {
+    pub(crate) fn queries_per_unit(&self) -> usize {
         if !self.is_on_cpu() {
             return GPU_QUERIES;
         }

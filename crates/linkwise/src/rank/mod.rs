@@ -155,5 +155,5 @@ pub fn evaluate(model: &Model, data: &Dataset, options: &EvalOptions) -> Result<
 /// Like [`evaluate`], reporting progress.
 pub fn evaluate_watched(model: &Model, data: &Dataset, options: &EvalOptions, watch: Watch) -> Result<Evaluation> {
     let ranking = Ranking::new(model, data, options)?;
-    ranking.run(model.prepare(ranking.graph())?, data, watch)
+    ranking.run(model.for_data(data, watch)?.prepare(ranking.graph())?, data, watch)
 }

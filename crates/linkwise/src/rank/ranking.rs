@@ -55,6 +55,7 @@ impl Ranking {
         };
         let fixed = options.split.negatives(data).filter(|_| candidates.is_none() && task.is_entity());
         let mut remarks = model.notes_on(known.graph());
+        remarks.extend(model.note_on_features(data));
         remarks.extend(shared_source(model, known.graph()));
         if options.split == Split::Valid
             && model.history.validation.is_some()

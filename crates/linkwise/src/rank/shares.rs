@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ranking::Ranking;
 use super::{EvalOptions, Evaluation, Rank, Watch};
+use crate::progress::unwatched;
 use crate::recipe::Share;
 use crate::{Error, Model, Predictor, Result};
 
@@ -36,7 +37,7 @@ impl ShareRanker {
             let (triple, side) = ranking.asked()[position];
             (triple.relation, side, triple.query(side).0.source)
         });
-        Ok(Self { predictor: model.prepare(ranking.graph())?, ranking, order })
+        Ok(Self { predictor: model.for_data(data, &mut unwatched)?.prepare(ranking.graph())?, ranking, order })
     }
 
     /// Ranks one share of the queries.
@@ -79,5 +80,5 @@ pub fn evaluate_shares(
         Rank { triple, side, score, rivals, better, tied }
     };
     let ranks: Vec<Rank> = gathered.into_iter().map(with_triple).collect();
-    ranking.summarise(model.prepare(ranking.graph())?, ranks, data, watch)
+    ranking.summarise(model.for_data(data, watch)?.prepare(ranking.graph())?, ranks, data, watch)
 }

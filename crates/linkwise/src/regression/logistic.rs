@@ -6,6 +6,8 @@ use super::newton::{Local, minimise};
 
 /// The observations that a thread takes at a time. Sums are then in the same order on any number of threads.
 const BLOCK: usize = 4096;
+/// Beyond this a chance would round to zero.
+const LARGEST_LOGIT: f64 = 500.0;
 
 pub(crate) struct Observation<const N: usize> {
     pub features: [f64; N],
@@ -26,21 +28,35 @@ pub(crate) fn sigmoid(logit: f64) -> f64 {
     (1.0 + (-logit).exp()).recip()
 }
 
-fn loss_of<const N: usize>(observations: &[Observation<N>], weights: &[f64]) -> Local {
+fn loss_of<const N: usize>(observations: &[Observation<N>], weights: &[f64], seen: f64) -> Local {
     let mut local = Local::zeros(N);
     for Observation { features, is_true, weight } in observations {
         let logit: f64 = features.iter().zip(weights).map(|(feature, weight)| feature * weight).sum();
-        let against = if *is_true { -logit } else { logit };
-        local.loss += weight * (against.max(0.0) + (-against.abs()).exp().ln_1p());
+        let logit = logit.clamp(-LARGEST_LOGIT, LARGEST_LOGIT);
         let chance = sigmoid(logit);
-        local.add_along(features, weight * (chance - f64::from(*is_true)), weight * chance * (1.0 - chance));
+        let chance_against = sigmoid(-logit);
+        let chance_unseen = chance_against + (1.0 - seen) * chance;
+        local.loss -= weight * if *is_true { seen * chance } else { chance_unseen }.ln();
+        // It is 1 where all that is true is seen. The curvature is the expected one, which is never negative.
+        let share_false = chance_against / chance_unseen;
+        let slope = (seen * chance - f64::from(*is_true)) * share_false;
+        local.add_along(features, weight * slope, weight * seen * chance * chance_against * share_false);
     }
     local
 }
 
 pub(crate) fn fit_logistic<const N: usize>(observations: &[Observation<N>], priors: [Prior; N]) -> [f64; N] {
+    fit_partly_seen(observations, priors, 1.0)
+}
+
+/// The same, where only the share `seen` of what is true has been observed as true.
+pub(crate) fn fit_partly_seen<const N: usize>(
+    observations: &[Observation<N>],
+    priors: [Prior; N],
+    seen: f64,
+) -> [f64; N] {
     let at = |weights: &[f64]| {
-        let blocks: Vec<Local> = observations.par_chunks(BLOCK).map(|block| loss_of(block, weights)).collect();
+        let blocks: Vec<Local> = observations.par_chunks(BLOCK).map(|block| loss_of(block, weights, seen)).collect();
         let mut local = blocks.into_iter().fold(Local::zeros(N), Local::plus);
         for (index, prior) in priors.iter().enumerate() {
             local.add_pull(index, weights[index] - prior.expected, prior.strength);
@@ -70,6 +86,8 @@ mod tests {
         let [base, slope] = fit_logistic(&observations, [free; 2]);
         assert!((sigmoid(base) - 0.6).abs() < 1e-4 && (sigmoid(base + slope) - 0.2).abs() < 1e-4);
         let [base, slope] = fit_logistic(&observations, [free, Prior { least: 0.0, ..free }]);
+        let [of_all, _] = fit_partly_seen(&observations, [free; 2], 0.75);
+        assert!((sigmoid(of_all) - 0.8).abs() < 1e-3);
         assert!(slope == 0.0 && (sigmoid(base) - 0.4).abs() < 1e-4);
     }
 }

@@ -4,5 +4,5 @@ mod logistic;
 mod newton;
 mod softmax;
 
-pub(crate) use logistic::{Observation, Prior, fit_logistic, sigmoid};
+pub(crate) use logistic::{Observation, Prior, fit_logistic, fit_partly_seen, sigmoid};
 pub(crate) use softmax::{Contest, fit_softmax, softmax_loss};

@@ -1,6 +1,8 @@
 //! A data set and a prepared model, which together answer questions by name. See [`Session`].
 
+mod audits;
 mod candidates;
+mod discoveries;
 mod explanations;
 mod pool;
 mod predictions;
@@ -19,6 +21,7 @@ pub use queries::{CheckedQuery, NamedQuery};
 
 use crate::named::{Names, counted};
 use crate::predict::Scope;
+use crate::progress::{Watch, unwatched};
 use crate::{Message, Model, Result};
 
 /// A data set and a model that is prepared for its [answering graph](Dataset::answering_graph). It predicts, scores and
@@ -52,6 +55,9 @@ use crate::{Message, Model, Result};
 /// The calls that take a [`Watch`](crate::Watch) report their progress and can be cancelled. A call that fails or is
 /// cancelled changes no later answer.
 pub struct Session {
+    /// As it was given.
+    source: Arc<Dataset>,
+    /// With the entities that are in no triple, if the model can read them.
     data: Arc<Dataset>,
     scope: Arc<Scope>,
     pool: Pool,
@@ -65,12 +71,20 @@ pub struct Session {
 impl Session {
     /// Prepares the model for the data. Give an `Arc` to share the data with other sessions.
     pub fn new(model: &Model, data: impl Into<Arc<Dataset>>) -> Result<Self> {
-        let data = data.into();
+        Self::watched(model, data, &mut unwatched)
+    }
+
+    /// Like [`new`](Self::new), reporting how many texts have been encoded.
+    pub fn watched(model: &Model, data: impl Into<Arc<Dataset>>, watch: Watch) -> Result<Self> {
+        let source = data.into();
+        let data = model.with_unlinked_entities(&source).map_or_else(|| source.clone(), Arc::new);
         let graph = data.answering_graph();
-        let predictor = model.prepare(graph)?;
+        let predictor = model.for_data(&data, watch)?.prepare(graph)?;
         let scope = predictor.scope.clone();
         let undirected = graph.relations().iter().filter(|(_, id)| data.labels.is_undirected(id));
-        let model_notes = model.notes_on(graph);
+        let mut model_notes = model.notes_on(graph);
+        model_notes.extend(model.note_on_features(&data));
+        model_notes.extend(model.sources().and_then(|_| data.note_on_unlinked()));
         Ok(Self {
             pool: Pool::new(predictor, undirected.map(|(relation, _)| relation).collect()),
             held_out: held_out(&data),
@@ -78,6 +92,7 @@ impl Session {
             prediction_notes: [model_notes.clone(), notes_on_answers(&scope)].concat(),
             model_notes,
             scope,
+            source,
             data,
         })
     }
@@ -90,9 +105,10 @@ impl Session {
         Self::new(model, data)
     }
 
-    /// The data on which it answers.
+    /// The data that it was given. If the model reads text or features, [`names`](Self::names) also has the entities
+    /// that have some and are in no triple.
     pub fn data(&self) -> &Arc<Dataset> {
-        &self.data
+        &self.source
     }
 
     /// The model that answers.

@@ -8,7 +8,7 @@ use super::queries::OpenTriple;
 use super::{CheckedQuery, NamedQuery, Purpose, Session};
 use crate::explain::Path;
 use crate::model::Contribution;
-use crate::named::RowSink;
+use crate::named::{RowSink, chosen_by};
 use crate::progress::{Watch, report, unwatched};
 use crate::{Answer, Error, Mark, PredictOptions, Predictor, Result};
 
@@ -31,12 +31,14 @@ pub struct AnswerOptions {
     pub candidates: Option<Vec<EntityId>>,
     /// Whether each answer comes with the path that raises its score most.
     pub explain: bool,
+    /// Whether a table of answers has the descriptions of each head and tail.
+    pub descriptions: bool,
 }
 
 impl Default for AnswerOptions {
     fn default() -> Self {
         let PredictOptions { k, include_known, candidates } = PredictOptions::default();
-        Self { k, include_known, candidates, explain: false }
+        Self { k, include_known, candidates, explain: false, descriptions: false }
     }
 }
 
@@ -126,6 +128,7 @@ impl Session {
         columns.extend(self.names().name_columns());
         columns.extend(options.explain.then_some("path"));
         columns.extend(["mark", "probability"]);
+        columns.extend(["head_description", "tail_description"].into_iter().filter(|_| options.descriptions));
         columns
     }
 
@@ -159,7 +162,7 @@ impl Session {
         rows: &mut S,
     ) -> Result<(), S::Error> {
         let path = prediction.path.as_ref().map(|path| self.names().path_line(path));
-        let path = path.or(prediction.chosen_by.map(|by| format!("chosen by {} ({})", by.role.name(), by.member)));
+        let path = path.or(prediction.chosen_by.map(chosen_by));
         let own = [
             Cell::Integer(prediction.rank as u64),
             Cell::Text(prediction.head),
@@ -171,7 +174,9 @@ impl Session {
         let cells = line.map(Cell::Integer).into_iter().chain(own).chain(self.names().name_cells(prediction.triple));
         let cells = cells.chain(options.explain.then(|| path.as_deref().into()));
         let probability = prediction.probability.map_or(Cell::Empty, Cell::Single);
-        rows.row(cells.chain([prediction.mark.map(Mark::name).into(), probability]))
+        let ends = [prediction.triple.head, prediction.triple.tail].into_iter().filter(|_| options.descriptions);
+        let descriptions = ends.map(|entity| self.names().description(entity).into());
+        rows.row(cells.chain([prediction.mark.map(Mark::name).into(), probability]).chain(descriptions))
     }
 
     /// Visits each answer, in order, with its query's position. Paths are slow to find, so an answer is passed on as

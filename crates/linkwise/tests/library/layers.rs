@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// From the bottom. A module may use those before it, and none after.
-const LAYERS: [&str; 28] = [
+const LAYERS: [&str; 32] = [
     "error",
     "progress",
     "random",
@@ -13,6 +13,7 @@ const LAYERS: [&str; 28] = [
     "choices",
     "recipe",
     "download",
+    "text",
     "families",
     "nearby",
     "known",
@@ -25,6 +26,8 @@ const LAYERS: [&str; 28] = [
     "store",
     "predict",
     "explain",
+    "audit",
+    "discover",
     "rank",
     "options",
     "train",
@@ -32,6 +35,7 @@ const LAYERS: [&str; 28] = [
     "selftest",
     "named",
     "session",
+    "report",
     "lib",
 ];
 

@@ -6,6 +6,7 @@ use linkwise::named::Names;
 use super::{ClassArgs, ClassifierArg};
 use crate::args::{DataArg, Global};
 use crate::output::{count, note, print, print_json, table};
+use crate::progress::watching;
 
 /// Measure a classifier on entities that it did not learn from, beside the commonest classes
 #[derive(clap::Args)]
@@ -41,7 +42,9 @@ fn summary(
 
 impl Eval {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (classifier, data) = (self.model.open()?, self.data.read()?);
+        let classifier = self.model.open()?;
+        let data = self.data.read()?;
+        let classifier = classifier.for_data(&data, &mut watching("encoding texts"))?;
         let evaluation = classifier.evaluate(&data, &self.classes.read(&self.data, Names::of(&data), "test")?.0)?;
         classifier.notes_on(data.answering_graph()).iter().for_each(note);
         evaluation.notes().iter().for_each(note);

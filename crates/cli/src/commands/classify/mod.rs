@@ -11,8 +11,9 @@ use linkwise::ReadOptions;
 use linkwise::classify::{Classes, Classifier};
 use linkwise::named::{ClassSource, Names};
 
-use crate::args::{DataArg, Global};
+use crate::args::{DataArg, EncoderArg, Global};
 use crate::output::note;
+use linkwise::Model;
 
 /// Learn the classes of entities from the graph around them, and predict those of others
 #[derive(clap::Args)]
@@ -49,11 +50,13 @@ struct ClassifierArg {
     /// A file that `linkwise classify train` wrote
     #[arg(value_name = "MODEL")]
     model: PathBuf,
+    #[command(flatten)]
+    encoder: EncoderArg,
 }
 
 impl ClassifierArg {
     fn open(&self) -> Result<Classifier> {
-        Ok(Classifier::load(&self.model)?)
+        Ok(self.encoder.give_to(Model::load(&self.model)?)?.try_into()?)
     }
 }
 

@@ -7,6 +7,7 @@ use linkwise::named::Names;
 use super::ClassifierArg;
 use crate::args::{DataArg, Global};
 use crate::output::note;
+use crate::progress::watching;
 use crate::rows::{RowArgs, Style};
 
 /// Give the classes of some entities, or of all
@@ -37,7 +38,10 @@ pub struct Predict {
 
 impl Predict {
     pub fn run(self, global: &Global) -> Result<()> {
-        let (classifier, data) = (self.model.open()?, self.data.read()?);
+        let classifier = self.model.open()?;
+        let data = self.data.read()?;
+        let data = classifier.model().with_unlinked_entities(&data).unwrap_or(data);
+        let classifier = classifier.for_data(&data, &mut watching("encoding texts"))?;
         let (names, file) = (Names::of(&data), self.entities.as_deref());
         let (entities, usual) = if self.entity.is_empty() {
             let options = self.data.reading.other_file();

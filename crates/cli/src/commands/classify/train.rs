@@ -10,7 +10,7 @@ use linkwise::train::{check_outputs, checkpoint_path};
 use super::ClassArgs;
 use crate::args::{DataArg, Global};
 use crate::output::{note_hidden_file, print_json};
-use crate::progress::{print_ending, run_to_file};
+use crate::progress::{print_ending, run_to_file, watching};
 
 /// Train a classifier. The edges that state the classes are kept out of the graph
 #[derive(clap::Args)]
@@ -57,7 +57,14 @@ impl Train {
         check_outputs(&self.output, data.paths().chain(others.iter().flatten().map(PathBuf::as_path)))?;
 
         let reading_time = started.elapsed();
-        let mut trainer = Classifier::trainer(&data, &classes, valid.as_ref(), &settings, checkpoint.as_deref())?;
+        let mut trainer = Classifier::watched_trainer(
+            &data,
+            &classes,
+            valid.as_ref(),
+            &settings,
+            checkpoint.as_deref(),
+            &mut watching("encoding texts"),
+        )?;
         trainer.count_start_up(reading_time);
         trainer.credit(&data_name(&self.data.data));
         let settings = trainer.settings().clone();

@@ -45,11 +45,14 @@ pub(super) struct Wanted<'a> {
     pub delimiters: &'a [u8],
     /// Whether it is the nodes, of a file that also has edges.
     pub nodes: bool,
+    /// Whether it is ids with vectors.
+    pub vectors: bool,
 }
 
 impl Wanted<'_> {
-    pub const EDGES: Self = Self { delimiters: DELIMITERS, nodes: false };
-    pub const NODES: Self = Self { delimiters: DELIMITERS, nodes: true };
+    pub const EDGES: Self = Self { delimiters: DELIMITERS, nodes: false, vectors: false };
+    pub const NODES: Self = Self { nodes: true, ..Self::EDGES };
+    pub const VECTORS: Self = Self { vectors: true, ..Self::EDGES };
 }
 
 pub(super) fn open(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result<Box<dyn Rows>> {
@@ -60,7 +63,7 @@ pub(super) fn open(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result
     let (_, extension) = stem_and_extension(path);
     // The fifth byte tells Parquet from a table whose first id is the protein PAR1.
     if source.magic.starts_with(b"PAR1\x15") || extension == "parquet" {
-        return Ok(Box::new(Parquet::new(source)?));
+        return Ok(Box::new(Parquet::new(source, wanted)?));
     }
     if source.magic.starts_with(&MAGIC) {
         let problem =

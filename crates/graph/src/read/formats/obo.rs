@@ -21,6 +21,7 @@ struct Stanza {
     line: u64,
     id: String,
     name: String,
+    definition: String,
     namespace: String,
     is_obsolete: bool,
     edges: Vec<Edge>,
@@ -46,6 +47,7 @@ pub(super) fn read(mut text: Text) -> Result<Document> {
             match tag {
                 "id" => stanza.id = value_of(value),
                 "name" => stanza.name = value_of(value),
+                "def" => stanza.definition = quoted_start(value),
                 "namespace" => stanza.namespace = value_of(value),
                 "is_obsolete" => stanza.is_obsolete = value_of(value) == "true",
                 "is_a" | "instance_of" | "relationship" => {
@@ -87,6 +89,7 @@ impl Stanza {
         }
         document.nodes.set("id", &self.id);
         document.nodes.set("name", &self.name);
+        document.nodes.set("description", &self.definition);
         document.nodes.set("type", &self.namespace);
         document.nodes.end_row(self.line)?;
         for edge in self.edges {
@@ -99,6 +102,20 @@ impl Stanza {
     }
 }
 
+fn unescaped(letter: char) -> char {
+    if matches!(letter, 'n' | 't' | 'W') { ' ' } else { letter }
+}
+
+/// The text in the quotes that a value starts with. Its sources follow them.
+fn quoted_start(raw: &str) -> String {
+    let mut text = String::new();
+    let mut chars = raw.trim().strip_prefix('"').unwrap_or(raw.trim()).chars();
+    while let Some(c) = chars.next().filter(|&c| c != '"') {
+        text.extend(if c == '\\' { chars.next().map(unescaped) } else { Some(c) });
+    }
+    text
+}
+
 /// A value without its escapes, its `! comment` and its `{qualifiers="..."}`.
 fn value_of(raw: &str) -> String {
     let mut value = String::new();
@@ -109,7 +126,7 @@ fn value_of(raw: &str) -> String {
         // Chemical names hold braces that are not escaped.
         let has_qualifier_ahead = raw.len() - chars.as_str().len() <= last_qualifier;
         match c {
-            '\\' => value.extend(chars.next().map(|c| if matches!(c, 'n' | 't' | 'W') { ' ' } else { c })),
+            '\\' => value.extend(chars.next().map(unescaped)),
             '!' if starts_word => break,
             '{' if starts_word && has_qualifier_ahead => break,
             _ => value.push(c),

@@ -9,7 +9,9 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::record::reader::RowIter;
 use parquet::schema::types::{Type, TypePtr};
+use serde_json::Value;
 
+use super::Wanted;
 use super::guard::guarded;
 use crate::read::row::{Cells, Row, Rows};
 use crate::read::source::Source;
@@ -40,7 +42,7 @@ fn invalid(path: &Path) -> impl Fn(String) -> Error {
 }
 
 impl Parquet {
-    pub fn new(source: Source) -> Result<Self> {
+    pub fn new(source: Source, wanted: Wanted) -> Result<Self> {
         let path = source.path.clone();
         let reader: Box<dyn FileReader> = if source.compression.is_none() && path.is_file() {
             let file = File::open(&path).map_err(Error::reading(&path))?;
@@ -52,9 +54,10 @@ impl Parquet {
         };
         let open = || -> parquet::errors::Result<Self> {
             let schema = reader.metadata().file_metadata().schema();
-            // pandas stores the index of a filtered frame under such a name.
-            let is_column = |field: &&TypePtr| !field.name().starts_with("__index_level_");
+            // pandas stores the index of a filtered frame under such a name. Beside vectors, that is their ids.
+            let is_column = |field: &&TypePtr| wanted.vectors || !field.name().starts_with("__index_level_");
             let fields: Vec<_> = schema.get_fields().iter().filter(is_column).collect();
+            let handling_of = |field: &Type| if wanted.vectors { Handling::Decode } else { handling_of(field) };
             let keys = fields.iter().map(|field| field.name()).collect();
             let handling = fields.iter().map(|field| handling_of(field)).collect();
             let decoded = fields.into_iter().filter(|field| handling_of(field) != Handling::Skip).map(Arc::clone);
@@ -105,11 +108,21 @@ fn push(field: &Field, handling: Handling, row: &mut Row) {
         // Not every program marks its UUIDs as such.
         Field::Bytes(bytes) if bytes.len() == 16 => row.cells.push(&uuid(bytes.data())),
         Field::ListInternal(list) => {
-            let text = |field: &Field| if let Field::Str(text) = field { Some(text.clone()) } else { None };
-            row.push_nested(&list.elements().iter().filter_map(text).collect::<serde_json::Value>().to_string());
+            row.push_nested(&list.elements().iter().map(element).collect::<Value>().to_string());
         }
         Field::Bytes(_) | Field::Group(_) | Field::MapInternal(_) => row.push_nested("(binary or nested data)"),
         _ => row.cells.push(&field.to_string()),
+    }
+}
+
+/// An element of a list of texts or of numbers.
+fn element(field: &Field) -> Value {
+    match field {
+        Field::Str(text) => text.as_str().into(),
+        Field::Null => "".into(),
+        Field::Float(number) => (*number).into(),
+        Field::Double(number) => (*number).into(),
+        other => other.to_string().into(),
     }
 }
 

@@ -10,7 +10,7 @@ use linkwise_graph::message::{message, setting};
 use super::Blend;
 use crate::model::nbfnet::{self, EdgeVectors, Nbfnet};
 use crate::model::nodepiece::has_other_entities;
-use crate::model::{Architecture, Choices, ModelKind, Plan, Planner, Settings, Situation};
+use crate::model::{Architecture, Choices, ModelKind, Plan, Planner, Settings, Situation, text, vectors};
 use crate::recipe::Pool;
 use crate::{Error, Result};
 
@@ -35,15 +35,16 @@ pub(crate) const MOST_VECTOR_RUNS: usize = WEAK_AND_STRONG_N3.len();
 const MIDDLE_N3: f64 = 0.025;
 /// Above this many entities a table would make the file too large, and NodePiece takes its place.
 const MOST_TABLE_ROWS: usize = 200_000;
+const TEXT_VALIDATIONS: f64 = 10.0;
 const VECTOR_DIM: usize = 200;
 const SHARED_NEGATIVES: usize = 2048;
 /// The seconds of two cores for each number of a vector, in each comparison with a negative and in each triple's update.
 const SECONDS_PER_COMPARED: f64 = 4e-11;
 const SECONDS_PER_UPDATED: f64 = 2e-8;
 
-/// How the member with vectors is trained.
+/// How a member other than NBFNet is trained.
 #[derive(Clone)]
-pub(crate) struct VectorPlan {
+pub(crate) struct MemberPlan {
     /// The runs, of which the best on validation is taken.
     pub runs: Vec<Settings>,
     /// About how long they take on two cores.
@@ -54,13 +55,15 @@ pub(crate) struct VectorPlan {
 #[derive(Clone)]
 pub(crate) struct BlendPlan {
     /// None if vectors do not suit the data or the time.
-    pub vectors: Option<VectorPlan>,
+    pub vectors: Option<MemberPlan>,
+    /// None if there is no text and there are no features.
+    pub text: Option<MemberPlan>,
     /// About how long one of NBFNet's steps takes on two cores.
     pub step_seconds: f64,
 }
 
 /// The vectors that can be trained in about this many seconds.
-fn vectors_within(seconds: f64, graph: &Graph, seed: u64) -> Option<VectorPlan> {
+fn vectors_within(seconds: f64, graph: &Graph, seed: u64) -> Option<MemberPlan> {
     let entities = graph.entities().len();
     let per_number = SECONDS_PER_COMPARED * entities.min(SHARED_NEGATIVES) as f64 + SECONDS_PER_UPDATED;
     let epoch_seconds = graph.triples().len() as f64 * VECTOR_DIM as f64 * per_number;
@@ -83,13 +86,31 @@ fn vectors_within(seconds: f64, graph: &Graph, seed: u64) -> Option<VectorPlan> 
     let epochs = (affordable_epochs / models.len() as f64).floor().min(MOST_VECTOR_EPOCHS);
     let run = |model| Settings { seed: Some(seed), epochs: Some(epochs), ..model };
     let runs: Vec<Settings> = models.into_iter().map(run).collect();
-    (epochs >= FEWEST_VECTOR_EPOCHS).then_some(VectorPlan { seconds: runs.len() as f64 * epochs * epoch_seconds, runs })
+    (epochs >= FEWEST_VECTOR_EPOCHS).then_some(MemberPlan { seconds: runs.len() as f64 * epochs * epoch_seconds, runs })
+}
+
+/// The text member that can be trained in about this many seconds. Untrained, it still ranks by likeness.
+fn text_within(seconds: f64, situation: Situation, seed: u64) -> Option<MemberPlan> {
+    let graph = situation.graph();
+    let step_seconds = text::step_seconds(situation.sources, graph);
+    let most_steps = text::EPOCHS * graph.triples().len().div_ceil(vectors::defaults::batch_size(graph)) as f64;
+    let steps = (seconds / step_seconds).min(most_steps).ceil().max(1.0);
+    let run = Settings {
+        model: Some(ModelKind::Text),
+        seed: Some(seed),
+        max_steps: Some(steps as u64),
+        validate_every: Some((steps / TEXT_VALIDATIONS).ceil() as u64),
+        ..Settings::default()
+    };
+    (!situation.sources.is_empty()).then_some(MemberPlan { runs: vec![run], seconds: steps * step_seconds })
 }
 
 impl Planner for Blend {
     /// The plan is NBFNet's, with what follows it. So the settings are NBFNet's too.
     fn plan(kind: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
         let mut plan = Nbfnet::plan(kind, choices, situation)?;
+        // The situation has what was made of this setting.
+        choices.text().or_maybe(None);
         // Its settings must be in range before work is estimated from them.
         plan.recipe.check()?;
         let Architecture::Nbfnet(shape) = &plan.architecture else { unreachable!("NBFNet plans its own shape") };
@@ -109,7 +130,7 @@ impl Planner for Blend {
         let by_epochs = stepping.limits.epochs.map(|epochs| epochs * steps_per_epoch);
         let given_steps =
             by_epochs.into_iter().chain(stepping.limits.max_steps.map(|steps| steps as f64)).reduce(f64::min);
-        let vector_seconds = if choices.given().has_limit() {
+        let member_seconds = if choices.given().has_limit() {
             let by_steps = given_steps.map(|steps| VECTORS_SHARE * steps * step_seconds);
             let by_time = stepping.limits.max_time.map(|time| VECTORS_SHARE_OF_LIMIT * time.as_secs_f64());
             // An epoch of some relations' triples has fewer steps than were counted.
@@ -117,12 +138,18 @@ impl Planner for Blend {
                 by_steps.map(|seconds| if has_targets { seconds.min(USUAL_VECTORS_SECONDS) } else { seconds });
             by_steps.into_iter().chain(by_time).fold(f64::INFINITY, f64::min)
         } else {
-            stepping.limits.affordable_steps = Some((PATHS_SECONDS / step_seconds).ceil() as u64);
             USUAL_VECTORS_SECONDS
         };
+        let text = text_within(member_seconds, situation, stepping.seed);
+        // The text member's time comes from NBFNet and from the vectors alike.
+        let given_to_text = text.as_ref().map_or(0.0, |text| text.seconds.min(member_seconds) / 2.0);
+        if !choices.given().has_limit() {
+            stepping.limits.affordable_steps = Some(((PATHS_SECONDS - given_to_text) / step_seconds).ceil() as u64);
+        }
         plan.blend = Some(BlendPlan {
-            vectors: vectors_within(vector_seconds, graph, stepping.seed)
+            vectors: vectors_within(member_seconds - given_to_text, graph, stepping.seed)
                 .filter(|_| !has_other_entities(situation.data)),
+            text,
             step_seconds,
         });
         Ok(plan)

@@ -43,7 +43,11 @@ impl Family for Blend {
         let listed = self.kept().map(|member| &member.architecture);
         let has_members = listed.eq(model.members.iter().map(Model::architecture));
         let can_do_without_vectors = self.members.iter().any(|member| member.weight_without_vectors > 0.0)
-            && self.members.iter().all(|member| member.role != Role::Vectors || member.weight_without_vectors == 0.0);
+            && self
+                .members
+                .iter()
+                .filter(|member| member.role == Role::Vectors)
+                .all(|vectors| vectors.weight_without_vectors == 0.0 && vectors.weight_without_edges == 0.0);
         if has_members && can_do_without_vectors && model.members.iter().all(|member| member.blend().is_none()) {
             return Ok(());
         }
@@ -53,7 +57,7 @@ impl Family for Blend {
     fn footprint(&self, graph: &Graph, work: Work) -> f64 {
         let work_of = |role| if role == Role::Paths { work } else { Work::Scoring };
         let members = self.kept().map(|member| member.architecture.family().footprint(graph, work_of(member.role)));
-        // Two sums and the vectors' scores, for the queries that are ranked together.
+        // The sums, the guides and one member's scores, for the queries that are ranked together.
         let held = 3.0 * FLOAT * Size::of(graph).entities * BlendScorer::queries_together(graph) as f64;
         members.sum::<f64>() + held
     }

@@ -1,17 +1,18 @@
 //! The default model: a weighted sum of the scores of several members, with weights fitted on validation triples.
 //!
 //! Its members are whole models, which its file holds. One follows paths, one has a vector per entity, and the others
-//! count on the graph at hand. Vectors mean nothing for other entities, so a second set of weights does without them.
+//! count on the graph at hand. One may read text and features. Each [`Case`] has its own weights.
 
 mod defaults;
 mod family;
 mod scorer;
+mod unlinked;
 
 use linkwise_graph::{EntityId, Id, Side};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub(crate) use defaults::{BlendPlan, MOST_VECTOR_RUNS, VectorPlan};
+pub(crate) use defaults::{BlendPlan, MOST_VECTOR_RUNS, MemberPlan};
 
 use super::calibration::Calibration;
 use super::{Architecture, Model};
@@ -28,12 +29,33 @@ pub enum Role {
     Vectors,
     /// What can be counted on the graph at hand.
     Counts,
+    /// What the entities say: their names, descriptions and features.
+    Text,
+}
+
+/// What a blend has to go on for a query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Case {
+    Usual,
+    /// The vectors are not about this graph, or lack the asked entity.
+    WithoutVectors,
+    /// The asked entity has text or features, and no edge.
+    Unlinked,
+}
+
+impl Case {
+    pub const ALL: [Self; 3] = [Self::Usual, Self::WithoutVectors, Self::Unlinked];
 }
 
 impl Role {
     /// The word for it in tables and JSON.
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// Whether it can know a training fact by heart, so that hiding the fact does not keep it from vouching for it.
+    pub(crate) fn can_memorise(self) -> bool {
+        matches!(self, Self::Vectors | Self::Text)
     }
 }
 
@@ -52,6 +74,9 @@ pub struct Member {
     pub weight: f32,
     /// Its weight where vectors cannot be used.
     pub weight_without_vectors: f32,
+    /// Its weight for a question about an entity that has text or features, and no edge.
+    #[serde(default)]
+    pub weight_without_edges: f32,
     /// If it is given, scores are [squashed](squashed) in this unit before they are weighted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) unit: Option<f32>,
@@ -69,6 +94,8 @@ pub(crate) struct Exception {
     pub side: Side,
     pub weight: f32,
     pub weight_without_vectors: f32,
+    #[serde(default)]
+    pub weight_without_edges: f32,
 }
 
 /// The shape of a blend.
@@ -80,6 +107,11 @@ pub struct Blend {
     pub members: Vec<Member>,
     pub(crate) calibration: Option<Calibration>,
     pub(crate) calibration_without_vectors: Option<Calibration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) calibration_without_edges: Option<Calibration>,
+    /// What the text member's scores are multiplied by when they alone place an answer that has no edge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) text_sharpness: Option<f32>,
 }
 
 /// About the logarithm to base two of one more than the score's size in units, with the score's sign. A count then
@@ -105,7 +137,7 @@ pub(crate) fn fill_with_mean(scores: &mut [f32], lacking: &[EntityId]) {
 impl Member {
     /// Whether it has any weight.
     pub fn is_kept(&self) -> bool {
-        self.weight > 0.0 || self.weight_without_vectors > 0.0
+        self.weight > 0.0 || self.weight_without_vectors > 0.0 || self.weight_without_edges > 0.0
     }
 }
 
@@ -118,6 +150,7 @@ impl Blend {
                 "side": one.side,
                 "weight": one.weight,
                 "weight_without_vectors": one.weight_without_vectors,
+                "weight_without_edges": one.weight_without_edges,
             })
         };
         let fields = |member: &Member| {
@@ -127,6 +160,7 @@ impl Blend {
                 "validation": member.validation,
                 "weight": member.weight,
                 "weight_without_vectors": member.weight_without_vectors,
+                "weight_without_edges": member.weight_without_edges,
                 "exceptions": member.exceptions.iter().map(exception).collect::<Value>(),
                 "shape": member.architecture,
             })
@@ -149,6 +183,29 @@ impl Model {
     /// Its members and their weights, if it is a blend.
     pub fn blend(&self) -> Option<&Blend> {
         if let Architecture::Blend(blend) = &self.architecture { Some(blend) } else { None }
+    }
+
+    /// The model without whatever can know a fact by heart, so that it can judge a stated fact once that is hidden.
+    /// None if nothing else is left.
+    pub(crate) fn forgetful(&self) -> Option<Model> {
+        let Some(blend) = self.blend() else { return (!self.abilities().has_vectors).then(|| self.clone()) };
+        let stays =
+            |(member, _): &(&Member, &Model)| !member.role.can_memorise() && member.weight_without_vectors > 0.0;
+        let as_usual = |(member, model): (&Member, &Model)| {
+            (
+                Member { weight: member.weight_without_vectors, weight_without_edges: 0.0, ..member.clone() },
+                model.clone(),
+            )
+        };
+        let (listed, members): (Vec<_>, Vec<_>) = blend.kept().zip(&self.members).filter(stays).map(as_usual).unzip();
+        let blend = Blend {
+            members: listed,
+            calibration: None,
+            calibration_without_vectors: None,
+            calibration_without_edges: None,
+            text_sharpness: None,
+        };
+        (!members.is_empty()).then(|| Model { architecture: Architecture::Blend(blend), members, ..self.clone() })
     }
 
     /// The model that has this role in it, if it is a blend that has kept one.

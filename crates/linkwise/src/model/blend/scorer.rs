@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Triple};
 use rayon::prelude::*;
 
-use super::{Blend, Exception, Member, Role, fill_with_mean, squashed};
+use super::unlinked::Unlinked;
+use super::{Blend, Case, Exception, Member, Role, fill_with_mean, squashed};
 use crate::Result;
 use crate::leaders::Leaders;
 use crate::model::calibration::Calibration;
@@ -52,8 +53,9 @@ pub(super) struct BlendScorer {
     others: Vec<Prepared>,
     /// None if the blend has no vectors, or they are not about this graph.
     vectors: Option<(Prepared, Coverage)>,
-    calibration: Option<Calibration>,
-    calibration_without_vectors: Option<Calibration>,
+    /// None if the blend reads no text or features, or every entity that has some also has an edge.
+    unlinked: Option<Unlinked>,
+    blend: Blend,
 }
 
 /// Equal ids do not show that two graphs have the same entities, since many files just number theirs. Equal facts do.
@@ -73,22 +75,22 @@ impl Weighted {
     }
 
     /// Whether any kind of query needs its scores.
-    fn takes_part(&self, with_vectors: bool) -> bool {
-        (if with_vectors { self.member.weight } else { self.member.weight_without_vectors }) > 0.0
+    fn takes_part(&self, case: Case) -> bool {
+        let Member { weight, weight_without_vectors, weight_without_edges, .. } = self.member;
+        [weight, weight_without_vectors, weight_without_edges][case as usize] > 0.0
     }
 
-    fn weight(&self, kind: Kind, with_vectors: bool) -> f32 {
-        match (self.exceptions.get(&kind), with_vectors) {
-            (Some(exception), true) => exception.weight,
-            (Some(exception), false) => exception.weight_without_vectors,
-            (None, true) => self.member.weight,
-            (None, false) => self.member.weight_without_vectors,
-        }
+    fn weight(&self, kind: Kind, case: Case) -> f32 {
+        let weights = match self.exceptions.get(&kind) {
+            Some(own) => [own.weight, own.weight_without_vectors, own.weight_without_edges],
+            None => [self.member.weight, self.member.weight_without_vectors, self.member.weight_without_edges],
+        };
+        weights[case as usize]
     }
 
     /// Adds the member's weighted scores to a row of sums.
-    fn add(&self, kind: Kind, with_vectors: bool, scores: &[f32], sums: &mut [f32]) {
-        let weight = self.weight(kind, with_vectors);
+    fn add(&self, kind: Kind, case: Case, scores: &[f32], sums: &mut [f32]) {
+        let weight = self.weight(kind, case);
         match self.member.unit {
             Some(unit) => sums.iter_mut().zip(scores).for_each(|(sum, &score)| *sum += weight * squashed(score, unit)),
             None => sums.iter_mut().zip(scores).for_each(|(sum, score)| *sum += weight * score),
@@ -130,6 +132,15 @@ impl Sums {
     }
 }
 
+/// For each query, what all the members but the vectors make of it. A row that is not needed is empty.
+struct OfOthers {
+    sums: Sums,
+    /// The sums under the weights for entities without a vector.
+    guides: Sums,
+    /// The text member's own scores.
+    by_text: Sums,
+}
+
 impl BlendScorer {
     pub fn new(blend: &Blend, model: &Model, graph: &Graph) -> Result<Self> {
         let mut others = Vec::new();
@@ -157,66 +168,90 @@ impl BlendScorer {
                 None => others.push(prepared),
             }
         }
-        Ok(Self {
-            graph: graph.clone(),
-            others,
-            vectors,
-            calibration: blend.calibration.clone(),
-            calibration_without_vectors: blend.calibration_without_vectors.clone(),
-        })
+        let reading = model.reader.content.as_ref().zip(blend.text_sharpness);
+        let unlinked = reading.and_then(|(content, sharpness)| Unlinked::find(graph, content, sharpness));
+        Ok(Self { graph: graph.clone(), others, vectors, unlinked, blend: blend.clone() })
     }
 
     pub fn queries_together(graph: &Graph) -> usize {
         (SCORES_TOGETHER / graph.entities().len().max(1)).max(rayon::current_num_threads())
     }
 
-    fn uses_vectors(&self, query: Query) -> bool {
-        self.vectors.as_ref().is_some_and(|(_, coverage)| {
-            coverage.rows.get(query.source).is_some() && coverage.knows_relation[query.kind.relation().index()]
-        })
+    fn is_unlinked(&self, entity: EntityId) -> bool {
+        self.unlinked.as_ref().is_some_and(|unlinked| unlinked.contains(entity))
     }
 
-    /// The sums of the members other than the vectors and, if new entities need one, the guide to their places.
-    fn rank_others(&mut self, queries: &[Query], with_vectors: bool) -> Result<(Sums, Sums)> {
-        let entities = self.graph.entities().len();
-        let needs_guide = with_vectors && self.vectors.as_ref().is_some_and(|(_, coverage)| coverage.has_new_entities);
-        let sums = Sums::zeros(queries.len(), entities);
-        let guides = Sums::zeros(queries.len(), if needs_guide { entities } else { 0 });
-        for other in &mut self.others {
-            if other.weighted.takes_part(with_vectors) || needs_guide && other.weighted.takes_part(false) {
-                other.scorer.rank(queries, &|index, scores| {
-                    other.weighted.add(queries[index].kind, with_vectors, scores, &mut sums.row(index));
-                    other.weighted.add(queries[index].kind, false, scores, &mut guides.row(index));
+    fn case_of(&self, query: Query) -> Case {
+        let has_vectors = self.vectors.as_ref().is_some_and(|(_, coverage)| {
+            coverage.rows.get(query.source).is_some() && coverage.knows_relation[query.kind.relation().index()]
+        });
+        if self.is_unlinked(query.source) && self.others.iter().any(|other| other.weighted.takes_part(Case::Unlinked)) {
+            Case::Unlinked
+        } else if has_vectors {
+            Case::Usual
+        } else {
+            Case::WithoutVectors
+        }
+    }
+
+    /// Whether a candidate's score depends on all the other entities'.
+    fn needs_ranking(&self, candidate: EntityId, case: Case) -> bool {
+        let lacks_vector = self.vectors.as_ref().is_some_and(|(_, coverage)| coverage.rows.get(candidate).is_none());
+        self.is_unlinked(candidate) || case == Case::Usual && lacks_vector
+    }
+
+    fn rank_others(&mut self, queries: &[Query], case: Case) -> Result<OfOthers> {
+        let has_new_entities = self.vectors.as_ref().is_some_and(|(_, coverage)| coverage.has_new_entities);
+        let needs_guide = case == Case::Usual && has_new_entities;
+        let needs_text = self.unlinked.is_some();
+        let rows = |is_needed| Sums::zeros(queries.len(), if is_needed { self.graph.entities().len() } else { 0 });
+        let found = OfOthers { sums: rows(true), guides: rows(needs_guide), by_text: rows(needs_text) };
+        for Prepared { weighted, scorer, .. } in &mut self.others {
+            let places_unlinked = needs_text && weighted.member.role == Role::Text;
+            if weighted.takes_part(case) || needs_guide && weighted.takes_part(Case::WithoutVectors) || places_unlinked
+            {
+                scorer.rank(queries, &|index, scores| {
+                    weighted.add(queries[index].kind, case, scores, &mut found.sums.row(index));
+                    weighted.add(queries[index].kind, Case::WithoutVectors, scores, &mut found.guides.row(index));
+                    if places_unlinked {
+                        found.by_text.row(index).copy_from_slice(scores);
+                    }
                 })?;
             }
         }
-        Ok((sums, guides))
+        Ok(found)
     }
 
-    /// Ranks queries that all use the vectors, or that all do not.
-    fn rank_alike(&mut self, queries: &[Query], with_vectors: bool, visit: Visit) -> Result<()> {
-        let (sums, guides) = self.rank_others(queries, with_vectors)?;
-        let Some((vectors, coverage)) = self.vectors.as_mut().filter(|_| with_vectors) else {
-            (0..queries.len()).into_par_iter().for_each(|index| visit(index, &sums.row(index)));
+    /// Ranks queries that are all of one case.
+    fn rank_alike(&mut self, queries: &[Query], case: Case, visit: Visit) -> Result<()> {
+        let OfOthers { sums, guides, by_text } = self.rank_others(queries, case)?;
+        let finish = |index: usize| {
+            let mut sums = std::mem::take(&mut *sums.row(index));
+            if let Some(unlinked) = &self.unlinked {
+                unlinked.place(queries[index], &by_text.row(index), &mut sums);
+            }
+            visit(index, &sums);
+        };
+        let Some((vectors, coverage)) = self.vectors.as_mut().filter(|_| case == Case::Usual) else {
+            (0..queries.len()).into_par_iter().for_each(finish);
             return Ok(());
         };
         vectors.scorer.rank(queries, &|index, scores| {
             let mut scores = scores.to_vec();
             coverage.fill_in(&mut scores, &guides.row(index));
-            let mut sums = std::mem::take(&mut *sums.row(index));
-            vectors.weighted.add(queries[index].kind, true, &scores, &mut sums);
-            visit(index, &sums);
+            vectors.weighted.add(queries[index].kind, case, &scores, &mut sums.row(index));
+            finish(index);
         })
     }
 
-    /// Scores questions that all use the vectors and have one for each candidate, or that all do not use them.
-    fn score_alike(&mut self, questions: &[Question], with_vectors: bool) -> Result<Vec<Vec<f32>>> {
+    /// Scores questions that are all of one case, and have no candidate that [needs a ranking](Self::needs_ranking).
+    fn score_alike(&mut self, questions: &[Question], case: Case) -> Result<Vec<Vec<f32>>> {
         let mut sums: Vec<Vec<f32>> = questions.iter().map(|question| vec![0.0; question.candidates.len()]).collect();
         for prepared in self.others.iter_mut().chain(self.vectors.as_mut().map(|(vectors, _)| vectors)) {
-            if prepared.weighted.takes_part(with_vectors) && !questions.is_empty() {
+            if prepared.weighted.takes_part(case) && !questions.is_empty() {
                 for ((scores, sums), question) in prepared.scorer.score(questions)?.iter().zip(&mut sums).zip(questions)
                 {
-                    prepared.weighted.add(question.query.kind, with_vectors, scores, sums);
+                    prepared.weighted.add(question.query.kind, case, scores, sums);
                 }
             }
         }
@@ -230,40 +265,32 @@ impl BlendScorer {
 
 impl Scorer for BlendScorer {
     fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
-        for with_vectors in [true, false] {
-            let positions: Vec<usize> =
-                (0..queries.len()).filter(|&at| self.uses_vectors(queries[at]) == with_vectors).collect();
+        for case in Case::ALL {
+            let positions: Vec<usize> = (0..queries.len()).filter(|&at| self.case_of(queries[at]) == case).collect();
             for positions in positions.chunks(Self::queries_together(&self.graph)) {
                 let alike: Vec<Query> = positions.iter().map(|&at| queries[at]).collect();
-                self.rank_alike(&alike, with_vectors, &|index, scores| visit(positions[index], scores))?;
+                self.rank_alike(&alike, case, &|index, scores| visit(positions[index], scores))?;
             }
         }
         Ok(())
     }
 
     fn score(&mut self, questions: &[Question]) -> Result<Vec<Vec<f32>>> {
-        let mut without_vectors = Vec::new();
-        let mut with_vectors = Vec::new();
-        // A candidate without a vector gets a score that depends on all the others'.
-        let mut by_ranking = Vec::new();
-        for (position, Question { query, candidates }) in questions.iter().enumerate() {
-            match self.vectors.as_ref().filter(|_| self.uses_vectors(*query)) {
-                None => without_vectors.push(position),
-                Some((_, coverage)) if candidates.iter().all(|&entity| coverage.rows.get(entity).is_some()) => {
-                    with_vectors.push(position);
-                }
-                Some(_) => by_ranking.push(position),
-            }
-        }
-        let picked = |positions: &[usize]| positions.iter().map(|&at| questions[at].clone()).collect::<Vec<_>>();
-        let groups = [
-            self.score_alike(&picked(&without_vectors), false)?,
-            self.score_alike(&picked(&with_vectors), true)?,
-            self.score_by_ranking(&picked(&by_ranking))?,
-        ];
+        // None stands for a ranking.
+        let way = |Question { query, candidates }: &Question| {
+            Some(self.case_of(*query)).filter(|&case| !candidates.iter().any(|&one| self.needs_ranking(one, case)))
+        };
+        let ways: Vec<Option<Case>> = questions.iter().map(way).collect();
         let mut rows = vec![Vec::new(); questions.len()];
-        let positions = [without_vectors, with_vectors, by_ranking].into_iter().flatten();
-        positions.zip(groups.into_iter().flatten()).for_each(|(position, row)| rows[position] = row);
+        for way in Case::ALL.map(Some).into_iter().chain([None]) {
+            let positions: Vec<usize> = (0..questions.len()).filter(|&at| ways[at] == way).collect();
+            let alike: Vec<Question> = positions.iter().map(|&at| questions[at].clone()).collect();
+            let scores = match way {
+                Some(case) => self.score_alike(&alike, case)?,
+                None => self.score_by_ranking(&alike)?,
+            };
+            positions.into_iter().zip(scores).for_each(|(position, row)| rows[position] = row);
+        }
         Ok(rows)
     }
 
@@ -272,7 +299,11 @@ impl Scorer for BlendScorer {
     }
 
     fn calibration(&self, query: Query) -> Option<&Calibration> {
-        if self.uses_vectors(query) { &self.calibration } else { &self.calibration_without_vectors }.as_ref()
+        match self.case_of(query) {
+            Case::Usual => self.blend.calibration.as_ref(),
+            Case::WithoutVectors => self.blend.calibration_without_vectors.as_ref(),
+            Case::Unlinked => self.blend.calibration_without_edges.as_ref(),
+        }
     }
 }
 
@@ -284,7 +315,7 @@ impl Tracer for BlendScorer {
         }
     }
 
-    /// Counts are taken again. Vectors cannot forget.
+    /// Counts are taken again. Vectors and text cannot forget.
     fn withhold(&mut self, triples: &[Triple]) -> Result<()> {
         let rest = (!triples.is_empty()).then(|| {
             let kept = self.graph.triples().iter().filter(|triple| !triples.contains(triple));
@@ -303,34 +334,40 @@ impl Tracer for BlendScorer {
 
     fn weigh(&mut self, query: Query, answer: EntityId) -> (f32, Vec<Vec<WeighedEdge>>) {
         let score = self.score(&[Question { query, candidates: vec![answer] }]).map_or(f32::NAN, |rows| rows[0][0]);
-        let with_vectors = self.uses_vectors(query);
-        let Some(paths) = self.paths().filter(|paths| paths.weighted.weight(query.kind, with_vectors) > 0.0) else {
+        let case = self.case_of(query);
+        let Some(paths) = self.paths().filter(|paths| paths.weighted.weight(query.kind, case) > 0.0) else {
             return (score, Vec::new());
         };
-        let weight = paths.weighted.weight(query.kind, with_vectors);
+        let weight = paths.weighted.weight(query.kind, case);
         let mut layers = paths.scorer.tracer().map(|tracer| tracer.weigh(query, answer).1).unwrap_or_default();
         layers.iter_mut().flatten().for_each(|edge| edge.importance *= weight);
         (score, layers)
     }
 
     fn contributions(&mut self, query: Query, answer: EntityId) -> Result<Vec<Contribution>> {
-        let with_vectors = self.uses_vectors(query);
+        let case = self.case_of(query);
         // What is left of the whole once the others' parts are taken off is the vectors', as they were filled in.
         let mut rest = self.all_scores(query)?;
+        // The scores of entities without an edge are no sums of the members', so they stay out of the means.
+        let summed: Vec<usize> = (0..rest.len()).filter(|&at| !self.is_unlinked(EntityId::from_index(at))).collect();
         let contribution = |member: &Member, part: &[f32]| {
-            let mean = part.iter().map(|&score| f64::from(score)).sum::<f64>() / part.len() as f64;
+            let mean = summed.iter().map(|&at| f64::from(part[at])).sum::<f64>() / summed.len() as f64;
             let score = part[answer.index()];
             Contribution { member: member.architecture.name(), role: member.role, score, lead: score - mean as f32 }
         };
+        let text = self.others.iter().map(|other| &other.weighted.member).find(|member| member.role == Role::Text);
+        if let Some(text) = text.filter(|_| self.is_unlinked(answer)) {
+            return Ok(vec![contribution(text, &rest)]);
+        }
         let mut contributions = Vec::new();
-        for other in self.others.iter_mut().filter(|other| other.weighted.weight(query.kind, with_vectors) > 0.0) {
+        for other in self.others.iter_mut().filter(|other| other.weighted.weight(query.kind, case) > 0.0) {
             let mut part = vec![0.0; rest.len()];
-            other.weighted.add(query.kind, with_vectors, &other.scorer.all_scores(query)?, &mut part);
+            other.weighted.add(query.kind, case, &other.scorer.all_scores(query)?, &mut part);
             rest.iter_mut().zip(&part).for_each(|(rest, part)| *rest -= part);
             contributions.push(contribution(&other.weighted.member, &part));
         }
         if let Some((vectors, _)) =
-            self.vectors.as_ref().filter(|(vectors, _)| with_vectors && vectors.weighted.weight(query.kind, true) > 0.0)
+            self.vectors.as_ref().filter(|(vectors, _)| vectors.weighted.weight(query.kind, case) > 0.0)
         {
             contributions.push(contribution(&vectors.weighted.member, &rest));
         }

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 pub use giveaways::Giveaways;
 pub(crate) use network::{Example, Network};
 
-use super::footprint::Work;
+use super::content::{Scaling, Sources};
+use super::footprint::{FLOAT, Work};
 use super::nodepiece::gnn::{Gnn, Spans};
 use super::nodepiece::{INIT, Linear};
+use super::stored::{StoredTensor, TensorFile};
 use super::vectors::Embedder;
 use super::{Abilities, Architecture, Family, Kept, Model, Scorer, Trainable};
 use crate::error::check_range;
@@ -36,6 +38,9 @@ pub struct ClassifierShape {
     pub multi_label: bool,
     /// The edges that it does not look at.
     pub giveaways: Giveaways,
+    /// The text and the features that it reads, beside the graph.
+    #[serde(default, skip_serializing_if = "Sources::is_empty")]
+    pub sources: Sources,
 }
 
 impl ClassifierShape {
@@ -46,7 +51,12 @@ impl ClassifierShape {
 
     /// The parameters of a new model, counting only the tensors that can be large.
     pub(crate) fn rough_parameters(&self, graph: &Graph) -> f64 {
-        self.network.rough_parameters(graph) + (self.network.dim * self.classes.len()) as f64
+        self.network.rough_parameters(graph) + (self.read_out_width() * self.classes.len()) as f64
+    }
+
+    /// The numbers that an entity's classes are read from: the network's vector, and then its text and features.
+    pub(crate) fn read_out_width(&self) -> usize {
+        self.network.dim + self.sources.input_width()
     }
 
     fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<(Linear, Spans)> {
@@ -57,7 +67,8 @@ impl ClassifierShape {
                 self.classes.len()
             ).into()));
         }
-        let head = Linear::declare(layout, "head", self.network.dim, self.classes.len());
+        self.sources.check()?;
+        let head = Linear::declare(layout, "head", self.read_out_width(), self.classes.len());
         let spans = self.network.declare(model, layout, None)?;
         layout.add_rows("relations.weight", 2 * model.relations.len(), self.network.dim, INIT);
         Ok((head, spans))
@@ -87,7 +98,7 @@ impl Family for ClassifierShape {
     }
 
     fn format_version(&self) -> u64 {
-        2
+        if self.sources.is_empty() { 2 } else { 4 }
     }
 
     fn kept(&self, graph: &Graph, seed: u64) -> Result<Kept> {
@@ -99,7 +110,19 @@ impl Family for ClassifierShape {
     }
 
     fn footprint(&self, graph: &Graph, _: Work) -> f64 {
-        self.network.footprint_with_mlp(graph)
+        self.network.footprint_with_mlp(graph) + 2.0 * FLOAT * (graph.entities().len() * self.sources.width()) as f64
+    }
+
+    fn sources(&self) -> Option<&Sources> {
+        Some(&self.sources).filter(|sources| !sources.is_empty())
+    }
+
+    fn further_tensors<'a>(&self, model: &'a Model) -> Vec<StoredTensor<'a>> {
+        Scaling::tensors_of(model)
+    }
+
+    fn read_further_tensors(&self, model: &mut Model, file: &TensorFile) {
+        Scaling::read_into(model, file);
     }
 
     fn scorer(&self, _: &Model, _: &Graph) -> Result<Box<dyn Scorer>> {

@@ -7,6 +7,7 @@ use rand::{Rng, RngExt};
 
 use super::ClassifierShape;
 use crate::memory;
+use crate::model::content::Inputs;
 use crate::model::footprint::Work;
 use crate::model::nodepiece::Linear;
 use crate::model::nodepiece::gnn::GraphEncoder;
@@ -16,6 +17,8 @@ use crate::{Error, Model, Result, all_finite};
 
 /// Sets the masks of the final vectors apart from those of the encoder, which are labelled by entity.
 const OUTPUT_SITE: u32 = u32::MAX;
+/// Text and features have unit length. This puts them on a par with the network's vector.
+const INPUT_GAIN: f32 = 8.0;
 
 /// An entity, and the positions of those of its classes that the classifier knows.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +31,7 @@ pub(crate) struct Network {
     /// Without the edges that give the classes away.
     graph: Graph,
     encoder: GraphEncoder,
+    inputs: Option<Inputs>,
     head: Linear,
     dim: usize,
     multi_label: bool,
@@ -43,6 +47,7 @@ impl Network {
         let graph = model.followed(&shape.giveaways.removed_from(graph))?;
         let encoder = spans.on(model, &graph)?;
         Ok(Self {
+            inputs: model.sources().map(|_| Inputs::new(model, &graph)).transpose()?,
             graph,
             encoder,
             head,
@@ -76,7 +81,13 @@ impl Network {
         self.encoder.hide(&[]);
     }
 
-    /// [entity, dim]
+    /// Appends the numbers that an entity's classes are read from.
+    fn append_row(&self, entity: EntityId, vector: &[f32], rows: &mut Vec<f32>) {
+        rows.extend_from_slice(vector);
+        rows.extend(self.inputs.iter().flat_map(|inputs| inputs.row(entity)).map(|value| INPUT_GAIN * value));
+    }
+
+    /// A row for each entity, for [`read_out`](Self::read_out).
     pub fn vectors(&mut self, parameters: &Parameters, entities: &[EntityId]) -> Vec<f32> {
         let mut distinct: Vec<u32> = entities.iter().map(|entity| entity.0).collect();
         distinct.sort_unstable();
@@ -85,8 +96,12 @@ impl Network {
         if !distinct.is_empty() {
             self.encoder.encode(parameters, &distinct, Dropout::NONE, &mut vectors);
         }
-        let positions = entities.iter().map(|entity| distinct.partition_point(|&other| other < entity.0) as u32);
-        positions.flat_map(|position| row(&vectors, position, self.dim)).copied().collect()
+        let mut rows = Vec::new();
+        for &entity in entities {
+            let position = distinct.partition_point(|&other| other < entity.0) as u32;
+            self.append_row(entity, row(&vectors, position, self.dim), &mut rows);
+        }
+        rows
     }
 
     /// [entity, class]
@@ -139,12 +154,18 @@ impl Network {
         let entities: Vec<u32> = examples.iter().map(|example| example.entity.0).collect();
         let mut vectors = vec![0.0; entities.len() * self.dim];
         self.encoder.encode(parameters, &entities, dropout, &mut vectors);
-        dropout.at(OUTPUT_SITE).apply(self.isa, &mut vectors);
-        let scores = self.head.forward(parameters, &vectors);
+        let mut rows = Vec::new();
+        for (example, vector) in examples.iter().zip(vectors.chunks_exact(self.dim)) {
+            self.append_row(example.entity, vector, &mut rows);
+        }
+        dropout.at(OUTPUT_SITE).apply(self.isa, &mut rows);
+        let scores = self.head.forward(parameters, &rows);
         let mut slopes = vec![0.0; scores.len()];
         let loss = self.loss(examples, &scores, &mut slopes);
-        let mut d_vectors = self.head.backward(parameters, &vectors, &slopes, &mut to.values_mut()[self.head.own()]);
-        dropout.at(OUTPUT_SITE).apply(self.isa, &mut d_vectors);
+        let mut d_rows = self.head.backward(parameters, &rows, &slopes, &mut to.values_mut()[self.head.own()]);
+        dropout.at(OUTPUT_SITE).apply(self.isa, &mut d_rows);
+        let mut d_vectors =
+            d_rows.chunks_exact(self.head.inputs).flat_map(|d_row| &d_row[..self.dim]).copied().collect();
         self.encoder.backward(parameters, &entities, dropout, &mut d_vectors, to);
         loss
     }

@@ -25,13 +25,20 @@ pub(super) fn relu_backward(output: &[f32], dropout_rate: f32, gradient: &mut [f
 pub(crate) struct Linear {
     weight: Span,
     bias: Span,
-    inputs: usize,
+    pub inputs: usize,
     pub outputs: usize,
 }
 
 impl Linear {
     pub fn declare(layout: &mut Layout, prefix: &str, inputs: usize, outputs: usize) -> Self {
         let [weight, bias] = layout.linear(prefix, inputs, outputs);
+        Self { weight, bias, inputs, outputs }
+    }
+
+    /// For a map that is added to something which works without it.
+    pub fn declare_as_zeros(layout: &mut Layout, prefix: &str, inputs: usize, outputs: usize) -> Self {
+        let weight = layout.add(format!("{prefix}.weight"), &[outputs, inputs], Init::Constant(0.0));
+        let bias = layout.add(format!("{prefix}.bias"), &[outputs], Init::Constant(0.0));
         Self { weight, bias, inputs, outputs }
     }
 
@@ -46,13 +53,18 @@ impl Linear {
         output
     }
 
-    /// Returns the gradient of the input.
-    pub fn backward(&self, parameters: &Parameters, input: &[f32], d_output: &[f32], d_own: &mut [f32]) -> Vec<f32> {
+    /// The part of [`backward`](Self::backward) that an input which is not learned needs.
+    pub fn add_own_gradient(&self, input: &[f32], d_output: &[f32], d_own: &mut [f32]) {
         let (d_weight, d_bias) = d_own.split_at_mut(self.inputs * self.outputs);
         d_output.chunks_exact(self.outputs).for_each(|row| add_scaled(d_bias, 1.0, row));
-        let (d_output, mut d_input) = (Matrix::new(d_output, self.outputs), vec![0.0; input.len()]);
-        d_output.transposed().add_times(Matrix::new(input, self.inputs), d_weight);
-        d_output.times(Matrix::new(&parameters[self.weight], self.inputs), &mut d_input);
+        Matrix::new(d_output, self.outputs).transposed().add_times(Matrix::new(input, self.inputs), d_weight);
+    }
+
+    /// Returns the gradient of the input.
+    pub fn backward(&self, parameters: &Parameters, input: &[f32], d_output: &[f32], d_own: &mut [f32]) -> Vec<f32> {
+        self.add_own_gradient(input, d_output, d_own);
+        let mut d_input = vec![0.0; input.len()];
+        Matrix::new(d_output, self.outputs).times(Matrix::new(&parameters[self.weight], self.inputs), &mut d_input);
         d_input
     }
 }

@@ -14,11 +14,12 @@ mod task;
 mod validation;
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use linkwise_cuda::Gpu;
 use linkwise_graph::Side;
 
-pub(super) use finish::vectors_checkpoints;
+pub(super) use finish::member_checkpoints;
 use order::Epoch;
 use rivals::Rivals;
 pub use set_up::Start;
@@ -28,6 +29,7 @@ use validation::LinkValidator;
 use super::objective::{Finished, Finishing, Objective, fingerprint_graph};
 use super::validation::{HeldOut, Metric, Validator};
 use crate::model::blend::BlendPlan;
+use crate::model::content::Content;
 use crate::model::{Abilities, GpuNetwork, Learner};
 use crate::parameters::{Gradient, Parameters};
 use crate::progress::Watch;
@@ -54,6 +56,8 @@ pub(crate) struct Links {
     blend: Option<BlendPlan>,
     /// The blend that the run goes on from, if the validation triples can test it.
     earlier_blend: Option<Model>,
+    /// The entities' text and features, if the model or its blend reads any.
+    content: Option<Arc<Content>>,
 }
 
 impl Links {
@@ -67,6 +71,7 @@ impl Links {
             epoch: None,
             blend: None,
             earlier_blend: None,
+            content: None,
         })
     }
 
@@ -115,6 +120,7 @@ impl Objective for Links {
             fingerprint_graph(&task.graph, hasher);
             hasher.update(bytemuck::cast_slice(&task.valid));
         }
+        self.content.iter().for_each(|content| hasher.update(&content.fingerprint.to_le_bytes()));
     }
 
     fn check_scores(&mut self, model: &Model) -> Result<()> {

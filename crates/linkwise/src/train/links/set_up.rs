@@ -1,19 +1,22 @@
 //! From data and settings to a trainer that is ready for its first step.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use linkwise_graph::Dataset;
-use linkwise_graph::message::message;
+use linkwise_graph::message::{message, setting};
 
 use super::Links;
 use super::fitting::Proposal;
 use super::origin::{self, Leak};
 use super::task::{Demands, Earlier, Task};
 use crate::model::blend::Role;
+use crate::model::content::{Content, Scaling, Sources};
 use crate::model::{Device, ModelKind, Plan, Situation};
 use crate::options::{self, Resolved};
 use crate::parameters::Gradient;
+use crate::progress::{Watch, unwatched};
 use crate::recipe::{Recipe, Share};
 use crate::train::checkpoint::Checkpoint;
 use crate::train::schedule::Schedule;
@@ -40,12 +43,23 @@ enum Past {
     Checkpoint(Box<Checkpoint<Settings>>),
 }
 
+/// What a run may be given beside its data and its past.
+#[derive(Default)]
+struct Inherited {
+    /// The blend that it goes on from.
+    blend: Option<Model>,
+    /// That of the blend's run, if this one trains a member.
+    content: Option<Arc<Content>>,
+}
+
 impl Past {
     fn read(start: Start, given: &Settings, device: Device) -> Result<Self> {
         Ok(match start {
             Start::Fresh => Self::Nothing,
             Start::From(model) => {
                 let model = model.on(device);
+                let encoder = given.text.as_deref().filter(|_| model.sources().is_some());
+                let model = if let Some(encoder) = encoder { model.with_encoder(encoder)? } else { model };
                 let layers = given.layers.unwrap_or(0);
                 let deeper = model.family().training()?.deepened(&model, layers, given.seed.unwrap_or(0))?;
                 Self::Origin(deeper.unwrap_or(model))
@@ -74,8 +88,21 @@ impl Past {
         }
     }
 
-    fn resolve(&self, given: &Settings, data: &Dataset) -> Result<Resolved> {
-        let situation = Situation { data, start: self.model() };
+    /// The text and the features that the run could read.
+    fn sources(&self, given: &Settings, data: &Dataset) -> Result<Sources> {
+        if let Some(own) = self.model().and_then(Model::sources) {
+            return Ok(own.clone());
+        }
+        match self {
+            // The leader alone trains a blend's other members.
+            Self::Leader(_) => Ok(Sources::default()),
+            Self::Checkpoint(saved) => Sources::of(data, saved.state.settings.text.as_deref()),
+            Self::Nothing | Self::Origin(_) => Sources::of(data, given.text.as_deref()),
+        }
+    }
+
+    fn resolve(&self, given: &Settings, data: &Dataset, sources: &Sources) -> Result<Resolved> {
+        let situation = Situation { data, start: self.model(), sources };
         let Self::Checkpoint(saved) = self else { return options::for_new_run(given, situation) };
         let mut resolved = options::for_resumed_run(given, &saved.state.settings, situation)?;
         resolved.plan.reason = format!("resuming at step {}", saved.state.position.step);
@@ -106,6 +133,11 @@ impl Trainer {
 
     /// Like [`new`](Self::new), computing on the given device.
     pub fn on(device: Device, data: &[Dataset], given: &Settings, start: Start) -> Result<Self> {
+        Self::watched(device, data, given, start, &mut unwatched)
+    }
+
+    /// Like [`on`](Self::on), reporting how many texts have been encoded.
+    pub fn watched(device: Device, data: &[Dataset], given: &Settings, start: Start, watch: Watch) -> Result<Self> {
         let started = Instant::now();
         let mut given = given.clone();
         let mut earlier_blend = None;
@@ -115,6 +147,11 @@ impl Trainer {
                 if given.task.is_none_or(|task| task.is_entity()) {
                     given.model.get_or_insert(ModelKind::Auto);
                 }
+                let encoder = model.sources().and_then(|sources| sources.text.as_ref());
+                if let Some(encoder) = encoder.filter(|_| given.text.is_none() && given.model == Some(ModelKind::Auto))
+                {
+                    given.text = Some(encoder.last_place()?);
+                }
                 let paths = model.member(Role::Paths).cloned();
                 earlier_blend = Some(model.on(device));
                 paths.map_or(Start::Fresh, |paths| Start::From(Box::new(paths)))
@@ -122,7 +159,9 @@ impl Trainer {
             other => other,
         };
         let starts_anew = earlier_blend.is_some() && matches!(start, Start::Fresh);
-        let mut trainer = Self::set_up(device, data, &given, Past::read(start, &given, device)?, earlier_blend)?;
+        let past = Past::read(start, &given, device)?;
+        let mut trainer =
+            Self::set_up(device, data, &given, past, Inherited { blend: earlier_blend, content: None }, watch)?;
         if starts_anew {
             trainer.opening_notes.push("the starting blend has dropped its NBFNet, so a new one is trained".into());
         }
@@ -137,7 +176,19 @@ impl Trainer {
         settings: &Settings,
         model: Model,
     ) -> Result<Self> {
-        Self::set_up(device, data, settings, Past::Leader(model), None)
+        Self::set_up(device, data, settings, Past::Leader(model), Inherited::default(), &mut unwatched)
+    }
+
+    /// A trainer of one of a blend's members, which reads the blend's `content` if it is given.
+    pub(super) fn for_member(
+        data: &[Dataset],
+        settings: &Settings,
+        start: Start,
+        content: Option<&Arc<Content>>,
+    ) -> Result<Self> {
+        let device = Device::default();
+        let inherited = Inherited { blend: None, content: content.cloned() };
+        Self::set_up(device, data, settings, Past::read(start, settings, device)?, inherited, &mut unwatched)
     }
 
     fn set_up(
@@ -145,11 +196,14 @@ impl Trainer {
         data: &[Dataset],
         given: &Settings,
         past: Past,
-        earlier_blend: Option<Model>,
+        inherited: Inherited,
+        watch: Watch,
     ) -> Result<Self> {
         let first = data.first().ok_or_else(|| Error::Settings("training needs a data set".into()))?;
+        let sources =
+            inherited.content.as_ref().map_or_else(|| past.sources(given, first), |own| Ok(own.sources.clone()))?;
         let Resolved { plan: Plan { architecture, mut recipe, reason, blend }, mut settings } =
-            past.resolve(given, first)?;
+            past.resolve(given, first, &sources)?;
         let abilities = architecture.family().abilities();
         if data.len() > 1 && abilities.is_tied_to_relations {
             let name = architecture.name();
@@ -174,6 +228,14 @@ impl Trainer {
         }
         notes.insert(0, reason.into());
 
+        let blend = blend.filter(|_| tasks.iter().any(|task| !task.valid.is_empty()));
+        let is_read =
+            architecture.family().sources().is_some() || blend.as_ref().is_some_and(|plan| plan.text.is_some());
+        let content = match inherited.content {
+            None if is_read => Some(Content::gather(&sources, settings.text.as_deref(), first, None, watch)?),
+            inherited => inherited,
+        };
+
         let seed = recipe.stepping.seed;
         let grown =
             origin.as_ref().map_or(Ok(None), |origin| origin::grow(origin, &tasks[0].graph, seed, &mut notes))?;
@@ -183,6 +245,10 @@ impl Trainer {
             Some(model) => model,
             None => Model::new(architecture, &tasks[0].graph, seed)?,
         };
+        if let Some(content) = content.as_ref().filter(|_| model.sources().is_some()) {
+            model.reader.scaling.get_or_insert_with(|| Scaling::fit(content, &tasks[0].graph).into());
+            [&mut model].into_iter().chain(&mut origin).for_each(|model| model.read_from(content));
+        }
         model.device = device;
         model.calibration = None;
         model.check_storable()?;
@@ -201,10 +267,18 @@ impl Trainer {
             notes.push(blend.announcement(schedule.last_step(), time_limit.is_some()).into());
             schedule.keep_back(time_limit.map_or(0.0, |limit| blend.seconds_needed(limit)));
             links.blend = Some(blend);
-            links.earlier_blend = earlier_blend.filter(|earlier| origin::is_rival(earlier, &links.tasks, &model));
+            let earlier = inherited.blend.filter(|earlier| origin::is_rival(earlier, &links.tasks, &model));
+            links.earlier_blend = earlier.map(|one| one.for_data_like(first, content.as_ref(), watch)).transpose()?;
+            notes.extend(Sources::hint_at_text(first).filter(|_| is_fresh && sources.text.is_none()));
         }
         let mut opening_notes = Vec::from_iter(leak.map(|leak| leak.warning()));
         opening_notes.extend(options::unused_notes(given, &settings, schedule.validates()));
+        if content.is_none() && !sources.is_empty() {
+            let unused = setting(if sources.text.is_some() { "text" } else { "features" });
+            opening_notes
+                .push(message!(unused, " has no effect: only a blend with validation and the text model read it"));
+        }
+        links.content = content;
         opening_notes.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
         let objective = Box::new(links);
         let mut trainer =

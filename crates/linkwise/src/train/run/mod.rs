@@ -11,12 +11,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::checkpoint::{Checkpoint, checkpoint_path};
-use super::links::vectors_checkpoints;
+use super::links::member_checkpoints;
 use super::saving::LastSave;
 use super::stepper::Stepper;
 use super::validation::{HeldOut, Measured};
 use super::{Control, Ending, Event, Progress, Saving, Trained, Trainer};
-use crate::model::blend::MOST_VECTOR_RUNS;
 use crate::{Error, Model, Result};
 
 /// The steps over which the reported loss is smoothed.
@@ -108,7 +107,7 @@ impl<S: Serialize> Trainer<S> {
             Ok(trained) => {
                 output.map_or(Ok(()), |output| run.write_model(&trained.model, output))?;
                 run.save(true)?;
-                run.remove_vectors_checkpoints(&trained.model);
+                run.remove_member_checkpoints(&trained.model);
                 run.record("end", trained.report(&run.trainer.settings));
                 Ok(trained)
             }
@@ -165,10 +164,10 @@ impl<S: Serialize> Run<'_, S> {
         Ok(())
     }
 
-    /// Once a blend is written, the runs of its vectors are of no more use.
-    fn remove_vectors_checkpoints(&self, model: &Model) {
+    /// Once a blend is written, the runs of its other members are of no more use.
+    fn remove_member_checkpoints(&self, model: &Model) {
         if let Some(checkpoint) = self.checkpoint.as_deref().filter(|_| model.blend().is_some()) {
-            for file in vectors_checkpoints(checkpoint).take(MOST_VECTOR_RUNS) {
+            for file in member_checkpoints(checkpoint) {
                 // It is only left over if this fails.
                 _ = std::fs::remove_file(file);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use linkwise_graph::{EntityId, Query, Side};
+use linkwise_graph::{EntityId, Graph, Query, Side};
 
 use crate::train::links::task::Task;
 
@@ -31,4 +31,17 @@ pub(super) fn held_out_queries(task: &Task, sample: usize) -> Vec<HeldOutQuery> 
         HeldOutQuery { query, sampled, stated: task.stated.find(query).most(), weight }
     };
     answers.into_iter().map(describe).collect()
+}
+
+/// Leaves out the triples with an entity that has no edge, and says whether the fit is to do without such entities. It
+/// is not if the graph has none, or no other triple would be left.
+pub(super) fn keep_linked(held_out: &mut Vec<HeldOutQuery>, graph: &Graph) -> bool {
+    let is_linked = |entity: &EntityId| !graph.edges(*entity).is_empty();
+    let stays = |one: &HeldOutQuery| is_linked(&one.query.source) && one.sampled.iter().any(is_linked);
+    if graph.entities().iter().all(|(entity, _)| is_linked(&entity)) || !held_out.iter().any(stays) {
+        return false;
+    }
+    held_out.retain(stays);
+    held_out.iter_mut().for_each(|one| one.sampled.retain(is_linked));
+    true
 }

@@ -1,26 +1,26 @@
 //! What follows a link model's last step: fitting its probabilities or, by default, making a blend around it.
 
 mod calibrate;
+mod fit;
 mod held_out;
+mod members;
 mod shortlists;
-mod vectors;
 mod weights;
 
-use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use linkwise_graph::message::message;
-use linkwise_graph::{Graph, Kind, Query};
+use linkwise_graph::{Graph, Query};
 
 use held_out::held_out_queries;
-pub(in crate::train) use vectors::vectors_checkpoints;
-use weights::Weighting;
+pub(in crate::train) use members::member_checkpoints;
+use members::{Material, best_on_validation, train_member};
 
 use super::Links;
 use super::origin::is_rival;
 use super::task::Task;
 use crate::model::Architecture;
-use crate::model::blend::{Blend, BlendPlan, Exception, Member, Role};
+use crate::model::blend::{Blend, BlendPlan, Role};
 use crate::model::simple::SimpleMethod;
 use crate::train::objective::{Finished, Finishing, Objective};
 use crate::train::{Control, Event};
@@ -58,13 +58,14 @@ fn counts(graph: &Graph, queries: &[Query], asking_seconds: f64) -> Vec<Model> {
 impl BlendPlan {
     /// The seconds of a time limit that NBFNet must leave for the rest.
     pub(super) fn seconds_needed(&self, limit: f64) -> f64 {
-        self.vectors.as_ref().map_or(0.0, |vectors| vectors.seconds) + fit_seconds(limit)
+        self.vectors.iter().chain(&self.text).map(|member| member.seconds).sum::<f64>() + fit_seconds(limit)
     }
 
     /// What the user is told as the run begins. `steps` are NBFNet's most, if they are limited.
     pub(super) fn announcement(&self, steps: Option<u64>, has_time_limit: bool) -> String {
-        let members = if self.vectors.is_some() { "NBFNet, vectors" } else { "NBFNet" };
-        let mut text = format!("{members} and simple methods will be blended");
+        let others = [self.vectors.as_ref().map(|_| ", vectors"), self.text.as_ref().map(|_| ", text")];
+        let mut text =
+            format!("NBFNet{} and simple methods will be blended", String::from_iter(others.into_iter().flatten()));
         if let Some(steps) = steps.filter(|_| !has_time_limit) {
             let seconds = (1.0 + FIT_SHARE) * steps as f64 * self.step_seconds + self.seconds_needed(0.0);
             let minutes = (seconds / 60.0).ceil().max(1.0);
@@ -112,57 +113,53 @@ impl Links {
         task.valid.len().min(by_cost).min(by_entities).min(by_time)
     }
 
+    /// The member with this role: a new one, or that of the blend which a resumed run replaces, if that is better.
+    fn member(
+        &self,
+        role: Role,
+        plan: &BlendPlan,
+        resumed: Option<&Model>,
+        finishing: &mut Finishing,
+    ) -> Result<Option<Model>> {
+        // The text member comes first, and leaves the vectors their share of what time is left.
+        let (own, later) = if role == Role::Text { (&plan.text, &plan.vectors) } else { (&plan.vectors, &None) };
+        let mut trained = None;
+        if let Some(own) = own.as_ref().filter(|_| !finishing.is_cut_short) {
+            let share = own.seconds / (own.seconds + later.as_ref().map_or(0.0, |later| later.seconds));
+            let limit = self.recipe.stepping.limits.max_time.map(|limit| limit.as_secs_f64());
+            let left = finishing.seconds_left().zip(limit).map(|(left, limit)| (left - fit_seconds(limit)).max(0.0));
+            let material =
+                Material { role, task: &self.tasks[0], content: self.content.as_ref().filter(|_| role == Role::Text) };
+            trained = train_member(own, material, left.map(|left| share * left), finishing)?;
+        }
+        Ok(best_on_validation(resumed.and_then(|blend| blend.member(role)).cloned().into_iter().chain(trained)))
+    }
+
     fn make_blend(&self, paths: Model, plan: &BlendPlan, task: &Task, mut finishing: Finishing) -> Result<Finished> {
-        let time_limit = self.recipe.stepping.limits.max_time.map(|limit| limit.as_secs_f64());
-        let vector_seconds =
-            finishing.seconds_left().zip(time_limit).map(|(left, limit)| (left - fit_seconds(limit)).max(0.0));
-        let vectors = match plan.vectors.as_ref().filter(|_| !finishing.is_cut_short) {
-            Some(plan) => vectors::train_vectors(plan, task, vector_seconds, &mut finishing)?,
-            None => None,
-        };
         let resumed = self.blend_written_before(&paths, &finishing);
-        let earlier_vectors = resumed.as_ref().and_then(|blend| blend.member(Role::Vectors)).cloned();
-        let vectors = vectors::best_on_validation(earlier_vectors.into_iter().chain(vectors));
+        let text = self.member(Role::Text, plan, resumed.as_ref(), &mut finishing)?;
+        let vectors = self.member(Role::Vectors, plan, resumed.as_ref(), &mut finishing)?;
 
         let sample = self.fitted_sample(task, &finishing);
-        let held_out = held_out_queries(task, sample);
+        let mut held_out = held_out_queries(task, sample);
+        // Text alone places an entity without an edge, so such entities must not sway the other members' weights.
+        let only_linked = text.is_some() && held_out::keep_linked(&mut held_out, &task.graph);
         let queries: Vec<Query> = held_out.iter().map(|one| one.query).collect();
+        let time_limit = self.recipe.stepping.limits.max_time.map(|limit| limit.as_secs_f64());
         let asking_seconds =
             time_limit.map_or(MOST_ASKING_SECONDS, |limit| MOST_ASKING_SECONDS.min(FIT_SHARE * limit / 2.0));
         let mut tried = vec![(Role::Paths, paths.clone())];
         tried.extend(vectors.map(|vectors| (Role::Vectors, vectors)));
+        tried.extend(text.map(|text| (Role::Text, text)));
         tried.extend(counts(&task.graph, &queries, asking_seconds).into_iter().map(|counts| (Role::Counts, counts)));
         let (roles, models): (Vec<Role>, Vec<Model>) = tried.into_iter().unzip();
-        let mut lists = shortlists::shortlists(&models, task, held_out, &mut finishing.watch("fitting the blend"))?;
-
-        let all: Vec<usize> = (0..models.len()).collect();
-        let units: Vec<_> =
-            all.iter().map(|&at| (roles[at] == Role::Counts).then(|| weights::squash(&mut lists, at))).collect();
-        let others: Vec<usize> = all.iter().copied().filter(|&at| roles[at] != Role::Vectors).collect();
-        let without_vectors = Weighting::choose(&lists, &others);
-        let vectors = roles.iter().position(|&role| role == Role::Vectors);
-        let with_vectors = vectors.map(|_| Weighting::choose(&lists, &all));
-        let with_vectors = with_vectors.filter(|chosen| {
-            vectors.is_some_and(|vectors| chosen.weight_of(vectors, None) > 0.0) && chosen.mrr > without_vectors.mrr
-        });
-        let usual = with_vectors.as_ref().unwrap_or(&without_vectors);
-        let member = |at: usize| Member {
-            architecture: models[at].architecture.clone(),
-            role: roles[at],
-            validation: weights::mrr(&lists, &[at], &[1.0]),
-            weight: usual.weight_of(at, None),
-            weight_without_vectors: without_vectors.weight_of(at, None),
-            unit: units[at],
-            exceptions: exceptions(at, usual, &without_vectors, &task.graph),
-        };
-        let blend = Blend {
-            members: all.iter().copied().map(member).collect(),
-            calibration: with_vectors.as_ref().and_then(|chosen| chosen.calibration(&lists)),
-            calibration_without_vectors: without_vectors.calibration(&lists),
-        };
-        let mut model = assemble(blend, models, &paths, usual.mrr);
-        if task.rivals.is_some() {
-            // The run's other figures are against fixed negatives.
+        let lists =
+            shortlists::shortlists(&models, task, held_out, only_linked, &mut finishing.watch("fitting the blend"))?;
+        let (blend, mrr) = fit::fit_blend(&roles, &models, lists, &task.graph);
+        let mut model = assemble(blend, models, &paths, mrr);
+        self.content.iter().for_each(|content| model.read_from(content));
+        if task.rivals.is_some() || only_linked {
+            // The run's other figures are against fixed negatives, or among all entities.
             let mrr = self.mrr_of(&model, sample, &mut finishing.watch("validating the blend"))?;
             model.history.validation = Some(("mrr".to_owned(), mrr));
         }
@@ -174,7 +171,11 @@ impl Links {
 
     /// The blend of the same data that a resumed run is about to replace. The checkpoint has only its NBFNet.
     fn blend_written_before(&self, paths: &Model, finishing: &Finishing) -> Option<Model> {
-        let earlier = Model::load(finishing.output.filter(|_| finishing.is_resumed)?).ok()?;
+        let mut earlier = Model::load(finishing.output.filter(|_| finishing.is_resumed)?).ok()?;
+        if let Some(sources) = earlier.sources() {
+            let content = self.content.as_ref().filter(|content| content.sources == *sources)?;
+            earlier.read_from(content);
+        }
         let has_same_data = earlier.sketches.last() == paths.sketches.last();
         (earlier.blend().is_some() && has_same_data && is_rival(&earlier, &self.tasks, paths))
             .then(|| earlier.on(paths.device))
@@ -199,19 +200,6 @@ impl Links {
         model.history.validation = Some(("mrr".to_owned(), before));
         Ok(Finished { model, sample })
     }
-}
-
-/// The kinds of query for which a member's weights are not its usual ones.
-fn exceptions(member: usize, usual: &Weighting, without_vectors: &Weighting, graph: &Graph) -> Vec<Exception> {
-    let weights = |kind| [usual, without_vectors].map(|weighting| weighting.weight_of(member, kind));
-    let kinds: BTreeSet<Kind> =
-        usual.kinds_with_own_weights().chain(without_vectors.kinds_with_own_weights()).collect();
-    let exception = |kind: Kind| {
-        let [weight, weight_without_vectors] = weights(Some(kind));
-        let relation = graph.relations().text(kind.relation()).to_owned();
-        Exception { relation, side: kind.toward(), weight, weight_without_vectors }
-    };
-    kinds.into_iter().filter(|&kind| weights(Some(kind)) != weights(None)).map(exception).collect()
 }
 
 /// The blend as a model, with the members that it keeps. It has the relations and the history of its NBFNet.

@@ -56,11 +56,17 @@ fn all_scores(member: &mut Predictor, queries: &[Query]) -> Result<Vec<Vec<f32>>
     Ok(rows.into_inner().expect("no visitor panics"))
 }
 
-fn shortlist(task: &Task, held_out: HeldOutQuery, not_new: &[EntityId], rows: &[&[f32]]) -> Shortlist {
+fn shortlist(
+    task: &Task,
+    held_out: HeldOutQuery,
+    not_new: &[EntityId],
+    only_linked: bool,
+    rows: &[&[f32]],
+) -> Shortlist {
     let query = held_out.query;
     let stated = task.stated.find(query);
-    let best =
-        |row: &&[f32]| Leaders::of(LEADERS, (0..).map(EntityId).zip(row.iter().copied()), |one| !stated.contains(one));
+    let competes = |one| !(stated.contains(one) || only_linked && task.graph.edges(one).is_empty());
+    let best = |row: &&[f32]| Leaders::of(LEADERS, (0..).map(EntityId).zip(row.iter().copied()), competes);
     let mut entities: Vec<EntityId> = rows.iter().flat_map(best).map(|(entity, _)| entity).collect();
     entities.sort_unstable();
     entities.dedup();
@@ -84,6 +90,7 @@ pub(super) fn shortlists(
     members: &[Model],
     task: &Task,
     held_out: Vec<HeldOutQuery>,
+    only_linked: bool,
     watch: Watch,
 ) -> Result<Vec<Shortlist>> {
     let mut members = members.iter().map(|member| Predictor::new(member, &task.graph)).collect::<Result<Vec<_>>>()?;
@@ -99,7 +106,7 @@ pub(super) fn shortlists(
         let not_new = members[0].not_new(&queries);
         lists.par_extend(some.into_par_iter().enumerate().map(|(index, one)| {
             let rows: Vec<&[f32]> = scores.iter().map(|member| &member[index][..]).collect();
-            shortlist(task, one, &not_new[index], &rows)
+            shortlist(task, one, &not_new[index], only_linked, &rows)
         }));
     }
     Ok(lists)

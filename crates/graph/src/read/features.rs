@@ -1,0 +1,94 @@
+//! Files of vectors, as [`VectorFile`](crate::VectorFile) writes them and as NumPy and pandas do.
+
+use std::path::Path;
+
+use super::formats::Wanted;
+use super::layouts::{Keys, NODE_IDS};
+use super::row::Cells;
+use super::table::Table;
+use super::{Growth, read_entities};
+use crate::features::FeatureRows;
+use crate::message::message;
+use crate::text::{counted, quoted};
+use crate::{Dataset, Location, ReadOptions, Result, memory, npy};
+
+/// Gives the data the features in a file.
+pub(super) fn add_features(data: &mut Dataset, path: &Path, options: &ReadOptions) -> Result<()> {
+    // The other options are about the layout of DATA.
+    let options =
+        ReadOptions { encoding: options.encoding.clone(), frames: options.frames.clone(), ..ReadOptions::default() };
+    let is_matrix = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+    let ids_path = is_matrix.then(|| path.with_extension("ids.tsv"));
+    let mut rows = FeatureRows::new(data);
+    match &ids_path {
+        Some(ids_path) => read_matrix(path, ids_path, &options, &mut rows)?,
+        None => read_table(path, &options, &mut rows)?,
+    }
+    data.labels.features = Some(rows.finish().map_err(|problem| Location::file(path).error(problem))?);
+    data.reading.other_files.extend([path.to_owned()].into_iter().chain(ids_path));
+    Ok(())
+}
+
+fn read_matrix(path: &Path, ids_path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Result<()> {
+    let file = Location::file(path);
+    let matrix = npy::Numbers::open(path)?;
+    if !ids_path.exists() {
+        return Err(file.error(format!("its rows have no ids; list them in {}, one to a line", ids_path.display())));
+    }
+    let ids = read_entities(ids_path, options)?.collect::<Result<Vec<_>>>()?;
+    let [height, width] = matrix.shape();
+    if ids.len() != height {
+        let [own, listed] = [counted(height, "row"), counted(ids.len(), "id")];
+        return Err(file.error(format!("it has {own}, and {} has {listed}; give one for each", ids_path.display())));
+    }
+    memory::check_reading(&file, (size_of::<f32>() * height * width) as f64)?;
+    for (row, id) in ids.iter().enumerate() {
+        let at_row = |problem| file.clone().error(message!(format!("row {}: ", row + 1), problem));
+        rows.add(&id.entity, &matrix.row(row)).map_err(at_row)?;
+    }
+    Ok(())
+}
+
+/// pandas leaves the name of its index empty, and numbers its other columns.
+fn is_header(cells: &Cells) -> bool {
+    let is_word = |cell: &str| !cell.is_empty() && !cell.starts_with('[') && cell.parse::<f32>().is_err();
+    let names_ids = Keys::of(cells).find(NODE_IDS) == Some(0);
+    cells.get(0).is_empty() || names_ids || cells.len() > 1 && cells.iter().skip(1).all(is_word)
+}
+
+/// Adds the number in a cell, or each of a list of them. A gap is NaN.
+fn push_numbers(cell: &str, vector: &mut Vec<f32>) -> Option<()> {
+    let number = |text: &str| match text.trim().trim_matches('"') {
+        "" | "null" | "NA" => Some(f32::NAN),
+        "true" | "True" => Some(1.0),
+        "false" | "False" => Some(0.0),
+        digits => digits.parse().ok(),
+    };
+    let list = cell.strip_prefix('[').and_then(|inside| inside.strip_suffix(']'));
+    match list {
+        Some(list) => list.split(',').try_for_each(|text| number(text).map(|value| vector.push(value))),
+        None => number(cell).map(|value| vector.push(value)),
+    }
+}
+
+fn read_table(path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Result<()> {
+    let mut table = Table::open(path, options, Wanted::VECTORS)?;
+    table.find_header(Some(table.ahead.front().is_some_and(|row| is_header(&row.cells))), is_header);
+    let id_column = table.keys().and_then(|keys| keys.find(NODE_IDS).or(keys.find(&["indexlevel0"]))).unwrap_or(0);
+    let mut vector = Vec::new();
+    let mut growth = Growth::default();
+    let mut bytes = 0;
+    while table.advance()? {
+        let id = table.required(id_column, "id")?;
+        vector.clear();
+        for (_, cell) in table.row.cells.iter().enumerate().filter(|&(column, _)| column != id_column) {
+            push_numbers(cell, &mut vector).ok_or_else(|| {
+                table.location().error(format!("{} is not a number; keep only an id and numbers", quoted(cell)))
+            })?;
+        }
+        rows.add(id, &vector).map_err(|problem| table.location().error(problem))?;
+        bytes += size_of_val(&vector[..]);
+        growth.grow_to(path, bytes)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,144 @@
+//! From a pair's score and place among its relation's, to its chance of being a held-out fact.
+//!
+//! A query's probabilities suppose that it lacks an answer, which most do not. So these are fitted apart, on the best
+//! pairs of the search itself: one logistic curve for all relations, and then each relation's own, drawn toward that.
+
+use std::collections::HashSet;
+
+use linkwise_graph::Triple;
+use rayon::prelude::*;
+
+use super::search::Found;
+use super::{Basis, Expectation, Proposal};
+use crate::regression::{Observation, Prior, fit_partly_seen, sigmoid};
+
+/// With fewer held-out facts among the best pairs, the search has found nothing to learn from.
+const FEWEST_FOUND: usize = 3;
+/// A constant, the score and the place.
+const FEATURES: usize = 3;
+/// How strongly a relation's weights are drawn toward the common ones.
+const PULLS: [f64; FEATURES] = [0.5, 4.0, 2.0];
+/// The standard deviations that hold 95% of a normal distribution.
+const Z: f64 = 1.96;
+
+/// The facts that the fit is shown, and those that it is to predict.
+pub(super) struct Evidence {
+    facts: HashSet<Triple>,
+    basis: Basis,
+    /// The facts to predict for each that is shown.
+    ratio: f64,
+}
+
+impl Evidence {
+    pub fn new(facts: &[Triple], basis: Basis, tested: usize) -> Self {
+        let is_tested = matches!(basis, Basis::Validation(_)) && tested > 0;
+        let ratio = if is_tested { tested as f64 / facts.len().max(1) as f64 } else { 1.0 };
+        Self { facts: facts.iter().copied().collect(), basis, ratio }
+    }
+
+    /// Of the held-out facts in the list that is fitted on, the share that the fit is shown.
+    fn seen(&self) -> f64 {
+        match self.basis {
+            Basis::Validation(_) => (1.0 + self.ratio).recip(),
+            Basis::Hidden(_) => 1.0,
+        }
+    }
+}
+
+/// One relation's curve.
+struct Curve {
+    /// The scores of the pool that it was fitted on.
+    scores: Vec<f32>,
+    /// Scores and places are measured from where a perfect list would run out of facts.
+    held_out: f64,
+    weights: [f64; FEATURES],
+}
+
+impl Curve {
+    fn features(&self, place: u32, score: f32, spread: f64) -> [f64; FEATURES] {
+        let reference = self.scores.get(self.held_out as usize).or(self.scores.last()).copied().unwrap_or(score);
+        let lead = (f64::from(score) - f64::from(reference)) / spread;
+        [1.0, lead.asinh(), ((self.held_out + 1.0) / (f64::from(place) + 1.0)).ln()]
+    }
+}
+
+pub(super) struct Chances {
+    curves: Vec<Curve>,
+    /// The standard deviation of the scores within a pool.
+    spread: f64,
+    basis: Basis,
+    seen: f64,
+    ratio: f64,
+}
+
+fn spread_within(found: &[Found]) -> f64 {
+    let squares = |list: &Found| {
+        let scores = || list.pool.iter().map(|pair| f64::from(pair.score));
+        let mean = scores().sum::<f64>() / list.pool.len() as f64;
+        scores().map(|score| (score - mean).powi(2)).sum::<f64>()
+    };
+    let pairs: usize = found.iter().map(|list| list.pool.len()).sum();
+    (found.iter().map(squares).sum::<f64>() / pairs.max(1) as f64).sqrt().max(1e-30)
+}
+
+impl Chances {
+    /// None if hardly any of the facts are in the pools.
+    pub fn fit(found: &[Found], evidence: &Evidence) -> Option<Self> {
+        let spread = spread_within(found);
+        let seen = evidence.seen();
+        let mut curves = Vec::new();
+        let mut observations = Vec::new();
+        let mut stretches = Vec::new();
+        for list in found {
+            let scores = list.pool.iter().map(|pair| pair.score).collect();
+            let curve = Curve { scores, held_out: list.held_out, weights: [0.0; FEATURES] };
+            stretches.push(observations.len()..observations.len() + list.pool.len());
+            observations.extend(list.pool.iter().map(|pair| Observation {
+                features: curve.features(pair.place, pair.score, spread),
+                is_true: list.is_among(pair.triple, &evidence.facts),
+                weight: 1.0,
+            }));
+            curves.push(curve);
+        }
+        if observations.iter().filter(|one| one.is_true).count() < FEWEST_FOUND {
+            return None;
+        }
+        // No slope is negative, so within a relation the chance never rises as the score falls.
+        let constant = Prior { expected: -2.0, strength: 0.05, least: f64::NEG_INFINITY };
+        let slope = Prior { expected: 0.5, strength: 1.0, least: 0.0 };
+        let vague = [constant, slope, slope];
+        let common = fit_partly_seen(&observations, vague, seen);
+        let near_common = std::array::from_fn(|at| Prior { expected: common[at], strength: PULLS[at], ..vague[at] });
+        curves.par_iter_mut().zip(stretches).for_each(|(curve, stretch)| {
+            curve.weights = fit_partly_seen(&observations[stretch], near_common, seen);
+        });
+        Some(Self { curves, spread, basis: evidence.basis, seen, ratio: evidence.ratio })
+    }
+
+    /// `relation` is the position among those that were searched.
+    pub fn of(&self, relation: usize, place: u32, score: f32) -> f32 {
+        let curve = &self.curves[relation];
+        let score = match self.basis {
+            Basis::Validation(_) => score,
+            // The fit was on another graph, and for a blend on fewer members. Only the place carries over.
+            Basis::Hidden(_) => curve.scores.get(place as usize).or(curve.scores.last()).copied().unwrap_or(0.0),
+        };
+        let features = curve.features(place, score, self.spread);
+        let held_out = sigmoid(features.iter().zip(curve.weights).map(|(feature, weight)| feature * weight).sum());
+        match self.basis {
+            // A listed pair is known to be no validation triple.
+            Basis::Validation(_) => ((1.0 - self.seen) * held_out / (1.0 - self.seen * held_out)) as f32,
+            Basis::Hidden(_) => held_out as f32,
+        }
+    }
+
+    pub fn expectation(&self, facts: &[Proposal]) -> Expectation {
+        let chances = || facts.iter().filter_map(|fact| fact.probability).map(f64::from);
+        let count: f64 = chances().sum();
+        // The facts that the fit saw fell by the same luck as those that it predicts.
+        let deviation = ((1.0 + self.ratio) * chances().map(|chance| chance * (1.0 - chance)).sum::<f64>()).sqrt();
+        let interval =
+            [(count - Z * deviation).floor() as usize, facts.len().min((count + Z * deviation).ceil() as usize)];
+        Expectation { count, interval, basis: self.basis }
+    }
+}

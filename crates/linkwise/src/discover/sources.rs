@@ -1,0 +1,212 @@
+//! Which entities to ask about, for each end of each relation.
+//!
+//! If asking about all that are allowed is quick, all are asked. Otherwise those that should lack the most facts come
+//! first, until the budget is spent.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use linkwise_graph::{EntityId, Graph, Id, Kind, Labels, Query, RelationId, Side, Triple};
+
+use super::DiscoverOptions;
+use crate::Predictor;
+use crate::leaders::Leaders;
+
+/// Everything is asked if that takes no longer than this.
+const QUICK_SECONDS: f64 = 15.0;
+/// An entity with this many facts of a kind is taken to lack them in proportion.
+const MANY_FACTS: usize = 3;
+/// An entity without such a fact is plausible if this share of those with one of its kinds of edge have one.
+const LEAST_AFFINITY: f64 = 0.02;
+
+// Rough seconds of two cores, for one query.
+const SECONDS_PER_TRIPLE_AND_LAYER: f64 = 5e-9;
+const SECONDS_PER_ENTITY: f64 = 1.5e-8;
+const SECONDS_PER_PRUNED_SEARCH: f64 = 2e-3;
+const SECONDS_PER_QUERY: f64 = 2e-5;
+/// ULTRA's states are twice as wide.
+const COST_OF_ANY_RELATION: f64 = 2.5;
+const MOST_LAYERS: usize = 6;
+
+/// The facts that may be proposed.
+pub(super) struct Scope {
+    /// In rising order.
+    pub relations: Vec<RelationId>,
+    /// The user's lists, by [`Side`].
+    listed: [Option<BTreeSet<EntityId>>; 2],
+    /// Each entity's types, as numbers.
+    types: Vec<Vec<u32>>,
+    /// The types of the answers that the graph has for each kind of query.
+    answer_types: HashMap<Kind, BTreeSet<u32>>,
+    /// Those whose facts the files call undirected.
+    pub undirected: BTreeSet<RelationId>,
+}
+
+impl Scope {
+    pub fn new(graph: &Graph, labels: &Labels, relations: Vec<RelationId>, options: &DiscoverOptions) -> Self {
+        let mut numbers = HashMap::new();
+        let mut number = |name| {
+            let next = numbers.len() as u32;
+            *numbers.entry(name).or_insert(next)
+        };
+        // Where ids come in separate sets, no other type is as telling.
+        let own_types =
+            |key| labels.entity_types(key).filter(move |&one| labels.entity_set(key).is_none_or(|set| set == one));
+        let types: Vec<Vec<u32>> =
+            graph.entities().iter().map(|(_, key)| own_types(key).map(&mut number).collect()).collect();
+        let mut answer_types = HashMap::<_, BTreeSet<u32>>::new();
+        for (entity, own) in (0..).map(EntityId).zip(&types).filter(|(_, own)| !own.is_empty()) {
+            kinds_of(graph, entity).for_each(|(kind, _)| answer_types.entry(kind.inverse()).or_default().extend(own));
+        }
+        let listed = Side::BOTH.map(|side| {
+            let list = if side == Side::Head { &options.heads } else { &options.tails };
+            list.as_ref().map(|list| list.iter().copied().collect())
+        });
+        let undirected =
+            relations.iter().copied().filter(|&id| labels.is_undirected(graph.relations().text(id))).collect();
+        Self { relations, listed, types, answer_types, undirected }
+    }
+
+    /// None if nothing is known that would allow the entity as an answer to this kind of query, or forbid it.
+    fn verdict(&self, entity: EntityId, kind: Kind) -> Option<bool> {
+        if let Some(listed) = &self.listed[kind.toward() as usize] {
+            return Some(listed.contains(&entity));
+        }
+        let own = Some(&self.types[entity.index()]).filter(|own| !own.is_empty())?;
+        let usual = self.answer_types.get(&kind)?;
+        Some(own.iter().any(|one| usual.contains(one)))
+    }
+
+    pub fn has(&self, fact: Triple) -> bool {
+        let allows = |side| self.verdict(fact.query(side).1, Kind::new(fact.relation, side)) != Some(false);
+        self.relations.binary_search(&fact.relation).is_ok() && Side::BOTH.into_iter().all(allows)
+    }
+}
+
+/// The kinds of an entity's edges, each with their number.
+fn kinds_of(graph: &Graph, entity: EntityId) -> impl Iterator<Item = (Kind, usize)> {
+    graph.edges(entity).chunk_by(|a, b| a.kind == b.kind).map(|run| (run[0].kind, run.len()))
+}
+
+fn seconds_per_query(predictor: &Predictor) -> f64 {
+    let model = &predictor.scope.model;
+    let graph = predictor.graph();
+    let abilities = model.abilities();
+    if abilities.is_pruned {
+        return SECONDS_PER_PRUNED_SEARCH + SECONDS_PER_ENTITY * graph.entities().len() as f64;
+    }
+    let is_learned = model.parameter_count() > 0;
+    let layers = abilities.longest_path.map_or(0, |layers| if is_learned { layers.min(MOST_LAYERS) } else { 1 });
+    let width = if is_learned && !abilities.is_tied_to_relations { COST_OF_ANY_RELATION } else { 1.0 };
+    let following = SECONDS_PER_TRIPLE_AND_LAYER * width * (layers * graph.triples().len()) as f64;
+    SECONDS_PER_QUERY + following + SECONDS_PER_ENTITY * graph.entities().len() as f64
+}
+
+/// The entities' kinds of edge, from both sides.
+struct Habits {
+    kinds: Vec<Vec<(Kind, usize)>>,
+    holders: HashMap<Kind, Vec<EntityId>>,
+}
+
+impl Habits {
+    fn new(graph: &Graph) -> Self {
+        let kinds: Vec<Vec<_>> = graph.entities().iter().map(|(entity, _)| kinds_of(graph, entity).collect()).collect();
+        let mut holders = HashMap::<_, Vec<_>>::new();
+        for (entity, own) in (0..).map(EntityId).zip(&kinds) {
+            own.iter().for_each(|&(kind, _)| holders.entry(kind).or_default().push(entity));
+        }
+        Self { kinds, holders }
+    }
+
+    /// For each of the `allowed` sources, about how many answers to its query of this kind are missing, up to a factor
+    /// that all kinds share. Good and Turing's argument gives it: had a fact been lost, an entity with two would have one.
+    fn missing(&self, graph: &Graph, kind: Kind, allowed: &[(EntityId, bool)]) -> Vec<f64> {
+        let holders = self.holders.get(&kind).map_or(&[][..], Vec::as_slice);
+        let stated = |source| graph.answers(Query { source, kind }).len();
+        let mut with_count = [1.0; MANY_FACTS + 1];
+        let mut shared = HashMap::<Kind, f64>::new();
+        for &holder in holders {
+            with_count.get_mut(stated(holder)).into_iter().for_each(|entities| *entities += 1.0);
+            self.kinds[holder.index()].iter().for_each(|&(other, _)| *shared.entry(other).or_default() += 1.0);
+        }
+        shared.iter_mut().for_each(|(other, count)| *count /= self.holders[other].len() as f64);
+        let pull = |&(entity, is_vouched_for): &(EntityId, bool)| {
+            let own = self.kinds[entity.index()].iter().filter_map(|(other, _)| shared.get(other).copied());
+            let affinity = own.fold(if is_vouched_for { LEAST_AFFINITY } else { 0.0 }, f64::max);
+            if stated(entity) == 0 && affinity >= LEAST_AFFINITY { affinity * affinity } else { 0.0 }
+        };
+        let pulls: Vec<f64> = allowed.iter().map(pull).collect();
+        let per_pull = with_count[1] / pulls.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        let missing = |(&(entity, _), pull): (&(EntityId, bool), f64)| match stated(entity) {
+            0 if pull > 0.0 => (per_pull * pull).min(1.0),
+            0 => 0.0,
+            few @ ..MANY_FACTS => ((few + 1) as f64 * with_count[few + 1] / with_count[few]).min((few + 1) as f64),
+            many => many as f64,
+        };
+        allowed.iter().zip(pulls).map(missing).collect()
+    }
+}
+
+/// The queries of a search.
+pub(super) struct Plan {
+    /// For each kind of query, its sources in rising order.
+    sources: BTreeMap<Kind, Vec<EntityId>>,
+    /// See [`Discovery::coverage`](super::Discovery::coverage).
+    pub coverage: f64,
+}
+
+impl Plan {
+    pub fn new(predictor: &Predictor, scope: &Scope, seconds: f64) -> Self {
+        let graph = predictor.graph();
+        let kinds = || scope.relations.iter().flat_map(|&relation| Side::BOTH.map(|side| Kind::new(relation, side)));
+        // Each comes with whether a list or a type speaks for it.
+        let allowed = |kind: Kind| -> Vec<(EntityId, bool)> {
+            let known = graph.entities().iter().map(|(entity, _)| entity).filter(|&entity| predictor.knows(entity));
+            let judged = known.map(|entity| (entity, scope.verdict(entity, kind.inverse())));
+            judged
+                .filter(|(_, verdict)| *verdict != Some(false))
+                .map(|(entity, verdict)| (entity, verdict.is_some()))
+                .collect()
+        };
+        let each = seconds_per_query(predictor);
+        let quick = (seconds.min(QUICK_SECONDS) / each) as usize;
+        if kinds().try_fold(quick, |left, kind| left.checked_sub(allowed(kind).len())).is_some() {
+            let all = |kind| (kind, allowed(kind).into_iter().map(|(entity, _)| entity).collect());
+            return Self { sources: kinds().map(all).collect(), coverage: 1.0 };
+        }
+
+        let habits = Habits::new(graph);
+        let mut neediest = Leaders::new((seconds / each).min(u32::MAX.into()) as usize);
+        let mut all_missing = BTreeMap::new();
+        for kind in kinds() {
+            let allowed = allowed(kind);
+            let missing = habits.missing(graph, kind, &allowed);
+            all_missing.insert(kind, missing.iter().sum::<f64>());
+            let valued = allowed.iter().zip(missing).filter(|&(_, missing)| missing > 0.0);
+            neediest.extend(valued.map(|(&(entity, _), missing)| ((kind, entity), missing as f32)), |_| true);
+        }
+        let mut sources = BTreeMap::<Kind, Vec<EntityId>>::new();
+        let mut covered = BTreeMap::<Kind, f64>::new();
+        for ((kind, entity), missing) in neediest.finish() {
+            sources.entry(kind).or_default().push(entity);
+            *covered.entry(kind).or_default() += f64::from(missing) / all_missing[&kind];
+        }
+        sources.values_mut().for_each(|entities| entities.sort_unstable());
+        let size = |&relation: &RelationId| graph.relation_size(relation) as f64;
+        let covered_size = |relation: &RelationId| {
+            let shares = Side::BOTH.map(|side| covered.get(&Kind::new(*relation, side)).copied().unwrap_or(0.0));
+            size(relation) * shares[0] * shares[1]
+        };
+        let coverage = scope.relations.iter().map(covered_size).sum::<f64>()
+            / scope.relations.iter().map(size).sum::<f64>().max(1.0);
+        // Entities that were thought implausible were not asked, so some may be missed.
+        Self { sources, coverage: coverage.min(0.99) }
+    }
+
+    pub fn sources(&self, kind: Kind) -> &[EntityId] {
+        self.sources.get(&kind).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn queries(&self) -> usize {
+        self.sources.values().map(Vec::len).sum()
+    }
+}
