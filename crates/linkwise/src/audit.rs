@@ -1,12 +1,13 @@
 //! The stated facts that a model supports least. [`Session::audit`](crate::Session::audit) finds them.
 //!
-//! Each fact is hidden, and then asked for from both ends.
+//! Each fact is hidden, and scored from both ends. Only those that are listed get the costlier search for a better end.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use linkwise_graph::{EntityId, Id, Query, RelationId, Side, Triple};
+use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple};
 
+use crate::leaders::Leaders;
 use crate::predict::Hider;
 use crate::progress::{Watch, report};
 use crate::{Predictor, Result};
@@ -36,10 +37,8 @@ impl Default for AuditOptions {
 pub struct Doubt {
     /// The fact.
     pub triple: Triple,
-    /// Higher is better supported. It is not a probability.
+    /// The mean of its scores from both ends.
     pub score: f32,
-    /// The mean.
-    pub raw: f32,
     /// False if one of its ends has no other edge. The score then says nothing about the fact.
     pub has_evidence: bool,
     /// The best new head for its relation and tail, if the model prefers that to the stated one.
@@ -62,75 +61,74 @@ pub struct Audit {
     pub without_evidence: usize,
 }
 
-/// A fact, as one of its ends sees it.
-#[derive(Clone, Copy, Default)]
-struct View {
-    score: f32,
-    /// The logarithm of the answer's share in a softmax over it and its rivals.
-    log_share: f32,
-    better: Option<EntityId>,
-}
-
-/// `not_rivals` is sorted.
-fn views(scores: &[f32], answers: &[EntityId], not_rivals: &[EntityId]) -> Vec<View> {
-    let mut is_rival = vec![true; scores.len()];
-    not_rivals.iter().chain(answers).for_each(|entity| is_rival[entity.index()] = false);
-    let rivals = || (0..scores.len()).filter(|&index| is_rival[index]);
-    let best = rivals().reduce(|best, other| if scores[other] > scores[best] { other } else { best });
-    let highest = best.map_or(f64::NEG_INFINITY, |best| scores[best].into());
-    let of_rivals = highest + rivals().map(|index| f64::from((scores[index] - highest as f32).exp())).sum::<f64>().ln();
-    let view = |answer: &EntityId| {
-        let score = scores[answer.index()];
-        let deficit = of_rivals - f64::from(score);
-        let log_share = -(deficit.max(0.0) + (-deficit.abs()).exp().ln_1p()) as f32;
-        View { score, log_share, better: best.filter(|&best| scores[best] > score).map(EntityId::from_index) }
+fn score_hidden(predictor: &mut Predictor, facts: &[Triple], watch: Watch) -> Result<Vec<Doubt>> {
+    let for_tails = predictor.score_watched(facts, Side::Tail, watch)?;
+    let for_heads = predictor.score_watched(facts, Side::Head, watch)?;
+    let doubt = |((&triple, for_tail), for_head): ((&Triple, f32), f32)| Doubt {
+        triple,
+        score: for_tail / 2.0 + for_head / 2.0,
+        has_evidence: [triple.head, triple.tail].iter().all(|&end| !predictor.graph().edges(end).is_empty()),
+        better_head: None,
+        better_tail: None,
     };
-    answers.iter().map(view).collect()
+    Ok(facts.iter().zip(for_tails).zip(for_heads).map(doubt).collect())
 }
 
-/// Judges facts that the predictor's graph lacks.
-fn judge(predictor: &mut Predictor, facts: &[Triple], watch: Watch) -> Result<Vec<Doubt>> {
-    let mut asked = BTreeMap::<_, Vec<(usize, EntityId)>>::new();
-    for (position, side) in (0..facts.len()).flat_map(|position| Side::BOTH.map(|side| (position, side))) {
-        let (query, answer) = facts[position].query(side);
-        asked.entry((query.kind, query.source)).or_default().push((position, answer));
+/// For each hidden fact, the answer at one end that scores highest, if that is above the fact's own. Nothing that the
+/// `whole` graph states counts.
+fn better_ends(
+    predictor: &mut Predictor,
+    whole: &Graph,
+    facts: &[Triple],
+    side: Side,
+    watch: Watch,
+) -> Result<Vec<Option<EntityId>>> {
+    let mut by_query = BTreeMap::<_, Vec<usize>>::new();
+    for (position, fact) in facts.iter().enumerate() {
+        let (Query { kind, source }, _) = fact.query(side);
+        by_query.entry((kind, source)).or_default().push(position);
     }
-    let asked: Vec<_> = asked.into_iter().map(|((kind, source), answers)| (Query { source, kind }, answers)).collect();
-    let seen = Mutex::new(vec![[View::default(); 2]; facts.len()]);
-    for unit in asked.chunks(predictor.queries_per_unit()) {
+    let groups: Vec<Vec<usize>> = by_query.into_values().collect();
+    let better = Mutex::new(vec![None; facts.len()]);
+    for unit in groups.chunks(predictor.queries_per_unit()) {
         report(watch, 0, 1)?;
-        let queries: Vec<Query> = unit.iter().map(|(query, _)| *query).collect();
+        let queries: Vec<Query> = unit.iter().map(|positions| facts[positions[0]].query(side).0).collect();
         let not_new = predictor.not_new(&queries);
         predictor.rank(&queries, &|index, scores| {
-            let (positions, answers): (Vec<usize>, Vec<EntityId>) = unit[index].1.iter().copied().unzip();
-            let found = views(scores, &answers, &not_new[index]);
-            let mut seen = seen.lock().expect("no visitor panics");
-            let side = queries[index].kind.toward() as usize;
-            positions.into_iter().zip(found).for_each(|(position, view)| seen[position][side] = view);
+            let is_new =
+                |one| not_new[index].binary_search(&one).is_err() && !whole.contains(queries[index].triple(one));
+            let best = Leaders::of(1, (0..).map(EntityId).zip(scores.iter().copied()), is_new).pop();
+            let mut better = better.lock().expect("no visitor panics");
+            for &position in &unit[index] {
+                let own = scores[facts[position].query(side).1.index()];
+                better[position] = best.filter(|&(_, score)| score > own).map(|(entity, _)| entity);
+            }
         })?;
     }
-    let graph = predictor.graph();
-    let doubt = |(&triple, views): (&Triple, [View; 2])| {
-        let [for_tail, for_head] = [Side::Tail, Side::Head].map(|side| views[side as usize]);
-        Doubt {
-            triple,
-            score: (for_tail.log_share + for_head.log_share) / 2.0,
-            raw: (for_tail.score + for_head.score) / 2.0,
-            has_evidence: [triple.head, triple.tail].iter().all(|&end| !graph.edges(end).is_empty()),
-            better_head: for_head.better,
-            better_tail: for_tail.better,
-        }
-    };
-    Ok(facts.iter().zip(seen.into_inner().expect("no visitor panics")).map(doubt).collect())
+    Ok(better.into_inner().expect("no visitor panics"))
 }
 
-/// `facts` are distinct, and the hider's graph states them.
-pub(crate) fn audit(hider: &Hider, facts: &[Triple], k: usize, watch: Watch) -> Result<Audit> {
-    let mut doubts = hider.ask(facts, watch, judge)?;
-    let without_evidence = doubts.iter().filter(|doubt| !doubt.has_evidence).count();
-    doubts.sort_by(|a, b| b.has_evidence.cmp(&a.has_evidence).then(a.score.total_cmp(&b.score)));
-    doubts.truncate(k);
-    doubts.shrink_to_fit();
-    let relations = BTreeSet::from_iter(facts.iter().map(|fact| fact.relation)).into_iter().collect();
-    Ok(Audit { doubts, relations, audited: facts.len(), without_evidence })
+/// `facts` are distinct, and `graph`, which is the hider's, states them.
+pub(crate) fn audit(hider: &Hider, graph: &Graph, facts: &[Triple], k: usize, watch: Watch) -> Result<Audit> {
+    let all = hider.ask(facts, watch, &score_hidden)?;
+    let mut listed: Vec<usize> = (0..facts.len()).collect();
+    listed.sort_by(|&a, &b| all[b].has_evidence.cmp(&all[a].has_evidence).then(all[a].score.total_cmp(&all[b].score)));
+    listed.truncate(k);
+    let mut doubts: Vec<Doubt> = listed.iter().map(|&position| all[position]).collect();
+
+    listed.retain(|&position| all[position].has_evidence);
+    let better = hider.ask_some(facts, &listed, watch, &|predictor, facts, watch| {
+        let heads = better_ends(predictor, graph, facts, Side::Head, watch)?;
+        Ok(heads.into_iter().zip(better_ends(predictor, graph, facts, Side::Tail, watch)?).collect())
+    })?;
+    for (doubt, (head, tail)) in doubts.iter_mut().zip(better) {
+        doubt.better_head = head;
+        doubt.better_tail = tail;
+    }
+    Ok(Audit {
+        doubts,
+        relations: BTreeSet::from_iter(facts.iter().map(|fact| fact.relation)).into_iter().collect(),
+        audited: facts.len(),
+        without_evidence: all.iter().filter(|doubt| !doubt.has_evidence).count(),
+    })
 }

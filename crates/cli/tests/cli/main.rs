@@ -3,6 +3,7 @@
 mod answers;
 mod blend;
 mod defaults;
+mod findings;
 mod memory;
 mod outputs;
 mod packing;
@@ -11,6 +12,7 @@ mod published;
 mod reading;
 mod support;
 mod tasks;
+mod text;
 mod training;
 mod usage;
 mod vectors;

@@ -90,7 +90,7 @@ fn any_changed_byte_and_any_cut_is_an_error() {
         let outcome = Dataset::read(&path, &ReadOptions::default()).and_then(|data| contents(&data));
         assert_mentions(outcome.unwrap_err(), &["data.pack"]);
     }
-    assert_mentions(refusal("data.pack", [&bytes[..8], &[3], &bytes[9..]].concat()), &["version 3", "upgrade"]);
+    assert_mentions(refusal("data.pack", [&bytes[..8], &[4], &bytes[9..]].concat()), &["version 4", "upgrade"]);
 }
 
 #[test]

@@ -52,6 +52,8 @@ struct Curve {
     /// Scores and places are measured from where a perfect list would run out of facts.
     held_out: f64,
     weights: [f64; FEATURES],
+    /// So many facts cannot show that any chance is higher than this.
+    ceiling: f64,
 }
 
 impl Curve {
@@ -91,7 +93,8 @@ impl Chances {
         let mut stretches = Vec::new();
         for list in found {
             let scores = list.pool.iter().map(|pair| pair.score).collect();
-            let curve = Curve { scores, held_out: list.held_out, weights: [0.0; FEATURES] };
+            let ceiling = 1.0 - (list.held_out + 2.0).recip();
+            let curve = Curve { scores, held_out: list.held_out, weights: [0.0; FEATURES], ceiling };
             stretches.push(observations.len()..observations.len() + list.pool.len());
             observations.extend(list.pool.iter().map(|pair| Observation {
                 features: curve.features(pair.place, pair.score, spread),
@@ -125,18 +128,23 @@ impl Chances {
         };
         let features = curve.features(place, score, self.spread);
         let held_out = sigmoid(features.iter().zip(curve.weights).map(|(feature, weight)| feature * weight).sum());
-        match self.basis {
+        let chance = match self.basis {
             // A listed pair is known to be no validation triple.
-            Basis::Validation(_) => ((1.0 - self.seen) * held_out / (1.0 - self.seen * held_out)) as f32,
-            Basis::Hidden(_) => held_out as f32,
-        }
+            Basis::Validation(_) => (1.0 - self.seen) * held_out / (1.0 - self.seen * held_out),
+            Basis::Hidden(_) => held_out,
+        };
+        chance.min(curve.ceiling) as f32
     }
 
     pub fn expectation(&self, facts: &[Proposal]) -> Expectation {
         let chances = || facts.iter().filter_map(|fact| fact.probability).map(f64::from);
         let count: f64 = chances().sum();
-        // The facts that the fit saw fell by the same luck as those that it predicts.
-        let deviation = ((1.0 + self.ratio) * chances().map(|chance| chance * (1.0 - chance)).sum::<f64>()).sqrt();
+        // The facts that the fit saw fell by luck too, which adds to the luck of those that it predicts.
+        let variance = match self.basis {
+            Basis::Validation(_) => (1.0 + self.ratio) * count,
+            Basis::Hidden(_) => 2.0 * chances().map(|chance| chance * (1.0 - chance)).sum::<f64>(),
+        };
+        let deviation = variance.sqrt();
         let interval =
             [(count - Z * deviation).floor() as usize, facts.len().min((count + Z * deviation).ceil() as usize)];
         Expectation { count, interval, basis: self.basis }

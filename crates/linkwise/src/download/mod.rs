@@ -26,9 +26,6 @@ pub struct Download {
     /// For a checkpoint, the graphs on which its results are not zero-shot.
     #[serde(default)]
     pub trained_on: Vec<String>,
-    /// Whether it is a text encoder.
-    #[serde(default)]
-    pub is_encoder: bool,
     /// The repository and commit that its files are in.
     pub source: String,
     /// Its files. A data set's training file is last, so that an unfinished folder cannot be read as a whole one.
@@ -90,9 +87,14 @@ impl Download {
         !self.trained_on.is_empty()
     }
 
+    /// Whether it is a text encoder.
+    pub fn is_encoder(&self) -> bool {
+        linkwise_text::built_in_graph(&self.name).is_some()
+    }
+
     /// The server that it is published on.
     pub fn origin(&self) -> &'static str {
-        if self.is_encoder { ENCODER_ORIGIN } else { ORIGIN }
+        if self.is_encoder() { ENCODER_ORIGIN } else { ORIGIN }
     }
 
     fn folder(&self, cache: &Path) -> PathBuf {

@@ -21,6 +21,9 @@ const FOLDS: usize = 20;
 /// Facts have a turn each if all their graphs together have no more triples than this.
 const MOST_TRIPLES_REBUILT: usize = 4_000_000;
 
+/// Gives a result for each of some facts that the predictor's graph lacks.
+type Ask<'a, T> = &'a dyn Fn(&mut Predictor, &[Triple], Watch) -> Result<Vec<T>>;
+
 pub(crate) struct Hider {
     /// It cannot know a fact by heart.
     model: Model,
@@ -73,25 +76,25 @@ impl Hider {
     }
 
     /// Gives `ask` each turn's facts with the predictor that lacks them. Returns its results in the order of the facts.
-    pub fn ask<T>(
-        &self,
-        facts: &[Triple],
-        watch: Watch,
-        mut ask: impl FnMut(&mut Predictor, &[Triple], Watch) -> Result<Vec<T>>,
-    ) -> Result<Vec<T>> {
-        let mut positions_by_turn = BTreeMap::<usize, Vec<usize>>::new();
-        for (position, turn) in self.turns(facts).into_iter().enumerate() {
-            positions_by_turn.entry(turn).or_default().push(position);
-        }
-        let mut results = Vec::with_capacity(facts.len());
-        for positions in positions_by_turn.into_values() {
+    pub fn ask<T>(&self, facts: &[Triple], watch: Watch, ask: Ask<T>) -> Result<Vec<T>> {
+        self.ask_some(facts, &Vec::from_iter(0..facts.len()), watch, ask)
+    }
+
+    /// The same for the facts at the `wanted` positions alone, each on the graph that it has when all are asked.
+    pub fn ask_some<T>(&self, facts: &[Triple], wanted: &[usize], watch: Watch, ask: Ask<T>) -> Result<Vec<T>> {
+        let turns = self.turns(facts);
+        let mut places_by_turn = BTreeMap::<usize, Vec<usize>>::new();
+        wanted.iter().enumerate().for_each(|(place, &at)| places_by_turn.entry(turns[at]).or_default().push(place));
+        let mut results = Vec::with_capacity(wanted.len());
+        for (turn, places) in places_by_turn {
             let done = results.len();
-            report(watch, done, facts.len())?;
-            let asked: Vec<Triple> = positions.iter().map(|&position| facts[position]).collect();
-            let answers = ask(&mut self.without(&asked)?, &asked, &mut |_, _| watch(done, facts.len()))?;
-            results.extend(positions.into_iter().zip(answers));
+            report(watch, done, wanted.len())?;
+            let hidden: Vec<Triple> = (0..facts.len()).filter(|&at| turns[at] == turn).map(|at| facts[at]).collect();
+            let asked: Vec<Triple> = places.iter().map(|&place| facts[wanted[place]]).collect();
+            let answers = ask(&mut self.without(&hidden)?, &asked, &mut |_, _| watch(done, wanted.len()))?;
+            results.extend(places.into_iter().zip(answers));
         }
-        results.sort_unstable_by_key(|&(position, _)| position);
+        results.sort_unstable_by_key(|&(place, _)| place);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 }

@@ -50,8 +50,8 @@ impl Session {
             } }
             h2 { "What the support means" }
             p {
-                "With a fact hidden, the model was asked to fill in its object, and then its subject. The lower the support, "
-                "the further the stated answers fell behind others. It is not the chance of a mistake. "
+                "With a fact hidden, the model was asked to fill in its object, and then its subject. The support is its "
+                "mean score for the stated answers. It only orders the facts, and is not the chance of a mistake. "
                 "The last two columns have what the model would put there instead."
             }
             (self.track_record(&audit.relations, watch)?)

@@ -41,30 +41,29 @@ impl Session {
         let mut facts: Vec<Triple> = given.unwrap_or(graph.triples()).iter().copied().filter(is_wanted).collect();
         facts.sort_unstable();
         facts.dedup();
-        audit(&hider, &facts, options.k, watch)
+        audit(&hider, graph, &facts, options.k, watch)
     }
 
     /// The columns of [`write_audit`](Self::write_audit).
     pub fn audit_columns(&self) -> Vec<&'static str> {
-        let own = ["rank", "head", "relation", "tail", "score", "raw", "better_head", "better_tail", "mark"];
+        let own = ["rank", "head", "relation", "tail", "score", "better_head", "better_tail", "mark"];
         let better_names = ["better_head_name", "better_tail_name"];
         [&own, self.names().name_columns(), &better_names[..self.better_names()]].concat()
     }
 
     /// How many columns name the better ends.
     fn better_names(&self) -> usize {
-        if self.data.labels.has_names() { 2 } else { 0 }
+        if self.names().labels.has_names() { 2 } else { 0 }
     }
 
     /// Writes a row for each fact.
     pub fn write_audit<S: RowSink>(&self, audit: &Audit, rows: &mut S) -> Result<(), S::Error> {
         let names = self.names();
         for (rank, doubt) in (1..).zip(&audit.doubts) {
-            let better = [doubt.better_head, doubt.better_tail].map(|end| end.filter(|_| doubt.has_evidence));
+            let better = [doubt.better_head, doubt.better_tail];
             let mut cells = vec![Cell::Integer(rank)];
             cells.extend(names.ids(doubt.triple).map(Cell::Text));
             cells.push(Cell::Single(doubt.score));
-            cells.push(Cell::Single(doubt.raw));
             cells.extend(better.map(|end| Cell::from(end.map(|entity| names.id(entity)))));
             cells.push((!doubt.has_evidence).then_some("no evidence").into());
             cells.extend(names.name_cells(doubt.triple));

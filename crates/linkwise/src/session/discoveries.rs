@@ -75,7 +75,7 @@ impl Session {
     /// ```
     pub fn discover(&self, options: &DiscoverOptions, watch: Watch) -> Result<Discovery> {
         let relations = self.relations_to_ask(&options.relations)?;
-        discover(&mut *self.pool.lend(Purpose::Scoring)?, &self.data, relations, options, watch)
+        discover(&mut *self.pool.lend(Purpose::Scoring)?, &self.widened, relations, options, watch)
     }
 
     /// The columns of [`write_discovery`](Self::write_discovery).

@@ -55,10 +55,9 @@ use crate::{Message, Model, Result};
 /// The calls that take a [`Watch`](crate::Watch) report their progress and can be cancelled. A call that fails or is
 /// cancelled changes no later answer.
 pub struct Session {
-    /// As it was given.
-    source: Arc<Dataset>,
-    /// With the entities that are in no triple, if the model can read them.
     data: Arc<Dataset>,
+    /// The same, with the entities that are in no triple if the model can read them.
+    widened: Arc<Dataset>,
     scope: Arc<Scope>,
     pool: Pool,
     /// The split of each triple that is held out of the graph.
@@ -76,8 +75,8 @@ impl Session {
 
     /// Like [`new`](Self::new), reporting how many texts have been encoded.
     pub fn watched(model: &Model, data: impl Into<Arc<Dataset>>, watch: Watch) -> Result<Self> {
-        let source = data.into();
-        let data = model.with_unlinked_entities(&source).map_or_else(|| source.clone(), Arc::new);
+        let given = data.into();
+        let data = model.with_unlinked_entities(&given).map_or_else(|| given.clone(), Arc::new);
         let graph = data.answering_graph();
         let predictor = model.for_data(&data, watch)?.prepare(graph)?;
         let scope = predictor.scope.clone();
@@ -92,8 +91,8 @@ impl Session {
             prediction_notes: [model_notes.clone(), notes_on_answers(&scope)].concat(),
             model_notes,
             scope,
-            source,
-            data,
+            data: given,
+            widened: data,
         })
     }
 
@@ -108,7 +107,7 @@ impl Session {
     /// The data that it was given. If the model reads text or features, [`names`](Self::names) also has the entities
     /// that have some and are in no triple.
     pub fn data(&self) -> &Arc<Dataset> {
-        &self.source
+        &self.data
     }
 
     /// The model that answers.
@@ -118,7 +117,7 @@ impl Session {
 
     /// What the entities and relations of the answering graph are called.
     pub fn names(&self) -> Names<'_> {
-        Names::of(&self.data)
+        Names::of(&self.widened)
     }
 
     /// What a reader of any result should know: the parts of the data that the model does not use.

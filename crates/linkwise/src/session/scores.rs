@@ -36,7 +36,7 @@ impl Session {
         let (stated, others): (Vec<Triple>, Vec<Triple>) =
             distinct.into_iter().partition(|&triple| graph.contains(triple));
         let mut scores =
-            hider.ask(&stated, watch, |predictor, facts, watch| predictor.score_watched(facts, side, watch))?;
+            hider.ask(&stated, watch, &|predictor, facts, watch| predictor.score_watched(facts, side, watch))?;
         if !others.is_empty() {
             scores.extend(hider.without(&[])?.score_watched(&others, side, watch)?);
         }

@@ -38,7 +38,7 @@ fn unusable(cause: impl std::fmt::Display) -> Error {
 }
 
 fn published(name: &str) -> Option<Download> {
-    Download::named(name).ok().filter(|download| download.is_encoder)
+    Download::named(name).ok().filter(Download::is_encoder)
 }
 
 fn checksum_of(path: &Path) -> Result<String> {

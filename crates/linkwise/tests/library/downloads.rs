@@ -47,7 +47,7 @@ fn only_a_whole_file_with_the_right_checksum_reaches_the_cache() {
 
 #[test]
 fn every_data_set_ends_with_its_training_file() {
-    let others = Download::all().into_iter().filter(|download| !download.is_encoder);
+    let others = Download::all().into_iter().filter(|download| !download.is_encoder());
     let (checkpoints, data): (Vec<_>, Vec<_>) = others.partition(Download::is_checkpoint);
     assert_eq!((checkpoints.len(), data.len()), (3, 10));
     assert!(data.iter().all(|set| set.files.last().unwrap().name == "train.tsv"));

@@ -1,11 +1,14 @@
 //! The library through its public interface. One binary, because each would link the kernels again.
 
+mod audits;
 mod best_simple;
 mod blend_scores;
 mod blend_training;
 mod classification;
+mod content;
 mod dense;
 mod dense_graphs;
+mod discoveries;
 mod downloads;
 mod evaluation;
 mod exactness;

@@ -147,13 +147,13 @@ impl Planner for Text {
         }
         let mut plain = choices.plain_recipe(Usual {
             batch_size: batch_size(situation.graph()),
-            learning_rate: 0.01,
+            learning_rate: 0.1,
             weight_decay: 0.0,
             epochs: Some(EPOCHS),
             validation_triples: VALIDATION_TRIPLES,
             hides_edges: false,
         });
-        plain.stepping.encoder_learning_rate = Some(choices.encoder_learning_rate().or(0.002));
+        plain.stepping.encoder_learning_rate = Some(choices.encoder_learning_rate().or(0.0015));
         let shared_negatives = Some(choices.shared_negatives().or(Pool::Drawn(SHARED_NEGATIVES)));
         let shape = Self { dim: choices.dim().or(usual_dim(&sources)), hidden: choices.hidden().or(HIDDEN), sources };
         Ok(Plan::new(
