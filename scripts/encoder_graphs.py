@@ -52,7 +52,7 @@ def traced(model: BertModel) -> onnx.ModelProto:
         torch.onnx.export(
             TokenStates(model).eval(),
             (ids, torch.zeros_like(ids)),
-            file,  # type: ignore[arg-type]
+            file,
             input_names=names,
             output_names=["last_hidden_state"],
             dynamic_axes={name: {0: "texts", 1: "tokens"} for name in names},

@@ -29,10 +29,10 @@ def test_lists_of_triples_are_scored_hidden_and_explained(model, graph):
     assert set(model.discover(graph, relation="born", heads=["p1", "p2"], k=9)["head"]) <= {"p1", "p2"}
 
 
-def test_a_report_is_written_but_never_over_the_data(model, graph, folder, tmp_path):
+def test_a_report_is_written_but_never_over_a_table(model, graph, folder, tmp_path):
     model.discover(graph, relation="citizen", k=2, report=tmp_path / "r.html")
     assert "How well the model does" in (tmp_path / "r.html").read_text("utf-8")
-    with pytest.raises(linkwise.LinkwiseError):
+    with pytest.raises(linkwise.LinkwiseError, match="html"):
         model.audit(graph, report=folder / "train.tsv")
 
 

@@ -16,7 +16,8 @@ def _of_frame(frame: Any) -> tuple[Any, Any]:
 
     is_pandas = hasattr(frame, "iloc")
     columns = list(frame.columns)
-    if is_pandas and "id" not in columns and _is_numbers(frame.iloc[:, 0]):
+    names_ids = "id" in columns or str(columns[0]).endswith(("Id", "ID", "_id"))
+    if is_pandas and not names_ids and _is_numbers(frame.iloc[:, 0]):
         if type(frame.index).__name__ == "RangeIndex":
             raise DataError("<features>: the frame has no ids; call their column id, or make them its index")
         ids = frame.index

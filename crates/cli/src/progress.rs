@@ -1,5 +1,6 @@
 //! Progress on standard error: a line that is redrawn in a terminal, and a line now and then in a log.
 
+use std::io::IsTerminal;
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -95,6 +96,12 @@ pub fn watching(work: &str) -> impl FnMut(usize, usize) -> ControlFlow<()> + use
     let mut status = Status::new();
     status.label = format!("{work}: ");
     move |done, total| status.watch(done, total)
+}
+
+/// Like [`watching`], for work that prints rows as it goes. A terminal that shows them needs no other sign of life.
+pub fn watching_rows(work: &str) -> impl FnMut(usize, usize) -> ControlFlow<()> + use<> {
+    let mut watch = (!std::io::stdout().is_terminal()).then(|| watching(work));
+    move |done, total| watch.as_mut().map_or(ControlFlow::Continue(()), |watch| watch(done, total))
 }
 
 impl Drop for Status {

@@ -84,6 +84,9 @@ impl Destination {
 
     /// A file, in the style that its extension stands for unless one is given.
     pub fn file<'a>(path: &Path, style: Option<Style>, inputs: impl IntoIterator<Item = &'a Path>) -> Result<Self> {
+        if style.is_some() && TableFormat::of_path(path).is_ok_and(|format| format == TableFormat::Xlsx) {
+            return Err(usage("a workbook has one format: leave out --json and --format"));
+        }
         let style = match style {
             Some(style) => style,
             None if path.extension().is_some_and(|extension| extension == "json") => Style::Json,

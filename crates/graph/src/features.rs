@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
+
 use crate::column::Column;
 use crate::message::{Message, message};
 use crate::text::{counted, quoted};
@@ -41,6 +43,10 @@ type Checked<T> = std::result::Result<T, Message>;
 /// Features that are being matched to a data set's entities, a row at a time.
 pub(crate) struct FeatureRows<'a> {
     data: &'a Dataset,
+    /// The set that all the ids are in, if the table says so.
+    pub set: Option<&'a str>,
+    /// The keys that a table of nodes has for entities in no triple.
+    unlinked: HashSet<&'a str>,
     keys: Vocabulary<EntityId>,
     values: Vec<f32>,
     matched: usize,
@@ -48,11 +54,43 @@ pub(crate) struct FeatureRows<'a> {
 
 impl<'a> FeatureRows<'a> {
     pub fn new(data: &'a Dataset) -> Self {
-        Self { data, keys: Vocabulary::default(), values: Vec::new(), matched: 0 }
+        let unlinked = data.labels.unlinked.keys().collect();
+        Self { data, set: None, unlinked, keys: Vocabulary::default(), values: Vec::new(), matched: 0 }
     }
 
     fn width(&self) -> Option<usize> {
         self.values.len().checked_div(self.keys.len())
+    }
+
+    /// None for an unknown id among separate sets of ids, since nothing says which set it would join.
+    fn key_of(&self, id: &str) -> Checked<Option<String>> {
+        let labels = &self.data.labels;
+        if let Some(set) = self.set {
+            return Ok(Some(labels.id_sets.key(set, id).into_owned()));
+        }
+        let mut found = labels.keys_for(id).filter(|key| self.data.has_entity(key) || self.unlinked.contains(&**key));
+        match [found.next(), found.next()] {
+            [Some(first), Some(second)] if first != id => Err(message!(
+                quoted(id),
+                " could be ",
+                quoted(&first),
+                " or ",
+                quoted(&second),
+                "; write it so, or call the column of the ids after their set"
+            )),
+            [Some(key), _] => Ok(Some(key.into_owned())),
+            [None, _] => Ok((!labels.has_id_sets() || labels.entity_set(id).is_some()).then(|| id.to_owned())),
+        }
+    }
+
+    /// Whether the data has an entity with this id.
+    pub fn is_id(&self, id: &str) -> bool {
+        self.data.labels.keys_for(id).any(|key| self.data.has_entity(&key))
+    }
+
+    /// The separate set of ids that has this name, if the data has one.
+    pub fn find_set(&self, name: &str) -> Option<&'a str> {
+        self.data.labels.id_sets.find(name).filter(|_| self.data.labels.has_id_sets())
     }
 
     pub fn add(&mut self, id: &str, vector: &[f32]) -> Checked<()> {
@@ -68,22 +106,18 @@ impl<'a> FeatureRows<'a> {
             let remedy = "fill it in, or leave the entity's row out";
             return Err(message!("number {place} of ", shown(), " is missing, NaN or infinite; {remedy}"));
         }
-        let mut found = self.data.labels.keys_for(id).filter(|key| self.data.has_entity(key));
-        let key = found.next();
-        if let Some((first, second)) = key.as_ref().filter(|key| *key != id).zip(found.next()) {
-            return Err(message!(shown(), " could be ", quoted(first), " or ", quoted(&second), "; write it so"));
-        }
+        let Some(key) = self.key_of(id)? else { return Ok(()) };
         let rows = self.keys.len();
-        if self.keys.insert(key.as_deref().unwrap_or(id)).index() < rows {
+        if self.keys.insert(&key).index() < rows {
             return Err(message!(shown(), " has a row already; remove one of the two"));
         }
-        self.matched += usize::from(key.is_some());
+        self.matched += usize::from(self.data.has_entity(&key));
         self.values.extend_from_slice(vector);
         Ok(())
     }
 
     pub fn finish(self) -> Checked<Features> {
-        let width = self.width().ok_or("there are no features in it")?;
+        let width = self.width().ok_or("there are no features of any known entity in it")?;
         if self.matched == 0 {
             let [own, wanted] = [&self.keys, self.data.train.entities()]
                 .map(|keys| quoted(keys.iter().next().map_or("", |(_, key)| key)));

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
-use linkwise_graph::{EntityId, Graph, Id, Query, RelationId, Side, Triple};
+use linkwise_graph::{EntityId, Id, Query, RelationId, Side, Triple};
 
 use crate::leaders::Leaders;
 use crate::predict::Hider;
@@ -61,6 +61,9 @@ pub struct Audit {
     pub without_evidence: usize,
 }
 
+/// Whether an entity may be offered as an answer to a query.
+type Allowed<'a> = &'a (dyn Fn(Query, EntityId) -> bool + Sync);
+
 fn score_hidden(predictor: &mut Predictor, facts: &[Triple], watch: Watch) -> Result<Vec<Doubt>> {
     let for_tails = predictor.score_watched(facts, Side::Tail, watch)?;
     let for_heads = predictor.score_watched(facts, Side::Head, watch)?;
@@ -74,11 +77,10 @@ fn score_hidden(predictor: &mut Predictor, facts: &[Triple], watch: Watch) -> Re
     Ok(facts.iter().zip(for_tails).zip(for_heads).map(doubt).collect())
 }
 
-/// For each hidden fact, the answer at one end that scores highest, if that is above the fact's own. Nothing that the
-/// `whole` graph states counts.
+/// For each hidden fact, the answer at one end that scores highest, if that is above the fact's own.
 fn better_ends(
     predictor: &mut Predictor,
-    whole: &Graph,
+    could_be_better: Allowed,
     facts: &[Triple],
     side: Side,
     watch: Watch,
@@ -95,8 +97,7 @@ fn better_ends(
         let queries: Vec<Query> = unit.iter().map(|positions| facts[positions[0]].query(side).0).collect();
         let not_new = predictor.not_new(&queries);
         predictor.rank(&queries, &|index, scores| {
-            let is_new =
-                |one| not_new[index].binary_search(&one).is_err() && !whole.contains(queries[index].triple(one));
+            let is_new = |one| not_new[index].binary_search(&one).is_err() && could_be_better(queries[index], one);
             let best = Leaders::of(1, (0..).map(EntityId).zip(scores.iter().copied()), is_new).pop();
             let mut better = better.lock().expect("no visitor panics");
             for &position in &unit[index] {
@@ -108,8 +109,14 @@ fn better_ends(
     Ok(better.into_inner().expect("no visitor panics"))
 }
 
-/// `facts` are distinct, and `graph`, which is the hider's, states them.
-pub(crate) fn audit(hider: &Hider, graph: &Graph, facts: &[Triple], k: usize, watch: Watch) -> Result<Audit> {
+/// `facts` are distinct, and the hider's graph states them.
+pub(crate) fn audit(
+    hider: &Hider,
+    facts: &[Triple],
+    k: usize,
+    could_be_better: Allowed,
+    watch: Watch,
+) -> Result<Audit> {
     let all = hider.ask(facts, watch, &score_hidden)?;
     let mut listed: Vec<usize> = (0..facts.len()).collect();
     listed.sort_by(|&a, &b| all[b].has_evidence.cmp(&all[a].has_evidence).then(all[a].score.total_cmp(&all[b].score)));
@@ -118,8 +125,8 @@ pub(crate) fn audit(hider: &Hider, graph: &Graph, facts: &[Triple], k: usize, wa
 
     listed.retain(|&position| all[position].has_evidence);
     let better = hider.ask_some(facts, &listed, watch, &|predictor, facts, watch| {
-        let heads = better_ends(predictor, graph, facts, Side::Head, watch)?;
-        Ok(heads.into_iter().zip(better_ends(predictor, graph, facts, Side::Tail, watch)?).collect())
+        let heads = better_ends(predictor, could_be_better, facts, Side::Head, watch)?;
+        Ok(heads.into_iter().zip(better_ends(predictor, could_be_better, facts, Side::Tail, watch)?).collect())
     })?;
     for (doubt, (head, tail)) in doubts.iter_mut().zip(better) {
         doubt.better_head = head;

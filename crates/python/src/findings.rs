@@ -22,7 +22,11 @@ use crate::table::{Table, table};
 type Report = (Option<PathBuf>, Vec<PathBuf>);
 
 fn check_report((path, inputs): &Report) -> Result<()> {
-    Ok(path.iter().try_for_each(|path| check_output(path, inputs.iter().map(PathBuf::as_path)))?)
+    let Some(path) = path else { return Ok(()) };
+    if !path.extension().is_some_and(|end| ["html", "htm"].iter().any(|known| end.eq_ignore_ascii_case(known))) {
+        return Err(Error::Settings("report: it must be an .html file; the result's `save` writes a table".into()));
+    }
+    Ok(check_output(path, inputs.iter().map(PathBuf::as_path))?)
 }
 
 /// `page` is given the name of the data.
@@ -115,6 +119,9 @@ pub fn audit(
                 .find_triples(read_triples(&source.path, &reading(options, [&source])?)?, |remark| caller.note(remark))
         };
         let triples = triples.map(find).transpose()?;
+        if triples.is_none() {
+            caller.notes(session.model_notes());
+        }
         let usual_k = triples.as_ref().map_or(AuditOptions::default().k, Vec::len);
         let k = options.count("k", u32::MAX as usize)?.unwrap_or(usual_k);
         let chosen = AuditOptions { k, relations: relations(&session, options)?, triples };
@@ -123,6 +130,7 @@ pub fn audit(
         write_report(&report, options, caller, |name| {
             session.audit_page(&found, name, &mut caller.occasional_watch())
         })?;
+        caller.notes(found.notes());
         Ok((rows, json!({ "audited": found.audited, "without_evidence": found.without_evidence }).to_string()))
     })
 }

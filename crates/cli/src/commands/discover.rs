@@ -5,11 +5,10 @@ use anyhow::Result;
 use linkwise::discover::DiscoverOptions;
 use linkwise::graph::write_atomically;
 use linkwise::named::{Names, data_name};
-use linkwise::unwatched;
 
 use crate::args::{DataArg, Global, ModelArg, positive, session};
 use crate::output::{note, print};
-use crate::progress::watching;
+use crate::progress::{watching, watching_rows};
 use crate::rows::{RowArgs, Style};
 
 /// List the likeliest facts that the graph lacks. With -o FILE.html, write a report that can be mailed
@@ -87,7 +86,7 @@ impl Discover {
         let discovery = session.discover(&options, &mut watching("searching"))?;
         if let Some(table) = table {
             table.with_prefixes(session.names().labels).write(&session.discovery_columns(self.explain), |rows| {
-                session.write_discovery(&discovery, self.explain, rows, &mut unwatched)
+                session.write_discovery(&discovery, self.explain, rows, &mut watching_rows("explaining"))
             })?;
         }
         if let Some(path) = page {

@@ -8,6 +8,7 @@ use linkwise::{Dataset, Model, Side, unwatched};
 
 use crate::args::{DataArg, Global, ModelArg, check_output, session, side, usage};
 use crate::output::{note, print, print_json, table};
+use crate::progress::watching_rows;
 use crate::rows::{RowArgs, Style};
 
 /// Show the paths that raise a triple's score most, and the score without each
@@ -70,14 +71,17 @@ impl Explain {
         let inputs = data.paths().chain([self.model.model.as_path(), file]);
         let destination = self.rows.destination(global, Style::Table(TableFormat::Tsv), inputs)?;
         let session = session(model, data, true)?;
+        session.check_explains()?;
+        let mut watch = watching_rows("explaining");
         let triples =
             session.find_triples(read_triples(file, &self.data.reading.other_file())?, |remark| note(remark))?;
         destination.write(&session.explanation_columns(), |rows| {
             if !destination.is_json() {
-                return session.write_explanations(&triples, self.side, self.k, rows, &mut unwatched);
+                return session.write_explanations(&triples, self.side, self.k, rows, &mut watch);
             }
-            triples.iter().try_for_each(|&triple| {
-                let explanation = session.explain_triple(triple, self.side, self.k, &mut unwatched)?;
+            triples.iter().enumerate().try_for_each(|(done, &triple)| {
+                let explanation =
+                    session.explain_triple(triple, self.side, self.k, &mut |_, _| watch(done, triples.len()))?;
                 Ok(rows.push_json(&session.names().explanation(&explanation))?)
             })
         })

@@ -22,6 +22,15 @@ fn discover_finds_the_missing_fact_and_audit_the_wrong_one() {
 }
 
 #[test]
+fn a_better_end_is_of_the_right_set_of_ids() {
+    let desk = Desk::new();
+    desk.write("ui.tsv", &(0..200).map(|row| format!("{}\t{}\n", row % 40, row * row % 13)).collect::<String>());
+    let better = column(&desk.json("audit katz ui.tsv --id-sets user,item -k 200 --no-header"), "better_tail");
+    let items: Vec<u32> = better.iter().filter_map(|id| id.as_str()?.parse().ok()).collect();
+    assert!(!items.is_empty() && items.iter().all(|&item| item < 13), "{items:?}");
+}
+
+#[test]
 fn a_report_and_a_workbook_keep_text_as_text() {
     let desk = Desk::with_model();
     let name = "=1+1 </td></svg><script>alert(1)</script>";

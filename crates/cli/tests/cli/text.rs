@@ -72,6 +72,17 @@ fn texts_are_encoded_once_and_only_by_the_model_s_own_encoder() {
 }
 
 #[test]
+fn a_run_is_resumed_with_an_encoder_that_has_moved() {
+    for job in ["train --model auto --layers 1", "train --model text", "classify train --labels classes.tsv"] {
+        let desk = desk_with_text();
+        desk.write("classes.tsv", "a1\tx\na2\ty\n");
+        desk.text(&format!("{job} {DATA} -o m --text tiny --max-steps 2"));
+        std::fs::rename(desk.path("tiny"), desk.path("moved")).unwrap();
+        assert_eq!(desk.json(&format!("{job} {DATA} -o m --text moved --max-steps 4 --resume"))["steps"], 4);
+    }
+}
+
+#[test]
 fn train_says_when_there_is_text_and_when_it_cannot_be_read() {
     let desk = desk_with_text();
     assert!(desk.said(&format!("train {DATA} -o m --max-steps 1")).contains("--text minilm"));
@@ -90,4 +101,13 @@ fn a_classifier_reads_text() {
     desk.text(&format!("classify train {DATA} --labels classes.tsv -o m --text tiny --anchors 0 --dim 8"));
     let classes = desk.json(&format!("classify predict m {DATA} --entity a77 --entity a80"));
     assert_eq!(column(&classes, "class"), ["green", "red"]);
+    desk.write(
+        "named.csv",
+        &format!("id,label,text\n{}", desk.read("classes.tsv").replace('\t', ",").replace('\n', ",x\n")),
+    );
+    desk.fails(
+        "classify train facts.tsv --nodes named.csv --labels classes.tsv -o m --text tiny",
+        1,
+        "are their classes",
+    );
 }

@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 
 use crate::pack::Tags;
 use crate::{Features, IdSets, Prefixes, Side};
-pub(crate) use unlinked::{Unlinked, UnlinkedEntity};
+pub(crate) use unlinked::{SetAside, UnlinkedEntity};
 
 /// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
 ///
@@ -23,7 +23,7 @@ pub struct Labels {
     relation_names: Names,
     descriptions: Names,
     pub(crate) features: Option<Features>,
-    pub(crate) unlinked: Unlinked,
+    pub(crate) unlinked: SetAside,
     entity_types: HashMap<String, Vec<Box<str>>>,
     /// Further types, for each graph of a packed data set.
     packed_types: Vec<Tags>,

@@ -20,13 +20,17 @@ pub(crate) struct UnlinkedEntity {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Unlinked {
+pub(crate) struct SetAside {
     entities: Vec<UnlinkedEntity>,
     /// Whether some rows were past the limit.
     is_cut: bool,
 }
 
-impl Unlinked {
+impl SetAside {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.entities.iter().map(|entity| entity.key.as_str())
+    }
+
     pub fn add(&mut self, entity: impl FnOnce() -> UnlinkedEntity) {
         self.is_cut = self.entities.len() >= MOST_UNLINKED;
         if !self.is_cut {

@@ -25,7 +25,7 @@ pub(crate) use texts::PackedTexts;
 
 use crate::column::{aligned_copy, map_file};
 use crate::dataset::TimedRow;
-use crate::labels::Unlinked;
+use crate::labels::SetAside;
 use crate::negatives::{Source, checksum};
 use crate::{
     Dataset, Error, Features, FileReport, FixedNegatives, Graph, IdSets, Inference, Labels, Prefixes, Reading, Result,
@@ -56,7 +56,7 @@ struct Header {
     #[serde(default)]
     feature_width: Option<usize>,
     #[serde(default)]
-    unlinked: Unlinked,
+    unlinked: SetAside,
 }
 
 impl Dataset {

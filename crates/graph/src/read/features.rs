@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::formats::Wanted;
-use super::layouts::{Keys, NODE_IDS};
+use super::layouts::{Keys, NODE_IDS, stem};
 use super::row::Cells;
 use super::table::Table;
 use super::{Growth, read_entities};
@@ -49,11 +49,13 @@ fn read_matrix(path: &Path, ids_path: &Path, options: &ReadOptions, rows: &mut F
     Ok(())
 }
 
-/// pandas leaves the name of its index empty, and numbers its other columns.
-fn is_header(cells: &Cells) -> bool {
+/// pandas leaves the name of its index empty, and numbers the columns that have none.
+fn is_header(cells: &Cells, rows: &FeatureRows) -> bool {
     let is_word = |cell: &str| !cell.is_empty() && !cell.starts_with('[') && cell.parse::<f32>().is_err();
     let names_ids = Keys::of(cells).find(NODE_IDS) == Some(0);
-    cells.get(0).is_empty() || names_ids || cells.len() > 1 && cells.iter().skip(1).all(is_word)
+    let counts = cells.iter().skip(1).zip(0..).all(|(cell, number)| cell.parse() == Ok(number));
+    let has_names = cells.iter().skip(1).all(is_word) || counts && !rows.is_id(cells.get(0));
+    cells.get(0).is_empty() || names_ids || cells.len() > 1 && has_names
 }
 
 /// Adds the number in a cell, or each of a list of them. A gap is NaN.
@@ -73,15 +75,27 @@ fn push_numbers(cell: &str, vector: &mut Vec<f32>) -> Option<()> {
 
 fn read_table(path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Result<()> {
     let mut table = Table::open(path, options, Wanted::VECTORS)?;
-    table.find_header(Some(table.ahead.front().is_some_and(|row| is_header(&row.cells))), is_header);
-    let id_column = table.keys().and_then(|keys| keys.find(NODE_IDS).or(keys.find(&["indexlevel0"]))).unwrap_or(0);
+    let has_header = table.ahead.front().is_some_and(|row| is_header(&row.cells, rows));
+    table.find_header(Some(has_header), |cells| is_header(cells, rows));
+    let keys = table.keys().unwrap_or_default();
+    // Beside a column of ids, the index only numbers the rows.
+    let index_column = keys.find(&["indexlevel0", "unnamed0", ""]);
+    let named_column = keys.find(NODE_IDS).or(keys.0.iter().take(2).position(|key| rows.find_set(stem(key)).is_some()));
+    let id_column = named_column.or(index_column).unwrap_or(0);
+    rows.set = keys.0.get(id_column).and_then(|key| rows.find_set(stem(key)));
     let mut vector = Vec::new();
     let mut growth = Growth::default();
     let mut bytes = 0;
     while table.advance()? {
         let id = table.required(id_column, "id")?;
         vector.clear();
-        for (_, cell) in table.row.cells.iter().enumerate().filter(|&(column, _)| column != id_column) {
+        for (_, cell) in table
+            .row
+            .cells
+            .iter()
+            .enumerate()
+            .filter(|&(column, _)| column != id_column && Some(column) != index_column)
+        {
             push_numbers(cell, &mut vector).ok_or_else(|| {
                 table.location().error(format!("{} is not a number; keep only an id and numbers", quoted(cell)))
             })?;

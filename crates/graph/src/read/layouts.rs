@@ -218,6 +218,11 @@ impl Keys {
         self.find(&layout.relation_words()).or_else(|| self.find(VAGUE_RELATIONS))
     }
 
+    /// Whether it has ids and descriptions. Many other tables have too, so that counts only in a file of nodes.
+    pub fn describes_ids(&self) -> bool {
+        self.find(NODE_IDS).is_some() && self.find(NODE_DESCRIPTIONS).is_some()
+    }
+
     pub fn is_node_header(&self) -> bool {
         let has_names = self.find(NODE_NAMES).is_some();
         let has_types = self.find(NODE_TYPES).is_some();
@@ -225,10 +230,7 @@ impl Keys {
         let has_ids = self.find(NODE_IDS).is_some() || self.0.iter().any(|key| key.ends_with("id"));
         let first = self.0.first().map_or("", |key| stem(key));
         let names_first = self.find(&[&format!("{first}name"), &format!("{first}label")]).is_some();
-        let has_descriptions = self.find(NODE_DESCRIPTIONS).is_some();
-        has_ids && (has_names || has_types || has_descriptions)
-            || has_names && has_types
-            || names_first && !first.is_empty()
+        has_ids && (has_names || has_types) || has_names && has_types || names_first && !first.is_empty()
     }
 }
 

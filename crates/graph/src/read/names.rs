@@ -110,7 +110,11 @@ pub(super) fn read_names(
         if let Some(description) = columns.description(row).filter(|_| file.named == Named::Entities) {
             labels.set_entity_description(&key, &description);
         }
-        if let Some(name) = columns.name(row)
+        // In a table with nothing else, the description is also what an entity or a relation without a name is called.
+        let earlier_name =
+            if file.named == Named::Entities { labels.entity_name(&key) } else { labels.relation_name(&key) };
+        let stand_in = columns.description(row).filter(|_| columns.has_only_descriptions() && earlier_name.is_none());
+        if let Some(name) = columns.name(row).or(stand_in)
             && *names.entry_ref(key.as_str()).or_insert_with(|| name.to_string()) != name
         {
             renamed.add(row.line);
@@ -162,7 +166,7 @@ fn find_columns(
     let chosen_name = file.key.filter(|name| !is_integer(name));
     table.find_header(None, |cells| match chosen_name {
         Some(name) => position_of(cells, name).is_some(),
-        None => Keys::of(cells).is_node_header(),
+        None => Keys::of(cells).is_node_header() || Keys::of(cells).describes_ids(),
     });
     let is_id = |id: &str| labels.keys_for(id).any(|key| is_used(&key));
     let chosen = file.key.map(|name| table.column(name)).transpose()?;

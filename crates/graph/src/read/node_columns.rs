@@ -92,8 +92,12 @@ impl NodeColumns {
         Some(Self { types: keys.find(&[":label"]), divider: ':', ..Self::under_header(table, &keys, id) })
     }
 
+    pub fn has_only_descriptions(&self) -> bool {
+        self.names.is_empty() && self.types.is_none()
+    }
+
     pub fn is_useless(&self) -> bool {
-        self.names.is_empty() && self.descriptions.is_empty() && self.types.is_none()
+        self.has_only_descriptions() && self.descriptions.is_empty()
     }
 
     pub fn id<'a>(&self, row: &'a Row) -> &'a str {

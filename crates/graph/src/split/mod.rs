@@ -131,13 +131,16 @@ pub fn split<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a
     }
     // The triples are sorted into parts, and the largest part is indexed again.
     crate::memory::check("splitting", 2.0 * Graph::footprint(graph.entities().len(), graph.triples().len()))?;
-    let (mut notes, mut unused) = (Vec::new(), Vec::new());
+    let mut unused = Vec::new();
+    let mut notes = Vec::from_iter(source.labels.features().map(|_| {
+        message!("a split's folder does not hold the features, so give ", setting("features"), " when it is read")
+    }));
     if let Some(latest) = options.time {
         let Periods { train, valid, test, unused } = by_time::divide(source, latest, options, &mut notes)?;
         return Ok(Split { source, train, valid, test, inference: vec![], inference_valid: vec![], unused, notes });
     }
     if options.cold_entities > 0.0 {
-        return hold_out_cold(source, options);
+        return hold_out_cold(source, options, notes);
     }
     let mut hold = |graph: &Graph, test| hold_out_two(graph, test, options, &mut notes);
     let [train, valid, inference, inference_valid, test] = if options.inductive {
@@ -226,9 +229,8 @@ fn hold_out_entities(graph: &Graph, options: &SplitOptions, notes: &mut Vec<Mess
 }
 
 /// Some entities lose all their edges to the test, so that only their text or features can tell anything about them.
-fn hold_out_cold<'a>(source: &'a Dataset, options: &SplitOptions) -> Result<Split<'a>> {
+fn hold_out_cold<'a>(source: &'a Dataset, options: &SplitOptions, mut notes: Vec<Message>) -> Result<Split<'a>> {
     let graph = &source.train;
-    let mut notes = Vec::new();
     let is_cold = newcomers::choose_share(graph, options.cold_entities, options.seed, &mut notes);
     let touches_cold = |triple: &Triple| is_cold[triple.head.index()] || is_cold[triple.tail.index()];
     let (theirs, others): (Vec<_>, _) = graph.triples().iter().copied().partition(touches_cold);

@@ -1,7 +1,7 @@
 //! What files say about entities beside their names, and the entities that are in no triple.
 
 use linkwise_graph::split::{SplitOptions, split};
-use linkwise_graph::{Dataset, Graph};
+use linkwise_graph::{Dataset, Graph, ReadOptions};
 
 use crate::common::*;
 
@@ -20,6 +20,22 @@ fn a_table_of_nodes_gives_descriptions_which_packing_keeps() {
     let expected = [Some("red, round".to_owned()), Some("a long fruit".to_owned()), None];
     assert_eq!(descriptions(&data, ["a", "b", "c"]), expected);
     assert_eq!(descriptions(&Dataset::from_bytes(&data.to_bytes().unwrap()).unwrap(), ["a", "b", "c"]), expected);
+}
+
+#[test]
+fn a_description_alone_also_names_what_has_no_name() {
+    let files = [
+        ("train.tsv", "a\tr\tb\n"),
+        ("entities.tsv", "id\tname\nb\tboat\n"),
+        ("relations.tsv", "id\tdescription\nr\tnear\n"),
+        ("more.tsv", "id\ttext\na\tWater\nb\tit floats\n"),
+    ];
+    let place = folder(&files);
+    let options = ReadOptions { nodes: Some(place.path().join("more.tsv")), ..Default::default() };
+    let labels = Dataset::read(place.path(), &options).unwrap().labels;
+    let found =
+        [labels.entity_name("a"), labels.entity_name("b"), labels.entity_description("b"), labels.relation_name("r")];
+    assert_eq!(found, ["Water", "boat", "it floats", "near"].map(Some));
 }
 
 #[test]

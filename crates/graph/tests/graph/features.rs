@@ -38,9 +38,26 @@ fn every_format_that_vectors_are_written_in_is_read_back() {
 #[test]
 fn tables_are_read_as_pandas_and_people_write_them() {
     let rows = "7,0.1,-2\na,1e-30,3.5\n=b,0,1e9\nnew,4,5\n";
-    for header in ["", ",0,1\n", "id,0,1\n", "drug,weight,charge\n"] {
+    for header in ["", ",0,1\n", "id,0,1\n", "drug,weight,charge\n", "drug,0,1\n"] {
         assert_eq!(values(&read_text("v.csv", &format!("{header}{rows}")).unwrap()), VALUES, "{header}");
     }
+}
+
+#[test]
+fn the_numbers_of_the_rows_are_no_feature_and_a_first_row_of_0_and_1_is_no_header() {
+    let numbered = read_text("v.csv", ",id,x,y\n0,7,0.1,-2\n1,a,1e-30,3.5\n2,=b,0,1e9\n3,new,4,5\n").unwrap();
+    assert_eq!(values(&numbered), VALUES);
+    assert_eq!(read_text("v.csv", "a,0,1\n7,1,0\n").unwrap().labels.features().unwrap().of("a").unwrap(), [0.0, 1.0]);
+}
+
+#[test]
+fn among_separate_sets_a_new_id_joins_the_set_of_its_column_or_none() {
+    let keys = |table: &str| {
+        let place = folder(&[("g.tsv", "userId\tmovieId\n1\t1\n2\t5\n"), ("v.csv", table)]);
+        read_with(place.path(), "v.csv").unwrap().labels.features().unwrap().keys().collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(keys("movieId,x\n1,0.5\n9,0.7\n"), "movie:1 movie:9");
+    assert_eq!(keys("id,x\n5,0.5\n9,0.7\nuser:9,1\n"), "movie:5 user:9");
 }
 
 #[test]

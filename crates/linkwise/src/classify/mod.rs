@@ -21,6 +21,7 @@
 mod classes;
 mod examples;
 mod giveaways;
+mod leaks;
 mod metrics;
 mod objective;
 mod recipe;

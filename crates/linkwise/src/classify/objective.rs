@@ -88,6 +88,7 @@ impl Objective for Classification {
 
     fn fingerprint(&self, hasher: &mut crc32fast::Hasher) {
         fingerprint_graph(self.network.graph(), hasher);
+        self.network.content_fingerprint.iter().for_each(|content| hasher.update(&content.to_le_bytes()));
         for Example { entity, classes } in self.train.iter().chain(&self.valid) {
             hasher.update(&entity.0.to_le_bytes());
             hasher.update(bytemuck::cast_slice(classes));

@@ -97,8 +97,10 @@ impl ClassifierSettings {
     /// A checkpoint's settings, with the ending that these ask for. They may change nothing else.
     pub(super) fn continuing(&self, stored: &Self) -> Result<Self> {
         let &Self { epochs, max_steps, max_time, .. } = if self.has_limit() { self } else { stored };
+        // The encoder's folder may have moved.
+        let text = stored.text.as_ref().map(|place| self.text.as_ref().unwrap_or(place).clone());
         let continued =
-            Self { epochs, max_steps, max_time, patience: self.patience.or(stored.patience), ..stored.clone() };
+            Self { text, epochs, max_steps, max_time, patience: self.patience.or(stored.patience), ..stored.clone() };
         if self.valid_share.is_some() && stored.valid_share.is_none() {
             return Err(Error::Settings(message!(
                 "the run that is resumed keeps its own validation: leave out ",

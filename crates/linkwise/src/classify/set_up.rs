@@ -8,6 +8,7 @@ use linkwise_graph::message::{Message, message, setting};
 use linkwise_graph::{Dataset, EntityId, Graph, printable};
 
 use super::examples::{Division, numbered};
+use super::leaks::check_sources;
 use super::objective::Classification;
 use super::recipe::ClassRecipe;
 use super::settings::ClassifierChoices;
@@ -116,8 +117,15 @@ impl Classifier {
         let division = Division::new(data, classes, valid, &recipe, &mut notes)?;
         let (giveaways, graph) = leave_out_giveaways(data, &division, &recipe, &mut notes)?;
         let encoder = choices.text().or_maybe(None);
+        let sources = match &saved {
+            Some(saved) => ClassifierShape::of(&saved.model).sources.clone(),
+            None => Sources::of(data, encoder.as_deref())?,
+        };
+        let with_key = division.seen().map(|(entity, own)| (graph.entities().text(*entity), own));
+        let labelled: Vec<_> = with_key.flat_map(|(key, own)| own.iter().map(move |class| (key, &**class))).collect();
+        check_sources(&sources, data, &labelled)?;
         let shape = ClassifierShape {
-            sources: Sources::of(data, encoder.as_deref())?,
+            sources,
             network: choices.network(&graph, has_other_entities(data)),
             classes: division.classes()?,
             multi_label: division.seen().any(|(_, own)| own.len() > 1),

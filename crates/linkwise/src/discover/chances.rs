@@ -18,6 +18,8 @@ const FEWEST_FOUND: usize = 3;
 const FEATURES: usize = 3;
 /// How strongly a relation's weights are drawn toward the common ones.
 const PULLS: [f64; FEATURES] = [0.5, 4.0, 2.0];
+/// The held-out facts that any stretch of a curve rests on, if there are so many.
+const LEANED_ON: usize = 30;
 /// The standard deviations that hold 95% of a normal distribution.
 const Z: f64 = 1.96;
 
@@ -71,6 +73,8 @@ pub(super) struct Chances {
     basis: Basis,
     seen: f64,
     ratio: f64,
+    /// The held-out facts in the pools.
+    found: usize,
 }
 
 fn spread_within(found: &[Found]) -> f64 {
@@ -103,7 +107,8 @@ impl Chances {
             }));
             curves.push(curve);
         }
-        if observations.iter().filter(|one| one.is_true).count() < FEWEST_FOUND {
+        let found = observations.iter().filter(|one| one.is_true).count();
+        if found < FEWEST_FOUND {
             return None;
         }
         // No slope is negative, so within a relation the chance never rises as the score falls.
@@ -115,7 +120,7 @@ impl Chances {
         curves.par_iter_mut().zip(stretches).for_each(|(curve, stretch)| {
             curve.weights = fit_partly_seen(&observations[stretch], near_common, seen);
         });
-        Some(Self { curves, spread, basis: evidence.basis, seen, ratio: evidence.ratio })
+        Some(Self { curves, spread, basis: evidence.basis, seen, ratio: evidence.ratio, found })
     }
 
     /// `relation` is the position among those that were searched.
@@ -139,12 +144,10 @@ impl Chances {
     pub fn expectation(&self, facts: &[Proposal]) -> Expectation {
         let chances = || facts.iter().filter_map(|fact| fact.probability).map(f64::from);
         let count: f64 = chances().sum();
-        // The facts that the fit saw fell by luck too, which adds to the luck of those that it predicts.
-        let variance = match self.basis {
-            Basis::Validation(_) => (1.0 + self.ratio) * count,
-            Basis::Hidden(_) => 2.0 * chances().map(|chance| chance * (1.0 - chance)).sum::<f64>(),
-        };
-        let deviation = variance.sqrt();
+        let own_luck: f64 = chances().map(|chance| chance * (1.0 - chance)).sum();
+        // The facts that the fit saw fell by luck too. A short list's part of a curve also leans on those below it.
+        let behind_fit = (count / self.ratio).max(self.found.min(LEANED_ON) as f64);
+        let deviation = (own_luck + count * count / behind_fit).sqrt();
         let interval =
             [(count - Z * deviation).floor() as usize, facts.len().min((count + Z * deviation).ceil() as usize)];
         Expectation { count, interval, basis: self.basis }

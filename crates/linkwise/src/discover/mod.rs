@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use linkwise_graph::split::{HoldOut, hold_out};
-use linkwise_graph::{Dataset, EntityId, RelationId, Triple};
+use linkwise_graph::{Dataset, EntityId, Graph, Labels, RelationId, Triple};
 
 use crate::predict::Hider;
 use crate::progress::Watch;
@@ -106,6 +106,17 @@ pub struct Discovery {
     pub coverage: f64,
     /// How many of the facts are test triples, if the data has any of these relations.
     pub in_test: Option<usize>,
+    /// Whether the model was trained on the test triples. They then show nothing, and are not marked.
+    pub has_seen_test: bool,
+    /// Whether a larger budget would have asked about more entities.
+    pub is_budget_spent: bool,
+}
+
+impl Discovery {
+    /// Whether a probability is the chance to be one of the data's test triples.
+    pub fn predicts_test(&self) -> bool {
+        self.in_test.is_some() && self.expected.is_some_and(|expected| matches!(expected.basis, Basis::Validation(_)))
+    }
 }
 
 /// Keeps each item unless one of its fact's entities is in `most` earlier ones.
@@ -134,7 +145,13 @@ impl Teacher {
     }
 
     /// None if there are too few facts of either kind.
-    fn choose(predictor: &Predictor, valid: &[Triple], scope: &Scope, seed: u64) -> Result<Option<Self>> {
+    fn choose(
+        predictor: &Predictor,
+        valid: &[Triple],
+        labels: &Labels,
+        scope: &Scope,
+        seed: u64,
+    ) -> Result<Option<Self>> {
         let model = &predictor.scope.model;
         let graph = predictor.graph();
         let within =
@@ -155,8 +172,34 @@ impl Teacher {
         if held.len() < FEWEST_HELD_OUT {
             return Ok(None);
         }
-        Ok(Some(Self::Hidden(held, Box::new(Hider::new(model, graph)?.without(&hidden)?))))
+        Ok(Some(Self::Hidden(held, Box::new(Hider::new(model, graph, labels)?.without(&hidden)?))))
     }
+}
+
+/// Divides the held-out facts among the relations as the stated ones are, so that the fit's features owe nothing to
+/// its labels.
+fn held_out_by_relation(graph: &Graph, scope: &Scope, held_out: usize) -> HashMap<RelationId, f64> {
+    let mut counts = HashMap::<RelationId, f64>::new();
+    graph
+        .triples()
+        .iter()
+        .filter(|&&fact| scope.has(fact))
+        .for_each(|fact| *counts.entry(fact.relation).or_default() += 1.0);
+    let stated: f64 = counts.values().sum();
+    counts.values_mut().for_each(|count| *count *= held_out as f64 / stated);
+    counts
+}
+
+/// The test triples within the scope, or none if the model was trained on them.
+fn unseen_test(predictor: &Predictor, data: &Dataset, valid: &[Triple], scope: &Scope) -> Option<HashSet<Triple>> {
+    let graph = predictor.graph();
+    let new =
+        |facts: &[Triple]| -> HashSet<Triple> { facts.iter().copied().filter(|&fact| !graph.contains(fact)).collect() };
+    let held_out = Vec::from_iter(new(&[valid, &data.test].concat()));
+    let test: Vec<Triple> = new(&data.test).into_iter().filter(|&fact| scope.has(fact)).collect();
+    let is_seen =
+        !test.is_empty() && predictor.scope.model.share_of_split_trained_on(graph, &held_out, &test).is_some();
+    (!is_seen).then(|| test.into_iter().collect())
 }
 
 /// `relations` are those to search, which the model can answer.
@@ -169,16 +212,18 @@ pub(crate) fn discover(
 ) -> Result<Discovery> {
     let graph = predictor.graph().clone();
     let valid = data.inference.as_ref().map_or(&data.valid, |inference| &inference.valid);
-    let scope = Scope::new(&graph, &data.labels, relations, options);
-    let mut teacher = Teacher::choose(predictor, valid, &scope, options.seed)?;
+    let scope = Scope::new(predictor, &data.labels, relations, options);
+    let mut teacher = Teacher::choose(predictor, valid, &data.labels, &scope, options.seed)?;
     let held = teacher.as_ref().map_or(&[][..], Teacher::facts).to_vec();
-    let stated = graph.triples().iter().filter(|&&fact| scope.has(fact)).count();
-    let held_share = held.len() as f64 / stated.max(1) as f64;
     let is_searched_twice = matches!(teacher, Some(Teacher::Hidden(..)));
     let seconds = options.budget.as_secs_f64() / if is_searched_twice { 2.0 } else { 1.0 };
 
-    let wanted =
-        Wanted { k: options.k, per_entity: options.per_entity, left_out: valid.iter().copied().collect(), held_share };
+    let wanted = Wanted {
+        k: options.k,
+        per_entity: options.per_entity,
+        left_out: valid.iter().copied().collect(),
+        held_out: held_out_by_relation(&graph, &scope, held.len()),
+    };
     let plan = Plan::new(predictor, &scope, seconds);
     let found = search::search(predictor, &plan, &scope, &wanted, watch)?;
     let trial = match &mut teacher {
@@ -189,8 +234,9 @@ pub(crate) fn discover(
         _ => None,
     };
 
-    let test: HashSet<Triple> =
-        data.test.iter().copied().filter(|&fact| scope.has(fact) && !graph.contains(fact)).collect();
+    let test = unseen_test(predictor, data, valid, &scope);
+    let has_seen_test = test.is_none();
+    let test = test.unwrap_or_default();
     let basis = if is_searched_twice { Basis::Hidden(held.len()) } else { Basis::Validation(held.len()) };
     let evidence = Evidence::new(&held, basis, test.len());
     let chances = teacher.and_then(|_| Chances::fit(trial.as_ref().unwrap_or(&found), &evidence));
@@ -198,7 +244,9 @@ pub(crate) fn discover(
     Ok(Discovery {
         expected: chances.map(|chances| chances.expectation(&facts)),
         in_test: (!test.is_empty()).then(|| facts.iter().filter(|fact| fact.is_test).count()),
+        has_seen_test,
         coverage: plan.coverage,
+        is_budget_spent: plan.is_budget_spent,
         relations: scope.relations,
         facts,
     })

@@ -3,10 +3,10 @@
 //! The end with more sources is asked first, and keeps its best answers. Those are then asked in turn. So the work is one
 //! query for each source, however many pairs they make.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 
-use linkwise_graph::{EntityId, Graph, Id, Kind, Query, RelationId, Side, Triple};
+use linkwise_graph::{EntityId, Id, Kind, Query, RelationId, Side, Triple};
 use rayon::prelude::*;
 
 use super::limit_per_entity;
@@ -22,6 +22,8 @@ const POOLED_PER_HELD_OUT: f64 = 20.0;
 /// within these limits.
 const FEWEST_POOLED: usize = 100;
 const MOST_POOLED: usize = 20_000;
+/// Under a limit for each entity, the most pairs of all relations that wait for the list to be made.
+const MOST_WAITING: usize = 1 << 24;
 
 #[derive(Clone, Copy)]
 pub(super) struct Pair {
@@ -37,8 +39,8 @@ pub(super) struct Wanted {
     pub per_entity: Option<usize>,
     /// Facts that are not to be listed, though the graph lacks them.
     pub left_out: HashSet<Triple>,
-    /// The held-out facts for each stated one.
-    pub held_share: f64,
+    /// About how many held-out facts each relation has within the scope.
+    pub held_out: HashMap<RelationId, f64>,
 }
 
 /// One relation's best pairs, best first.
@@ -49,14 +51,13 @@ pub(super) struct Found {
     pub listed: Vec<Pair>,
     /// About how many of the held-out facts are of this relation.
     pub held_out: f64,
-    /// Whether a pair is listed only the way round that scores higher.
-    is_listed_once: bool,
+    is_symmetric: bool,
 }
 
 impl Found {
     /// Whether a pair stands for one of these facts.
     pub fn is_among(&self, triple: Triple, facts: &HashSet<Triple>) -> bool {
-        facts.contains(&triple) || self.is_listed_once && facts.contains(&triple.mirror())
+        facts.contains(&triple) || self.is_symmetric && facts.contains(&triple.mirror())
     }
 }
 
@@ -130,20 +131,28 @@ impl Asker<'_, '_, '_> {
     }
 }
 
-/// Whether most of a relation's facts are stated both ways round.
-fn is_mostly_mirrored(graph: &Graph, plan: &Plan, relation: RelationId) -> bool {
-    let kind = Kind::new(relation, Side::Tail);
-    let queries = plan.sources(kind).iter().map(|&source| Query { source, kind });
-    let facts = queries.flat_map(|query| graph.answers(query).map(move |answer| query.triple(answer)));
-    facts.map(|fact| if graph.contains(fact.mirror()) { 1i64 } else { -1 }).sum::<i64>() > 0
-}
-
 fn best_first(a: &Pair, b: &Pair) -> std::cmp::Ordering {
     b.score.total_cmp(&a.score).then(a.triple.cmp(&b.triple))
 }
 
-fn keep_best(mut pairs: Vec<Pair>, mut found: Found, wanted: &Wanted) -> Found {
-    if found.is_listed_once {
+/// Which of a relation's sorted pairs the list may need. It is one of this many `relations`.
+fn candidates_for_list(mut pairs: Vec<Pair>, wanted: &Wanted, relations: usize) -> Vec<Pair> {
+    let mut needed = wanted.k;
+    if wanted.per_entity.is_some() && relations == 1 {
+        limit_per_entity(&mut pairs, wanted.per_entity, |pair| pair.triple);
+    } else if wanted.per_entity.is_some() {
+        // Other relations may use up an entity's rows, but each row of the list can block only two that fit together.
+        pairs.truncate(MOST_WAITING / relations);
+        let mut fitting: Vec<(usize, Triple)> = pairs.iter().map(|pair| pair.triple).enumerate().collect();
+        limit_per_entity(&mut fitting, wanted.per_entity, |&(_, triple)| triple);
+        needed = fitting.get(wanted.k.saturating_mul(3)).map_or(pairs.len(), |&(position, _)| position);
+    }
+    pairs[..needed.min(pairs.len())].to_vec()
+}
+
+/// With `is_listed_once`, a pair is kept only the way round that scores higher.
+fn keep_best(mut pairs: Vec<Pair>, mut found: Found, is_listed_once: bool, wanted: &Wanted, relations: usize) -> Found {
+    if is_listed_once {
         let ends = |pair: &Pair| pair.triple.min(pair.triple.mirror());
         pairs.par_sort_unstable_by(|a, b| ends(a).cmp(&ends(b)).then(best_first(a, b)));
         pairs.dedup_by_key(|pair| ends(pair));
@@ -159,10 +168,9 @@ fn keep_best(mut pairs: Vec<Pair>, mut found: Found, wanted: &Wanted) -> Found {
         pairs[at].place = if pairs[at].score == pairs[at - 1].score { pairs[at - 1].place } else { at as u32 };
     }
     found.pool = pairs[..pooled.min(pairs.len())].to_vec();
-    pairs.retain(|pair| !found.is_among(pair.triple, &wanted.left_out));
-    // Other relations may use up an entity's rows, so under that limit more than k can be needed.
-    limit_per_entity(&mut pairs, wanted.per_entity, |pair| pair.triple);
-    found.listed = pairs[..if wanted.per_entity.is_some() { pairs.len() } else { wanted.k.min(pairs.len()) }].to_vec();
+    let is_left_out = |triple| wanted.left_out.contains(&triple);
+    pairs.retain(|pair| !(is_left_out(pair.triple) || is_listed_once && is_left_out(pair.triple.mirror())));
+    found.listed = candidates_for_list(pairs, wanted, relations);
     found
 }
 
@@ -174,21 +182,18 @@ pub(super) fn search(
     wanted: &Wanted,
     watch: Watch,
 ) -> Result<Vec<Found>> {
-    let graph = predictor.graph().clone();
-    scope.undirected.iter().for_each(|&relation| predictor.set_undirected(relation));
-    let is_undirected = predictor.scope.model.is_undirected();
+    let undirected = scope.relations.iter().filter(|&&relation| scope.symmetric.is_undirected(relation));
+    undirected.for_each(|&relation| predictor.set_undirected(relation));
     let repeats = predictor.repeats(&scope.relations);
     let mut asker = Asker { predictor, watch, done: 0, total: plan.queries() };
     let mut all = Vec::new();
     for (&relation, repeats) in scope.relations.iter().zip(repeats) {
-        let found = Found {
-            pool: Vec::new(),
-            listed: Vec::new(),
-            held_out: wanted.held_share * graph.relation_size(relation) as f64,
-            // A relation that never has both ways round can have only one of them.
-            is_listed_once: is_undirected || repeats.mirrors || is_mostly_mirrored(&graph, plan, relation),
-        };
-        all.push(keep_best(asker.pairs(plan, relation)?, found, wanted));
+        let is_symmetric = scope.symmetric.contains(relation);
+        let held_out = wanted.held_out.get(&relation).copied().unwrap_or(0.0);
+        let found = Found { pool: Vec::new(), listed: Vec::new(), held_out, is_symmetric };
+        // A relation that never has both ways round can have only one of them.
+        let is_listed_once = is_symmetric || repeats.mirrors;
+        all.push(keep_best(asker.pairs(plan, relation)?, found, is_listed_once, wanted, scope.relations.len()));
     }
     Ok(all)
 }

@@ -10,6 +10,7 @@ use linkwise_graph::{EntityId, Graph, Id, Kind, Labels, Query, RelationId, Side,
 use super::DiscoverOptions;
 use crate::Predictor;
 use crate::leaders::Leaders;
+use crate::predict::Symmetric;
 
 /// Everything is asked if that takes no longer than this.
 const QUICK_SECONDS: f64 = 15.0;
@@ -37,12 +38,12 @@ pub(super) struct Scope {
     types: Vec<Vec<u32>>,
     /// The types of the answers that the graph has for each kind of query.
     answer_types: HashMap<Kind, BTreeSet<u32>>,
-    /// Those whose facts the files call undirected.
-    pub undirected: BTreeSet<RelationId>,
+    pub symmetric: Symmetric,
 }
 
 impl Scope {
-    pub fn new(graph: &Graph, labels: &Labels, relations: Vec<RelationId>, options: &DiscoverOptions) -> Self {
+    pub fn new(predictor: &Predictor, labels: &Labels, relations: Vec<RelationId>, options: &DiscoverOptions) -> Self {
+        let graph = predictor.graph();
         let mut numbers = HashMap::new();
         let mut number = |name| {
             let next = numbers.len() as u32;
@@ -61,9 +62,13 @@ impl Scope {
             let list = if side == Side::Head { &options.heads } else { &options.tails };
             list.as_ref().map(|list| list.iter().copied().collect())
         });
-        let undirected =
-            relations.iter().copied().filter(|&id| labels.is_undirected(graph.relations().text(id))).collect();
-        Self { relations, listed, types, answer_types, undirected }
+        Self {
+            relations,
+            listed,
+            types,
+            answer_types,
+            symmetric: Symmetric::new(&predictor.scope.model, graph, labels),
+        }
     }
 
     /// None if nothing is known that would allow the entity as an answer to this kind of query, or forbid it.
@@ -77,8 +82,15 @@ impl Scope {
     }
 
     pub fn has(&self, fact: Triple) -> bool {
-        let allows = |side| self.verdict(fact.query(side).1, Kind::new(fact.relation, side)) != Some(false);
-        self.relations.binary_search(&fact.relation).is_ok() && Side::BOTH.into_iter().all(allows)
+        let allows =
+            |form: Triple, side| self.verdict(form.query(side).1, Kind::new(form.relation, side)) != Some(false);
+        self.relations.binary_search(&fact.relation).is_ok()
+            && self.symmetric.forms(fact).any(|form| Side::BOTH.into_iter().all(|side| allows(form, side)))
+    }
+
+    /// How many queries the user's list of the sources of this kind makes in all relations, if there is such a list.
+    fn listed_queries(&self, kind: Kind) -> Option<usize> {
+        Some(self.listed[kind.inverse().toward() as usize].as_ref()?.len() * self.relations.len())
     }
 }
 
@@ -117,32 +129,42 @@ impl Habits {
         Self { kinds, holders }
     }
 
-    /// For each of the `allowed` sources, about how many answers to its query of this kind are missing, up to a factor
-    /// that all kinds share. Good and Turing's argument gives it: had a fact been lost, an entity with two would have one.
-    fn missing(&self, graph: &Graph, kind: Kind, allowed: &[(EntityId, bool)]) -> Vec<f64> {
-        let holders = self.holders.get(&kind).map_or(&[][..], Vec::as_slice);
-        let stated = |source| graph.answers(Query { source, kind }).len();
-        let mut with_count = [1.0; MANY_FACTS + 1];
+    /// For each other kind of edge, the share of the entities with one that also have one of this kind.
+    fn affinities(&self, kind: Kind) -> HashMap<Kind, f64> {
         let mut shared = HashMap::<Kind, f64>::new();
-        for &holder in holders {
-            with_count.get_mut(stated(holder)).into_iter().for_each(|entities| *entities += 1.0);
+        for holder in self.holders.get(&kind).into_iter().flatten() {
             self.kinds[holder.index()].iter().for_each(|&(other, _)| *shared.entry(other).or_default() += 1.0);
         }
         shared.iter_mut().for_each(|(other, count)| *count /= self.holders[other].len() as f64);
-        let pull = |&(entity, is_vouched_for): &(EntityId, bool)| {
-            let own = self.kinds[entity.index()].iter().filter_map(|(other, _)| shared.get(other).copied());
+        shared
+    }
+
+    /// For each of the `allowed` sources, about how many answers to its query of this kind are missing, up to a factor
+    /// that all kinds share. Good and Turing's argument gives it: had a fact been lost, an entity with two would have one.
+    fn missing(&self, graph: &Graph, kind: Kind, allowed: &[(EntityId, bool)]) -> Vec<f64> {
+        let stated = |source| graph.answers(Query { source, kind }).len();
+        // How many entities have each small number of such facts, and one more, so that no share is 0.
+        let mut entities_with = [1.0; MANY_FACTS + 1];
+        for &holder in self.holders.get(&kind).into_iter().flatten() {
+            entities_with.get_mut(stated(holder)).into_iter().for_each(|entities| *entities += 1.0);
+        }
+
+        // Those that have none divide the facts that the entities with one stand for, by how much they resemble holders.
+        let affinities = self.affinities(kind);
+        let claim = |&(entity, is_vouched_for): &(EntityId, bool)| {
+            let own = self.kinds[entity.index()].iter().filter_map(|(other, _)| affinities.get(other).copied());
             let affinity = own.fold(if is_vouched_for { LEAST_AFFINITY } else { 0.0 }, f64::max);
             if stated(entity) == 0 && affinity >= LEAST_AFFINITY { affinity * affinity } else { 0.0 }
         };
-        let pulls: Vec<f64> = allowed.iter().map(pull).collect();
-        let per_pull = with_count[1] / pulls.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        let missing = |(&(entity, _), pull): (&(EntityId, bool), f64)| match stated(entity) {
-            0 if pull > 0.0 => (per_pull * pull).min(1.0),
-            0 => 0.0,
-            few @ ..MANY_FACTS => ((few + 1) as f64 * with_count[few + 1] / with_count[few]).min((few + 1) as f64),
+        let claims: Vec<f64> = allowed.iter().map(claim).collect();
+        let per_claim = entities_with[1] / claims.iter().sum::<f64>().max(1e-9);
+
+        let missing = |(&(entity, _), claim): (&(EntityId, bool), f64)| match stated(entity) {
+            0 => (per_claim * claim).min(1.0),
+            few @ ..MANY_FACTS => (few + 1) as f64 * (entities_with[few + 1] / entities_with[few]).min(1.0),
             many => many as f64,
         };
-        allowed.iter().zip(pulls).map(missing).collect()
+        allowed.iter().zip(claims).map(missing).collect()
     }
 }
 
@@ -152,6 +174,7 @@ pub(super) struct Plan {
     sources: BTreeMap<Kind, Vec<EntityId>>,
     /// See [`Discovery::coverage`](super::Discovery::coverage).
     pub coverage: f64,
+    pub is_budget_spent: bool,
 }
 
 impl Plan {
@@ -171,24 +194,32 @@ impl Plan {
         let quick = (seconds.min(QUICK_SECONDS) / each) as usize;
         if kinds().try_fold(quick, |left, kind| left.checked_sub(allowed(kind).len())).is_some() {
             let all = |kind| (kind, allowed(kind).into_iter().map(|(entity, _)| entity).collect());
-            return Self { sources: kinds().map(all).collect(), coverage: 1.0 };
+            return Self { sources: kinds().map(all).collect(), coverage: 1.0, is_budget_spent: false };
         }
 
         let habits = Habits::new(graph);
-        let mut neediest = Leaders::new((seconds / each).min(u32::MAX.into()) as usize);
+        let affordable = (seconds / each).min(u32::MAX.into()) as usize;
+        let mut neediest = Leaders::new(affordable);
         let mut all_missing = BTreeMap::new();
         for kind in kinds() {
             let allowed = allowed(kind);
             let missing = habits.missing(graph, kind, &allowed);
             all_missing.insert(kind, missing.iter().sum::<f64>());
             let valued = allowed.iter().zip(missing).filter(|&(_, missing)| missing > 0.0);
-            neediest.extend(valued.map(|(&(entity, _), missing)| ((kind, entity), missing as f32)), |_| true);
+            // A short list of the user's comes first, since the other end is of no use without it.
+            let is_first = scope.listed_queries(kind).is_some_and(|queries| 2 * queries <= affordable);
+            let ranked = |(&(entity, _), missing): (&(EntityId, bool), f64)| {
+                ((kind, entity, missing.to_bits()), if is_first { f32::MAX } else { missing as f32 })
+            };
+            neediest.extend(valued.map(ranked), |_| true);
         }
         let mut sources = BTreeMap::<Kind, Vec<EntityId>>::new();
         let mut covered = BTreeMap::<Kind, f64>::new();
-        for ((kind, entity), missing) in neediest.finish() {
+        let chosen = neediest.finish();
+        let is_budget_spent = chosen.len() == affordable;
+        for ((kind, entity, missing), _) in chosen {
             sources.entry(kind).or_default().push(entity);
-            *covered.entry(kind).or_default() += f64::from(missing) / all_missing[&kind];
+            *covered.entry(kind).or_default() += f64::from_bits(missing) / all_missing[&kind];
         }
         sources.values_mut().for_each(|entities| entities.sort_unstable());
         let size = |&relation: &RelationId| graph.relation_size(relation) as f64;
@@ -199,7 +230,7 @@ impl Plan {
         let coverage = scope.relations.iter().map(covered_size).sum::<f64>()
             / scope.relations.iter().map(size).sum::<f64>().max(1.0);
         // Entities that were thought implausible were not asked, so some may be missed.
-        Self { sources, coverage: coverage.min(0.99) }
+        Self { sources, coverage: coverage.min(0.99), is_budget_spent }
     }
 
     pub fn sources(&self, kind: Kind) -> &[EntityId] {

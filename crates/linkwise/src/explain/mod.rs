@@ -87,6 +87,8 @@ pub struct Explanation {
     pub members: Vec<Contribution>,
     /// Whether any paths were asked for.
     has_searched: bool,
+    /// Whether a blend answers from text or features, since an end has no edge.
+    rests_on_text: bool,
 }
 
 impl Explanation {
@@ -120,6 +122,8 @@ impl Explanation {
             None
         } else if !self.against.is_empty() {
             Some("No path speaks for this answer: some join the two, but the score is no lower without them.".into())
+        } else if self.rests_on_text {
+            Some("One of the two has no edge, so the score rests on their text or features.".into())
         } else if self.reach == 0 {
             Some("The blend follows no paths here, since they added nothing on validation.".into())
         } else if self.is_pruned {
@@ -239,6 +243,21 @@ impl Predictor {
         against.truncate(k);
         let reach = layers.len();
         let is_pruned = self.scope.model.is_pruned();
-        Ok(Explanation { triple, side, score, hidden, reach, is_pruned, paths, against, members, has_searched: k > 0 })
+        let lacks_edges = [triple.head, triple.tail].iter().any(|&end| self.graph().edges(end).is_empty());
+        let rests_on_text = lacks_edges && members.iter().any(|member| member.role == Role::Text);
+        let has_searched = k > 0;
+        Ok(Explanation {
+            triple,
+            side,
+            score,
+            hidden,
+            reach,
+            is_pruned,
+            paths,
+            against,
+            members,
+            has_searched,
+            rests_on_text,
+        })
     }
 }

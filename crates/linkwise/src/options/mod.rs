@@ -15,7 +15,7 @@ pub(crate) use unused::unused_notes;
 use linkwise_graph::message::{message, setting};
 
 use crate::choices::Difference;
-use crate::model::{Choices, ModelKind, Plan, Situation};
+use crate::model::{Architecture, Choices, ModelKind, Plan, Situation};
 use crate::recipe::TaskKind;
 use crate::{Error, Model, Result, Settings};
 
@@ -60,7 +60,6 @@ fn usual_model(given: &Settings) -> ModelKind {
     let &Settings { seed, epochs, max_steps, max_time, patience, validate_every, .. } = given;
     let of_any_run = Settings {
         target: given.target.clone(),
-        text: given.text.clone(),
         task: given.task.filter(TaskKind::is_entity),
         validation_triples: given.validation_triples.filter(|&triples| triples > 0),
         seed,
@@ -88,7 +87,13 @@ fn settle(chosen: Settings, situation: Situation) -> Result<Resolved> {
 }
 
 pub(crate) fn for_new_run(given: &Settings, situation: Situation) -> Result<Resolved> {
-    let given = situation.start.map_or_else(|| Ok(given.clone()), |start| with_start(given, start))?;
+    let mut given = given.clone();
+    // NBFNet alone could not read the text or the features.
+    let is_for_blend = situation.start.is_none_or(|start| matches!(start.architecture, Architecture::Nbfnet(_)));
+    if is_for_blend && !situation.sources.is_empty() {
+        given.model.get_or_insert(ModelKind::Auto);
+    }
+    let given = situation.start.map_or_else(|| Ok(given.clone()), |start| with_start(&given, start))?;
     let kind = given.model.unwrap_or_else(|| usual_model(&given));
     let given = Settings { model: Some(kind), ..given };
     let for_data = given.or(&(kind.defaults().for_data)(&given, situation));

@@ -54,7 +54,9 @@ fn addable(settings: &Settings) -> Settings {
 
 /// A checkpoint's settings, with the ending that is asked for now.
 pub(crate) fn for_resumed_run(given: &Settings, stored: &Settings, situation: Situation) -> Result<Resolved> {
-    let stored = brought_up_to_date(stored, situation)?;
+    let mut stored = brought_up_to_date(stored, situation)?;
+    // The encoder's folder may have moved. Another encoder would change the fingerprint of the data.
+    stored.text = stored.text.map(|place| given.text.clone().unwrap_or(place));
     let asked = asked(given, &stored)?;
     let resolved = settle(endings(&asked).over(&stored).or(&addable(&asked)), situation)?;
     resolved.plan.recipe.check()?;

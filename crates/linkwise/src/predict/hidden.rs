@@ -6,10 +6,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use hashbrown::HashMap;
 use linkwise_graph::message::{message, setting};
-use linkwise_graph::{EntityId, Graph, Triple};
+use linkwise_graph::{EntityId, Graph, Labels, Triple};
 use rand::seq::SliceRandom;
 
-use super::Predictor;
+use super::{Predictor, Symmetric};
 use crate::hiding::HiddenEdges;
 use crate::model::footprint::Work;
 use crate::progress::{Watch, report};
@@ -30,10 +30,11 @@ pub(crate) struct Hider {
     graph: Graph,
     /// What training hid along with a fact.
     companions: HiddenEdges,
+    symmetric: Symmetric,
 }
 
 impl Hider {
-    pub fn new(model: &Model, graph: &Graph) -> Result<Self> {
+    pub fn new(model: &Model, graph: &Graph, labels: &Labels) -> Result<Self> {
         let name = model.architecture().name();
         let model = model.forgetful().ok_or_else(|| {
             Error::Unsuitable(message!(
@@ -43,7 +44,20 @@ impl Hider {
         })?;
         memory::check("hiding facts", Graph::footprint(graph.entities().len(), graph.triples().len()))?;
         model.check_room(graph, Work::Scoring)?;
-        Ok(Self { companions: model.history.hiding.on(graph), model, graph: graph.clone() })
+        let symmetric = Symmetric::new(&model, graph, labels);
+        Ok(Self { companions: model.history.hiding.on(graph), symmetric, model, graph: graph.clone() })
+    }
+
+    /// The stated triples that are this very fact. A model that was trained on this graph's relations has decided for
+    /// itself whether to lean on a stated mirror.
+    fn stated_forms(&self, fact: Triple) -> impl Iterator<Item = Triple> {
+        let has_mirror = self.symmetric.is_undirected(fact.relation) || !self.model.abilities().is_tied_to_relations;
+        self.symmetric.forms(fact).filter(move |&form| (form == fact || has_mirror) && self.graph.contains(form))
+    }
+
+    /// The one triple that stands for a fact, if the graph states it.
+    pub fn stated(&self, fact: Triple) -> Option<Triple> {
+        self.stated_forms(fact).min()
     }
 
     /// For each fact, the number of its turn. An entity's facts are spread over the turns, so that it keeps the rest.
@@ -70,7 +84,8 @@ impl Hider {
 
     /// A predictor on the graph without these facts, and without what training hid along with them.
     pub fn without(&self, facts: &[Triple]) -> Result<Predictor> {
-        let hidden: HashSet<Triple> = facts.iter().flat_map(|&fact| self.companions.with(&self.graph, fact)).collect();
+        let forms = facts.iter().flat_map(|&fact| self.stated_forms(fact));
+        let hidden: HashSet<Triple> = forms.flat_map(|form| self.companions.with(&self.graph, form)).collect();
         let rest = self.graph.triples().iter().filter(|triple| !hidden.contains(triple));
         Predictor::new(&self.model, &self.graph.with_triples(rest.copied().collect()))
     }

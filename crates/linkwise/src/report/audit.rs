@@ -14,7 +14,10 @@ impl Session {
     pub fn audit_page(&self, audit: &Audit, data_name: &str, watch: Watch) -> Result<String> {
         let names = self.names();
         let triples: Vec<Triple> = audit.doubts.iter().map(|doubt| doubt.triple).collect();
-        let reasons = self.reasons(&triples, watch)?;
+        // The page must describe the model that judged, which lacks the members that know facts by heart.
+        let judge =
+            Session::new(&self.model().forgetful().unwrap_or_else(|| self.model().clone()), self.data().clone())?;
+        let reasons = judge.reasons(&triples, watch)?;
         let body = html! {
             p.lead {
                 "The graph states these facts, but the rest of it gives them little support. Each may be a mistake, or "
@@ -54,9 +57,9 @@ impl Session {
                 "mean score for the stated answers. It only orders the facts, and is not the chance of a mistake. "
                 "The last two columns have what the model would put there instead."
             }
-            (self.track_record(&audit.relations, watch)?)
+            (judge.track_record(&audit.relations, watch)?)
             (self.reasons_section("What still speaks for each", &reasons, triples.len()))
         };
-        Ok(self.page(&format!("Doubtful facts: {}", self.relations_in_words(&audit.relations)), data_name, body))
+        Ok(judge.page(&format!("Doubtful facts: {}", self.relations_in_words(&audit.relations)), data_name, body))
     }
 }

@@ -16,16 +16,20 @@ fn outlook(discovery: &Discovery) -> Markup {
             "The graph does not state these facts, but its patterns suggest them. They are leads to check, not findings."
         }
         div.figures {
-            @if let Some(Expectation { count, interval: [low, high], .. }) = discovery.expected {
+            @if let Some(Expectation { count, interval: [low, high], basis }) = discovery.expected {
+                @let (Basis::Validation(facts) | Basis::Hidden(facts)) = basis;
                 p {
                     strong { (grouped(count.round() as usize)) " of " (rows) }
-                    "are expected to be confirmed"
-                    @if discovery.in_test.is_some() { " by the facts that were kept back as a test" }
+                    @if discovery.predicts_test() {
+                        "are expected to be confirmed by the facts that were kept back as a test"
+                    } @else {
+                        "are expected to be true, if the graph lacks " (grouped(facts)) " facts of this kind"
+                    }
                     " (likely " (grouped(low)) " to " (grouped(high)) ")"
                 }
             }
             @if let Some(found) = discovery.in_test {
-                p { strong { (grouped(found)) " of " (rows) } "are confirmed by that test, which the model never saw" }
+                p { strong { (grouped(found)) " of " (rows) } "are confirmed by test facts, which the model never saw" }
             }
             @if discovery.coverage < 1.0 {
                 p { strong { (percent(discovery.coverage)) } "of the missing facts should lie in the part that was searched" }
@@ -42,11 +46,11 @@ fn meaning(discovery: &Discovery) -> Markup {
                 "This list has no chances, because too few known facts of this kind could be kept back to measure them. "
                 "It is in the order of the model's score, which only says that one row is likelier than another."
             },
-            Some(basis @ (Basis::Validation(facts) | Basis::Hidden(facts))) => {
+            Some(Basis::Validation(facts) | Basis::Hidden(facts)) => {
                 p {
                     (grouped(facts)) " known facts were hidden from the model, to see how often it proposed them at each "
                     "place in such a list. "
-                    @if matches!(basis, Basis::Validation(_)) && discovery.in_test.is_some() {
+                    @if discovery.predicts_test() {
                         "Of a hundred rows with a chance of 20%, about twenty should be among the further facts that were "
                         "kept back as a test."
                     } @else {

@@ -1,7 +1,7 @@
 //! The least supported of the stated facts, as values or as the rows of a table.
 
 use linkwise_graph::message::{Job, message};
-use linkwise_graph::{Cell, Triple};
+use linkwise_graph::{Cell, Query, Triple};
 
 use super::Session;
 use crate::audit::{Audit, AuditOptions, audit};
@@ -23,25 +23,38 @@ impl Audit {
 }
 
 impl Session {
+    pub(super) fn hider(&self) -> Result<Hider> {
+        Hider::new(self.model(), self.scope.graph(), self.names().labels)
+    }
+
     /// The stated facts that the model supports least, when each is hidden from it.
     pub fn audit(&self, options: &AuditOptions, watch: Watch) -> Result<Audit> {
-        let graph = self.scope.graph();
-        let hider = Hider::new(self.model(), graph)?;
+        let hider = self.hider()?;
         let relations = self.relations_to_ask(&options.relations)?;
-        let given = options.triples.as_deref();
-        if let Some(&unstated) = given.into_iter().flatten().find(|&&triple| !graph.contains(triple)) {
-            let [head, relation, tail] = self.names().shown(unstated);
-            return Err(Error::Unsuitable(message!(
-                "the graph does not state {head} -[{relation}]-> {tail}, so it cannot be audited: ",
-                Job::Score,
-                " takes any triple"
-            )));
-        }
-        let is_wanted = |triple: &Triple| relations.binary_search(&triple.relation).is_ok();
-        let mut facts: Vec<Triple> = given.unwrap_or(graph.triples()).iter().copied().filter(is_wanted).collect();
+        let is_wanted = |triple: &&Triple| relations.binary_search(&triple.relation).is_ok();
+        let as_stated = |triple: &Triple| {
+            hider.stated(*triple).filter(|_| is_wanted(&triple)).ok_or_else(|| {
+                let [head, relation, tail] = self.names().shown(*triple);
+                let problem = match is_wanted(&triple) {
+                    true => message!("the graph does not state it; ", Job::Score, " takes any triple"),
+                    false => message!("its relation is not among those that are audited"),
+                };
+                Error::Unsuitable(message!("cannot audit {head} -[{relation}]-> {tail}: ", problem))
+            })
+        };
+        let mut facts: Vec<Triple> = match &options.triples {
+            Some(given) => given.iter().map(as_stated).collect::<Result<_>>()?,
+            None => self.scope.graph().triples().iter().filter(is_wanted).map(as_stated).collect::<Result<_>>()?,
+        };
         facts.sort_unstable();
         facts.dedup();
-        audit(&hider, graph, &facts, options.k, watch)
+        let could_be_better = |query: Query, entity| {
+            let allowed =
+                self.candidate_lists.list_for(query.kind).map(|list| self.candidate_lists.list(list, self.names()));
+            !self.scope.graph().contains(query.triple(entity))
+                && allowed.is_none_or(|all| all.binary_search(&entity).is_ok())
+        };
+        audit(&hider, &facts, options.k, &could_be_better, watch)
     }
 
     /// The columns of [`write_audit`](Self::write_audit).

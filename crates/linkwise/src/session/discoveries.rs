@@ -14,7 +14,7 @@ impl Discovery {
     pub(crate) fn outlook(&self) -> Option<String> {
         let Expectation { count, interval: [low, high], basis } = self.expected?;
         let what = match basis {
-            Basis::Validation(_) if self.in_test.is_some() => "test facts".to_owned(),
+            _ if self.predicts_test() => "test facts".to_owned(),
             Basis::Validation(facts) | Basis::Hidden(facts) => {
                 format!("facts, if the graph lacks {} of this kind", grouped(facts))
             }
@@ -28,13 +28,20 @@ impl Discovery {
         let lacking = "there are no probabilities, since too few held-out facts of this kind could be found";
         let mut notes = vec![Message::from(self.outlook().unwrap_or(lacking.to_owned()))];
         notes.extend(self.in_test.map(|found| message!("test facts in the list: ", grouped(found))));
+        if self.has_seen_test {
+            notes.push(
+                "the model was trained on the test triples, so they cannot check the list, and are not marked".into(),
+            );
+        }
         if self.coverage < 1.0 {
+            let remedy = match self.is_budget_spent {
+                true => message!("; for more, raise ", setting("budget"), " or narrow the search"),
+                false => Message::default(),
+            };
             let percent = (100.0 * self.coverage).floor();
             notes.push(message!(
-                "only the likeliest entities were asked about, which should hold {percent:.0}% of the missing facts; ",
-                "for more, raise ",
-                setting("budget"),
-                " or narrow the search"
+                "only the likeliest entities were asked about, which should hold {percent:.0}% of the missing facts",
+                remedy
             ));
         }
         notes
@@ -75,7 +82,7 @@ impl Session {
     /// ```
     pub fn discover(&self, options: &DiscoverOptions, watch: Watch) -> Result<Discovery> {
         let relations = self.relations_to_ask(&options.relations)?;
-        discover(&mut *self.pool.lend(Purpose::Scoring)?, &self.widened, relations, options, watch)
+        discover(&mut *self.pool.lend(Purpose::Scoring)?, &self.data_with_unlinked, relations, options, watch)
     }
 
     /// The columns of [`write_discovery`](Self::write_discovery).

@@ -56,8 +56,8 @@ use crate::{Message, Model, Result};
 /// cancelled changes no later answer.
 pub struct Session {
     data: Arc<Dataset>,
-    /// The same, with the entities that are in no triple if the model can read them.
-    widened: Arc<Dataset>,
+    /// The data, and if the model can read them, the entities that have text or features and are in no triple.
+    data_with_unlinked: Arc<Dataset>,
     scope: Arc<Scope>,
     pool: Pool,
     /// The split of each triple that is held out of the graph.
@@ -92,7 +92,7 @@ impl Session {
             model_notes,
             scope,
             data: given,
-            widened: data,
+            data_with_unlinked: data,
         })
     }
 
@@ -117,7 +117,7 @@ impl Session {
 
     /// What the entities and relations of the answering graph are called.
     pub fn names(&self) -> Names<'_> {
-        Names::of(&self.widened)
+        Names::of(&self.data_with_unlinked)
     }
 
     /// What a reader of any result should know: the parts of the data that the model does not use.
@@ -139,7 +139,13 @@ fn held_out(data: &Dataset) -> HashMap<Triple, KnownFrom> {
 }
 
 fn notes_on_answers(scope: &Scope) -> Vec<Message> {
+    let graph = scope.graph();
+    let content = scope.model.reader.content.as_ref();
+    let is_unlinked =
+        |&(entity, key): &(_, &str)| graph.edges(entity).is_empty() && content.is_some_and(|own| own.has(key));
+    let unlinked = content.map_or(0, |_| graph.entities().iter().filter(is_unlinked).count());
     let mut notes = counted([
+        (unlinked, "entities without an edge that can be answers by their text or features"),
         (scope.newcomers().len(), "new entities that the model has spelled from their edges"),
         (scope.lacking().len(), "entities that cannot be answers because the model has no vector for them"),
     ]);

@@ -7,7 +7,6 @@ use linkwise_graph::{Cell, Records, Side, Triple, TripleRow};
 
 use super::{Purpose, Session};
 use crate::named::{RowSink, grouped, resolve_all};
-use crate::predict::Hider;
 use crate::progress::{Watch, unwatched};
 use crate::{Message, Result};
 
@@ -30,11 +29,10 @@ impl Session {
     /// Like [`score_many`](Self::score_many), with each triple that the graph states hidden while it is scored. A blend
     /// does without its vectors and text, for all the triples, since those cannot forget a fact.
     pub fn score_hidden(&self, triples: &[Triple], side: Side, watch: Watch) -> Result<Vec<f32>> {
-        let graph = self.scope.graph();
-        let hider = Hider::new(self.model(), graph)?;
+        let hider = self.hider()?;
         let distinct = BTreeSet::from_iter(triples.iter().copied());
         let (stated, others): (Vec<Triple>, Vec<Triple>) =
-            distinct.into_iter().partition(|&triple| graph.contains(triple));
+            distinct.into_iter().partition(|&triple| hider.stated(triple).is_some());
         let mut scores =
             hider.ask(&stated, watch, &|predictor, facts, watch| predictor.score_watched(facts, side, watch))?;
         if !others.is_empty() {
@@ -58,7 +56,7 @@ impl Session {
     /// Like [`find_triples`](Self::find_triples), for scores with nothing hidden, with a note if that matters.
     pub fn check_triples(&self, rows: Records<TripleRow>, mut note: impl FnMut(&Message)) -> Result<Vec<Triple>> {
         let triples = self.find_triples(rows, &mut note)?;
-        let stated = triples.iter().filter(|triple| self.scope.graph().contains(**triple)).count();
+        let stated = triples.iter().filter(|triple| self.scope.stated.contains(**triple)).count();
         // A model with vectors does not look at the graph, so there is nothing to hide from it.
         if stated > 0 && self.model().forgetful().is_some() {
             let count = grouped(stated);

@@ -17,7 +17,7 @@ const ONNX_FILES: [&str; 2] = ["model.onnx", "onnx/model.onnx"];
 const ONNX_WEIGHTS_EXTENSIONS: [&str; 2] = ["onnx_data", "onnx.data"];
 
 /// What a model file keeps of its text encoder.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct EncoderRecord {
     /// The name of the download, or of the folder.
@@ -26,6 +26,13 @@ pub struct EncoderRecord {
     pub checksum: String,
     /// The numbers in a vector.
     pub width: usize,
+}
+
+/// A folder may be renamed.
+impl PartialEq for EncoderRecord {
+    fn eq(&self, other: &Self) -> bool {
+        self.checksum == other.checksum && self.width == other.width
+    }
 }
 
 pub(crate) struct TextEncoder {
@@ -116,7 +123,7 @@ impl TextEncoder {
     pub fn of_record(record: &EncoderRecord, given: Option<&str>) -> Result<Self> {
         let place = given.map_or_else(|| record.last_place(), |place| Ok(place.to_owned()))?;
         let found = Self::open(&place)?;
-        if found.record.checksum == record.checksum && found.record.width == record.width {
+        if found.record == *record {
             return Ok(found);
         }
         Err(Error::Unsuitable(message!("{place} is another encoder than ", record.demand()).printable()))

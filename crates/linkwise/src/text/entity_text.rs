@@ -23,7 +23,8 @@ pub(crate) fn entity_text(labels: &Labels, key: &str, reads_ids: bool) -> Option
         Some(_) => words_of_id(id),
         None => words_of_id(id).filter(|_| reads_ids),
     };
-    let parts: Vec<&str> = name.as_deref().into_iter().chain(labels.entity_description(key)).collect();
+    let mut parts: Vec<&str> = name.as_deref().into_iter().chain(labels.entity_description(key)).collect();
+    parts.dedup();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 

@@ -58,6 +58,21 @@ fn planted_errors_come_first_when_many_facts_are_hidden_together() {
 }
 
 #[test]
+fn a_mirror_does_not_vouch_for_a_fact_that_has_no_direction() {
+    let pairs = [(0, 1), (1, 2), (2, 0), (2, 3)];
+    let graph = numbered(4, 1, pairs.iter().flat_map(|&(a, b)| [triple(a, 0, b), triple(b, 0, a)]).collect());
+    let audit = audit_all(&Session::new(&Model::method("katz").unwrap(), Dataset::from_graph(graph)).unwrap());
+    assert_eq!((audit.audited, audit.without_evidence), (4, 1));
+
+    let once = numbered(4, 1, pairs.iter().map(|&(a, b)| triple(a, 0, b)).collect());
+    let model = nbfnet(linkwise::model::nbfnet::Nbfnet { undirected: true, ..small() }, &once, 0);
+    let expected =
+        model.prepare(&without(&once, triple(0, 0, 1))).unwrap().score(&[triple(1, 0, 0)], Side::Tail).unwrap();
+    let session = Session::new(&model, Dataset::from_graph(once)).unwrap();
+    assert_eq!(session.score_hidden(&[triple(1, 0, 0)], Side::Tail, &mut unwatched).unwrap(), expected);
+}
+
+#[test]
 fn what_has_memorised_a_fact_does_not_vouch_for_it() {
     let data = guilds();
     let blend = stored_blend();

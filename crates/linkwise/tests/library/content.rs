@@ -160,4 +160,7 @@ fn a_classifier_learns_from_features() {
     let trained = Classifier::train(&data, &classes(0..120), &settings).unwrap();
     let classifier = Classifier::try_from(Model::from_bytes(&trained.model().to_bytes()).unwrap()).unwrap();
     assert!(classifier.evaluate(&data, &classes(120..THINGS)).unwrap().figures.accuracy > 0.95);
+    let wider = classifier.model().with_unlinked_entities(&data).unwrap();
+    let classifier = classifier.for_data(&wider, &mut unwatched).unwrap();
+    assert_eq!(classifier.predict(&wider.train, &[EntityId(THINGS)], None).unwrap()[0][0].class, "c0");
 }

@@ -132,6 +132,43 @@ fn lists_of_ends_a_limit_for_each_entity_and_a_budget_narrow_the_search() {
 }
 
 #[test]
+fn a_limit_for_each_entity_equals_going_down_the_whole_list_of_all_relations() {
+    let session = adamic_adar(held_out(1));
+    let mut seen = HashSet::new();
+    let mut expected = triples(&discover(&session, first(usize::MAX)));
+    expected.retain(|fact| {
+        !seen.contains(&fact.head) && !seen.contains(&fact.tail) && seen.insert(fact.head) & seen.insert(fact.tail)
+    });
+    assert_eq!(triples(&discover(&session, DiscoverOptions { per_entity: Some(1), ..first(40) })), expected[..40]);
+}
+
+#[test]
+fn a_listed_entity_is_asked_about_however_small_the_budget() {
+    let mut data = clubs(0);
+    let others = data.train.triples().iter().filter(|fact| fact.head.0 != 3 || fact.relation.0 == 0);
+    data.train = data.train.with_triples(others.copied().collect());
+    let options = DiscoverOptions { heads: Some(vec![EntityId(3)]), budget: Duration::from_millis(2), ..first(5) };
+    assert_eq!(
+        discover(&adamic_adar(data), DiscoverOptions { relations: vec![RelationId(1)], ..options }).facts.len(),
+        5
+    );
+}
+
+#[test]
+fn only_a_test_triple_that_the_model_has_not_seen_confirms_a_row() {
+    let data = planted_rule(60, 0);
+    let found = discover(&adamic_adar(data.clone()), first(usize::MAX));
+    assert!(
+        found.in_test.unwrap() > 0 && found.facts.iter().all(|fact| fact.is_test == data.test.contains(&fact.triple))
+    );
+    let whole = Dataset::from_graph(data.train.with_triples([data.train.triples(), &data.test].concat()));
+    let model =
+        train(&whole, &Settings { dim: Some(4), layers: Some(1), max_steps: Some(1), ..Settings::default() }).unwrap();
+    let found = discover(&Session::new(&model, data).unwrap(), first(50));
+    assert!(found.has_seen_test && found.in_test.is_none());
+}
+
+#[test]
 fn the_probabilities_add_up_to_the_held_out_facts_in_the_list() {
     let mut expected = [0.0; 2];
     let mut found = [0.0; 2];

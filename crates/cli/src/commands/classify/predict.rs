@@ -51,6 +51,7 @@ impl Predict {
             (Some(self.entity.iter().map(|text| names.entity(text)).collect::<Result<_, _>>()?), Style::Aligned)
         };
         let destination = self.rows.destination(global, usual, data.paths().chain(file).chain([&*self.model.model]))?;
+        classifier.model().note_on_features(&data).iter().for_each(note);
         classifier.notes_on(names.graph).iter().for_each(note);
         let k = self.k.map(|k| k as usize);
         destination

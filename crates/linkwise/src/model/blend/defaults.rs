@@ -109,7 +109,7 @@ impl Planner for Blend {
     /// The plan is NBFNet's, with what follows it. So the settings are NBFNet's too.
     fn plan(kind: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
         let mut plan = Nbfnet::plan(kind, choices, situation)?;
-        // The situation has what was made of this setting.
+        // The encoder has been opened for the situation already. Asking for the setting marks it as used.
         choices.text().or_maybe(None);
         // Its settings must be in range before work is estimated from them.
         plan.recipe.check()?;

@@ -45,6 +45,15 @@ pub(crate) enum Case {
 
 impl Case {
     pub const ALL: [Self; 3] = [Self::Usual, Self::WithoutVectors, Self::Unlinked];
+
+    /// The weight that applies to it.
+    fn pick(self, usual: f32, without_vectors: f32, without_edges: f32) -> f32 {
+        match self {
+            Self::Usual => usual,
+            Self::WithoutVectors => without_vectors,
+            Self::Unlinked => without_edges,
+        }
+    }
 }
 
 impl Role {

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Triple};
 use rayon::prelude::*;
 
-use super::unlinked::Unlinked;
+use super::unlinked::UnlinkedAnswers;
 use super::{Blend, Case, Exception, Member, Role, fill_with_mean, squashed};
 use crate::Result;
 use crate::leaders::Leaders;
@@ -54,7 +54,7 @@ pub(super) struct BlendScorer {
     /// None if the blend has no vectors, or they are not about this graph.
     vectors: Option<(Prepared, Coverage)>,
     /// None if the blend reads no text or features, or every entity that has some also has an edge.
-    unlinked: Option<Unlinked>,
+    unlinked: Option<UnlinkedAnswers>,
     blend: Blend,
 }
 
@@ -76,16 +76,16 @@ impl Weighted {
 
     /// Whether any kind of query needs its scores.
     fn takes_part(&self, case: Case) -> bool {
-        let Member { weight, weight_without_vectors, weight_without_edges, .. } = self.member;
-        [weight, weight_without_vectors, weight_without_edges][case as usize] > 0.0
+        self.usual_weight(case) > 0.0
+    }
+
+    fn usual_weight(&self, case: Case) -> f32 {
+        case.pick(self.member.weight, self.member.weight_without_vectors, self.member.weight_without_edges)
     }
 
     fn weight(&self, kind: Kind, case: Case) -> f32 {
-        let weights = match self.exceptions.get(&kind) {
-            Some(own) => [own.weight, own.weight_without_vectors, own.weight_without_edges],
-            None => [self.member.weight, self.member.weight_without_vectors, self.member.weight_without_edges],
-        };
-        weights[case as usize]
+        let own = |own: &Exception| case.pick(own.weight, own.weight_without_vectors, own.weight_without_edges);
+        self.exceptions.get(&kind).map_or(self.usual_weight(case), own)
     }
 
     /// Adds the member's weighted scores to a row of sums.
@@ -169,7 +169,7 @@ impl BlendScorer {
             }
         }
         let reading = model.reader.content.as_ref().zip(blend.text_sharpness);
-        let unlinked = reading.and_then(|(content, sharpness)| Unlinked::find(graph, content, sharpness));
+        let unlinked = reading.and_then(|(content, sharpness)| UnlinkedAnswers::find(graph, content, sharpness));
         Ok(Self { graph: graph.clone(), others, vectors, unlinked, blend: blend.clone() })
     }
 

@@ -7,11 +7,17 @@ use linkwise_graph::{EntityId, Graph, Id, Query};
 
 use crate::model::content::Content;
 
-pub(super) struct Unlinked {
+/// However many such entities there are, together they count as at most this share of those with an edge. A table of
+/// features may be about far more entities than the graph is.
+const MOST_PER_LINKED: f32 = 0.125;
+
+pub(super) struct UnlinkedAnswers {
     graph: Graph,
     /// In rising order.
     entities: Vec<EntityId>,
     sharpness: f32,
+    /// What is taken off their scores because they are so many.
+    discount: f32,
 }
 
 /// The logarithm of the sum of the exponentials. None if there are no scores.
@@ -22,12 +28,14 @@ fn log_total(scores: impl Iterator<Item = f32> + Clone) -> Option<f32> {
     Some(highest + leads.map(|lead| f64::from(lead.exp())).sum::<f64>().ln() as f32)
 }
 
-impl Unlinked {
+impl UnlinkedAnswers {
     /// None if the graph has no such entities.
     pub fn find(graph: &Graph, content: &Content, sharpness: f32) -> Option<Self> {
         let found = graph.entities().iter().filter(|&(entity, key)| graph.edges(entity).is_empty() && content.has(key));
         let entities: Vec<EntityId> = found.map(|(entity, _)| entity).collect();
-        (!entities.is_empty()).then(|| Self { graph: graph.clone(), entities, sharpness })
+        let linked = (graph.entities().len() - entities.len()).max(1);
+        let discount = (entities.len() as f32 / (MOST_PER_LINKED * linked as f32)).ln().max(0.0);
+        (!entities.is_empty()).then(|| Self { graph: graph.clone(), entities, sharpness, discount })
     }
 
     pub fn contains(&self, entity: EntityId) -> bool {
@@ -44,7 +52,7 @@ impl Unlinked {
         let of_text = log_total(rivals().map(|index| self.sharpness * by_text[index]));
         let offset = of_blend.zip(of_text).map_or(0.0, |(of_blend, of_text)| of_blend - of_text);
         for entity in &self.entities {
-            sums[entity.index()] = self.sharpness * by_text[entity.index()] + offset;
+            sums[entity.index()] = self.sharpness * by_text[entity.index()] + offset - self.discount;
         }
     }
 }

@@ -19,6 +19,8 @@ use crate::{Error, Model, Result, all_finite};
 const OUTPUT_SITE: u32 = u32::MAX;
 /// Text and features have unit length. This puts them on a par with the network's vector.
 const INPUT_GAIN: f32 = 8.0;
+/// One in this many examples of a step is shown its text and features alone, as an entity without an edge will be.
+const EXAMPLES_PER_BLINDED: u32 = 3;
 
 /// An entity, and the positions of those of its classes that the classifier knows.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +34,7 @@ pub(crate) struct Network {
     graph: Graph,
     encoder: GraphEncoder,
     inputs: Option<Inputs>,
+    pub content_fingerprint: Option<u64>,
     head: Linear,
     dim: usize,
     multi_label: bool,
@@ -48,6 +51,7 @@ impl Network {
         let encoder = spans.on(model, &graph)?;
         Ok(Self {
             inputs: model.sources().map(|_| Inputs::new(model, &graph)).transpose()?,
+            content_fingerprint: model.reader.content.as_ref().map(|content| content.fingerprint),
             graph,
             encoder,
             head,
@@ -81,9 +85,17 @@ impl Network {
         self.encoder.hide(&[]);
     }
 
+    /// What the network's vector for an entity is multiplied by: 0 where text and features must do without it. `draw`
+    /// is a random number in training.
+    fn graph_weight(&self, entity: EntityId, draw: Option<u32>) -> f32 {
+        let is_blinded = draw.is_some_and(|draw| draw.wrapping_add(entity.0).is_multiple_of(EXAMPLES_PER_BLINDED));
+        if self.inputs.is_some() && (is_blinded || self.graph.edges(entity).is_empty()) { 0.0 } else { 1.0 }
+    }
+
     /// Appends the numbers that an entity's classes are read from.
-    fn append_row(&self, entity: EntityId, vector: &[f32], rows: &mut Vec<f32>) {
-        rows.extend_from_slice(vector);
+    fn append_row(&self, entity: EntityId, vector: &[f32], draw: Option<u32>, rows: &mut Vec<f32>) {
+        let weight = self.graph_weight(entity, draw);
+        rows.extend(vector.iter().map(|value| weight * value));
         rows.extend(self.inputs.iter().flat_map(|inputs| inputs.row(entity)).map(|value| INPUT_GAIN * value));
     }
 
@@ -99,7 +111,7 @@ impl Network {
         let mut rows = Vec::new();
         for &entity in entities {
             let position = distinct.partition_point(|&other| other < entity.0) as u32;
-            self.append_row(entity, row(&vectors, position, self.dim), &mut rows);
+            self.append_row(entity, row(&vectors, position, self.dim), None, &mut rows);
         }
         rows
     }
@@ -156,7 +168,7 @@ impl Network {
         self.encoder.encode(parameters, &entities, dropout, &mut vectors);
         let mut rows = Vec::new();
         for (example, vector) in examples.iter().zip(vectors.chunks_exact(self.dim)) {
-            self.append_row(example.entity, vector, &mut rows);
+            self.append_row(example.entity, vector, Some(dropout.key), &mut rows);
         }
         dropout.at(OUTPUT_SITE).apply(self.isa, &mut rows);
         let scores = self.head.forward(parameters, &rows);
@@ -164,8 +176,11 @@ impl Network {
         let loss = self.loss(examples, &scores, &mut slopes);
         let mut d_rows = self.head.backward(parameters, &rows, &slopes, &mut to.values_mut()[self.head.own()]);
         dropout.at(OUTPUT_SITE).apply(self.isa, &mut d_rows);
-        let mut d_vectors =
-            d_rows.chunks_exact(self.head.inputs).flat_map(|d_row| &d_row[..self.dim]).copied().collect();
+        let mut d_vectors = Vec::with_capacity(vectors.len());
+        for (example, d_row) in examples.iter().zip(d_rows.chunks_exact(self.head.inputs)) {
+            let weight = self.graph_weight(example.entity, Some(dropout.key));
+            d_vectors.extend(d_row[..self.dim].iter().map(|slope| weight * slope));
+        }
         self.encoder.backward(parameters, &entities, dropout, &mut d_vectors, to);
         loss
     }

@@ -106,7 +106,7 @@ struct TextVectors {
 #[derive(Debug)]
 pub(crate) struct Content {
     pub sources: Sources,
-    /// Of the texts and the features.
+    /// Of the texts, their encoder and the features.
     pub fingerprint: u64,
     text: Option<TextVectors>,
     features: Option<Features>,
@@ -154,6 +154,7 @@ impl Content {
         for features in features.iter() {
             features.keys().for_each(|key| _ = hash(key, bytemuck::cast_slice(features.of(key).unwrap_or_default())));
         }
+        sources.text.iter().for_each(|encoder| hasher.write(encoder.checksum.as_bytes()));
         let fingerprint = hasher.finish();
         if let Some(same) = earlier.filter(|one| one.fingerprint == fingerprint && one.sources == *sources) {
             return Ok(same.clone());
@@ -232,7 +233,7 @@ impl Model {
     }
 
     /// What a user should know if the data has features and the model does not use them.
-    pub(crate) fn note_on_features(&self, data: &Dataset) -> Option<Message> {
+    pub fn note_on_features(&self, data: &Dataset) -> Option<Message> {
         let is_unused = data.labels.features().is_some() && self.sources().is_none_or(|own| own.features.is_none());
         is_unused.then(|| message!(setting("features"), " has no effect: the model does not read any"))
     }

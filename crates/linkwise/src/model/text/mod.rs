@@ -138,7 +138,7 @@ impl Trainable for Text {
 
 impl Planner for Text {
     fn plan(_: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
-        // The situation has what was made of this setting.
+        // The encoder has been opened for the situation already. Asking for the setting marks it as used.
         choices.text().or_maybe(None);
         let sources = situation.sources.clone();
         if sources.is_empty() {

@@ -96,7 +96,10 @@ impl Past {
         match self {
             // The leader alone trains a blend's other members.
             Self::Leader(_) => Ok(Sources::default()),
-            Self::Checkpoint(saved) => Sources::of(data, saved.state.settings.text.as_deref()),
+            Self::Checkpoint(saved) => {
+                let place = saved.state.settings.text.as_deref();
+                Sources::of(data, place.map(|place| given.text.as_deref().unwrap_or(place)))
+            }
             Self::Nothing | Self::Origin(_) => Sources::of(data, given.text.as_deref()),
         }
     }
@@ -278,6 +281,7 @@ impl Trainer {
             opening_notes
                 .push(message!(unused, " has no effect: only a blend with validation and the text model read it"));
         }
+        opening_notes.extend(model.sources().and_then(|_| model.note_on_features(first)));
         links.content = content;
         opening_notes.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
         let objective = Box::new(links);
