@@ -339,7 +339,9 @@ class Model(Stored):
 
 
 def load(model: Path, *, device: Device = "cpu", text: Path | None = None) -> Model:
-    """Opens a model file, a checkpoint of ULTRA by path or by downloaded name, or a method that needs no training.
+    """Opens a model file, the built-in "pretrained" model, a checkpoint of ULTRA, or a method that needs no training.
+
+    A checkpoint is given by its path or by its downloaded name.
 
     The methods are "katz", "ppr", "distance", "widest", "reliable", "degree", "common-neighbours", "adamic-adar",
     "resource-allocation", "pair-ridge" and "co-answer". `text` is the folder of the model's text encoder, if that has

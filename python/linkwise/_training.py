@@ -132,7 +132,7 @@ def train(
     or a setting of one model such as `layers`, means that model alone.
 
     Args:
-        graph: The data. ULTRA takes a list of graphs.
+        graph: The data. RuleNet and ULTRA take a list of graphs.
         output: A model file to write, with a checkpoint beside it that survives Ctrl-C and crashes.
         from_: Start from this model's weights. The result is never worse than it on validation.
         resume: Go on from the checkpoint beside `output`.

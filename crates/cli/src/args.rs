@@ -64,8 +64,9 @@ pub fn positive(text: &str) -> Result<u32, &'static str> {
 
 #[derive(Args)]
 pub struct ModelArg {
-    /// A model file, a downloaded checkpoint such as ultra_4g, or a method that needs no training: katz, ppr, distance,
-    /// widest, reliable, degree, common-neighbours, adamic-adar, resource-allocation, pair-ridge or co-answer
+    /// A model file, pretrained for the built-in model, a downloaded checkpoint such as ultra_4g, or a method that needs no
+    /// training: katz, ppr, distance, widest, reliable, degree, common-neighbours, adamic-adar, resource-allocation,
+    /// pair-ridge or co-answer
     #[arg(value_name = "MODEL")]
     pub model: PathBuf,
     #[command(flatten)]

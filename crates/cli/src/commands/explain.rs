@@ -14,7 +14,7 @@ use crate::rows::{RowArgs, Style};
 /// Show the paths that raise a triple's score most, and the score without each
 #[derive(clap::Args)]
 #[command(
-    mut_args(ModelArg::limited_to("An NBFNet, ULTRA, DRUM or Neural LP model file, or a downloaded checkpoint")),
+    mut_args(ModelArg::limited_to("A model file that follows paths, pretrained, or a downloaded checkpoint")),
     allow_negative_numbers = true,
     after_help = "Examples:
   linkwise explain facts.model facts.tsv Aspirin treats migraine --svg why.svg

@@ -21,7 +21,7 @@ use crate::progress::{print_ending, run_to_file, watching};
   linkwise train facts -o facts.model --text minilm
   linkwise train facts -o treats.model --target treats --max-time 10m")]
 pub struct Train {
-    /// A file of triples, a folder of splits, or - for standard input; ultra takes several
+    /// A file of triples, a folder of splits, or - for standard input; rulenet and ultra take several
     #[arg(value_name = "DATA", required = true)]
     data: Vec<PathBuf>,
     /// The model file to write. Its checkpoint is kept beside it
@@ -30,7 +30,7 @@ pub struct Train {
     /// Go on from the checkpoint beside the output
     #[arg(long)]
     resume: bool,
-    /// Start from this model's weights. The result is never worse than it on validation
+    /// Start from this model's weights, such as pretrained. The result is never worse than it on validation
     #[arg(long, value_name = "MODEL")]
     from: Option<PathBuf>,
     /// Validate on these triples, or not at all [default: the folder's, or some held out of DATA]

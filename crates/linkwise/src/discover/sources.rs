@@ -10,6 +10,7 @@ use linkwise_graph::{EntityId, Graph, Id, Kind, Labels, Query, RelationId, Side,
 use super::DiscoverOptions;
 use crate::Predictor;
 use crate::leaders::Leaders;
+use crate::model::Architecture;
 use crate::predict::Symmetric;
 
 /// Everything is asked if that takes no longer than this.
@@ -25,7 +26,7 @@ const SECONDS_PER_ENTITY: f64 = 1.5e-8;
 const SECONDS_PER_PRUNED_SEARCH: f64 = 2e-3;
 const SECONDS_PER_QUERY: f64 = 2e-5;
 /// ULTRA's states are twice as wide.
-const COST_OF_ANY_RELATION: f64 = 2.5;
+const COST_OF_ULTRA: f64 = 2.5;
 const MOST_LAYERS: usize = 6;
 
 /// The facts that may be proposed.
@@ -108,7 +109,7 @@ fn seconds_per_query(predictor: &Predictor) -> f64 {
     }
     let is_learned = model.parameter_count() > 0;
     let layers = abilities.longest_path.map_or(0, |layers| if is_learned { layers.min(MOST_LAYERS) } else { 1 });
-    let width = if is_learned && !abilities.is_tied_to_relations { COST_OF_ANY_RELATION } else { 1.0 };
+    let width = if matches!(model.architecture(), Architecture::Ultra(_)) { COST_OF_ULTRA } else { 1.0 };
     let following = SECONDS_PER_TRIPLE_AND_LAYER * width * (layers * graph.triples().len()) as f64;
     SECONDS_PER_QUERY + following + SECONDS_PER_ENTITY * graph.entities().len() as f64
 }

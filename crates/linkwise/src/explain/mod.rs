@@ -145,7 +145,7 @@ impl Predictor {
         let name = self.scope.model.architecture.name();
         let problem = || {
             Error::Unsuitable(message!(
-                "{name} does not learn from paths, so it has none to explain a score with: use nbfnet, ultra, drum or neurallp"
+                "{name} does not learn from paths, so it has none to explain a score with: use pretrained, nbfnet, drum or neurallp"
             ))
         };
         self.scorer.tracer().ok_or_else(problem)

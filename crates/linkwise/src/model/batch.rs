@@ -14,7 +14,7 @@ use crate::recipe::Shaping;
 pub struct Batch {
     /// The questions, each with its answer first.
     pub questions: Vec<Question>,
-    /// How each question's candidates count. It may be empty. NBFNet and ULTRA alone take any but the plain one.
+    /// How each question's candidates count. It may be empty. Only the path networks take any but the plain one.
     pub markings: Vec<Marking>,
     /// The triples that propagation must not see: those of the whole step, not only of this share.
     pub hidden: Vec<Triple>,

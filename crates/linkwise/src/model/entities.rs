@@ -173,7 +173,7 @@ impl EntityRows {
         let reason = || match self.gap {
             Gap::Table => message!(
                 "a table has rows only for the entities of its training graph. ",
-                "Train again, or use nodepiece, nbfnet or ultra, which answer for new entities"
+                "Train again, or use nodepiece, nbfnet or pretrained, which answer for new entities"
             ),
             Gap::NothingToSpell => message!(
                 "it is new, and no edge in this graph gives it an anchor or a relation that the model knows. ",

@@ -1,7 +1,7 @@
 //! The list of models. A new one is a folder beside this file, and a line here.
 
 use super::architecture::models;
-use super::{blend, classical, classifier, degree, nbfnet, nodepiece, rules, simple, table, text, ultra};
+use super::{blend, classical, classifier, degree, nbfnet, nodepiece, rulenet, rules, simple, table, text, ultra};
 
 models! {
     // Each line has the model's shape, and the kinds that `train` makes of it, with their names.
@@ -17,6 +17,8 @@ models! {
             Transe = "transe", Distmult = "distmult", Complex = "complex", Rotate = "rotate", Pairre = "pairre", Autosf = "autosf";
         /// Two NBFNets with no weights per relation.
         Ultra(ultra::Ultra): Ultra = "ultra";
+        /// A path network with no weights per relation, which is told how often rules hold in the graph at hand.
+        RuleNet(rulenet::RuleNet): Rulenet = "rulenet";
         /// Rules, learned by one LSTM with a memory of its steps.
         NeuralLp(rules::NeuralLp): NeuralLp = "neurallp";
         /// Rules, learned by three bidirectional LSTMs.

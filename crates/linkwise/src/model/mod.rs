@@ -20,6 +20,7 @@ mod network;
 pub mod nodepiece;
 mod plan;
 mod relations;
+pub mod rulenet;
 pub mod rules;
 mod seam;
 mod settings;

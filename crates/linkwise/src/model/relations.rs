@@ -58,7 +58,7 @@ impl<'a> UnknownRelations<'a> {
         }
         if self.triples() == self.graph.triples().len() {
             return Err(Error::Unsuitable(format!(
-                "the model was trained on none of this graph's relations ({}): train on this graph, or use ultra, which answers on any",
+                "the model was trained on none of this graph's relations ({}): train on this graph, or use pretrained, which answers on any",
                 self.listed()
             ).into()));
         }

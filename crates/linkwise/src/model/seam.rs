@@ -97,7 +97,8 @@ pub struct WeighedEdge {
     pub kind: Kind,
     /// The end that receives the message.
     pub to: EntityId,
-    /// The derivative of the score with respect to a multiplier, equal to one, on the edge's message.
+    /// The derivative of the score with respect to a multiplier, equal to one, on the edge's message. A RuleNet
+    /// adds the edge's share of what its rules give the answer.
     pub importance: f32,
 }
 

@@ -1,6 +1,6 @@
-//! Whether a graph comes from a source that one of ULTRA's published checkpoints was trained on.
+//! Whether a graph comes from a source that the built-in model, or a checkpoint of ULTRA, was trained on.
 //!
-//! Those checkpoints say only which data sets they have seen, so a source is known by how it writes its relations.
+//! Those models say only which data sets they have seen, so a source is known by how it writes its relations.
 
 use linkwise_graph::Graph;
 use linkwise_graph::message::Message;
@@ -28,8 +28,8 @@ const HETIONET: [&str; 24] = [
 
 struct Source {
     name: &'static str,
-    /// The data set that was taken from it, as a model's history names it.
-    data_set: &'static str,
+    /// The data sets that were taken from it, as a model's history names them.
+    data_sets: &'static [&'static str],
     /// Whether a relation's id and an entity's are written as the source writes them.
     writes: fn(&str, &str) -> bool,
 }
@@ -37,17 +37,17 @@ struct Source {
 const SOURCES: [Source; 5] = [
     Source {
         name: "Freebase",
-        data_set: "FB15k-237",
+        data_sets: &["FB15k-237"],
         writes: |relation, entity| relation.starts_with('/') && entity.starts_with("/m/"),
     },
-    Source { name: "WordNet", data_set: "WN18RR", writes: |relation, _| WORDNET.contains(&relation) },
+    Source { name: "WordNet", data_sets: &["WN18RR"], writes: |relation, _| WORDNET.contains(&relation) },
     Source {
         name: "Wikidata",
-        data_set: "CoDEx-M",
+        data_sets: &["CoDEx-M", "WD50K"],
         writes: |relation, entity| is_numbered(relation, 'P') && is_numbered(entity, 'Q'),
     },
-    Source { name: "NELL", data_set: "NELL-995", writes: |relation, _| relation.starts_with("concept:") },
-    Source { name: "Hetionet", data_set: "Hetionet", writes: |relation, _| HETIONET.contains(&relation) },
+    Source { name: "NELL", data_sets: &["NELL-995"], writes: |relation, _| relation.starts_with("concept:") },
+    Source { name: "Hetionet", data_sets: &["Hetionet"], writes: |relation, _| HETIONET.contains(&relation) },
 ];
 /// How the history of `ultra_50g` begins. It has seen graphs from all the sources.
 const ALL_SOURCES: &str = "50 graphs";
@@ -78,7 +78,7 @@ pub(super) fn shared_source(model: &Model, graph: &Graph) -> Option<Message> {
     }
     SOURCES.iter().find_map(|source| {
         let mut data_sets = model.history.trained_on.iter();
-        let seen = data_sets.find(|name| *name == source.data_set || name.starts_with(ALL_SOURCES))?;
+        let seen = data_sets.find(|name| source.data_sets.contains(&name.as_str()) || name.starts_with(ALL_SOURCES))?;
         source.wrote_most_of(graph).then(|| {
             let name = source.name;
             message!(

@@ -36,6 +36,7 @@ mod pruned_plain;
 mod recipes;
 mod relation_loss;
 mod relations;
+mod rulenet;
 mod rules;
 mod rules_dense;
 mod session;

@@ -68,7 +68,7 @@ fn only_a_newcomer_with_something_to_go_by_is_spelled() {
     let without_anchors = trained(&Graph::from_named(known), json!({ "anchors": 0 }));
     assert_eq!(vector(&without_anchors, &strangers, "x"), vector(&without_anchors, &newer, "x"));
     let table = trained(&Graph::from_named(known), json!({ "model": "complex" })).prepare(&newer).unwrap();
-    assert!(table.check_entities([id("many")]).unwrap_err().to_string().contains("nodepiece, nbfnet or ultra"));
+    assert!(table.check_entities([id("many")]).unwrap_err().to_string().contains("nodepiece, nbfnet or pretrained"));
 }
 
 #[test]

@@ -17,6 +17,7 @@ use crate::propagate::{Network, RequestGradients};
 struct Verdict {
     loss: f32,
     d_scores: Vec<f32>,
+    d_evidence: Option<Vec<f32>>,
 }
 
 /// What came of a group's questions.
@@ -40,12 +41,18 @@ impl PathNetwork {
         }
         let learn = |reader: &mut Reader, task: usize, features: &mut [f32], d_query: &mut [f32]| {
             let query = requests[task].source.vector;
+            let candidates = &questions[task].candidates;
+            let evidence = shared.evidence(questions[task].query);
+            if let Some(evidence) = &evidence {
+                evidence.add_to_rows(candidates.iter().copied(), features);
+            }
             let mut scores = head.forward(shape, reader, query, features);
-            shared.add_bias(parameters, questions[task].candidates.iter().copied(), &mut scores);
+            shared.add_bias(parameters, candidates.iter().copied(), &mut scores);
             let mut d_scores = vec![0.0; scores.len()];
             let loss = batch.question_loss(members[task], &scores, &mut d_scores);
             head.backward(shape, reader, query, features, &d_scores, d_query);
-            Verdict { loss, d_scores }
+            let d_evidence = evidence.map(|evidence| evidence.weight_gradient(candidates, features));
+            Verdict { loss, d_scores, d_evidence }
         };
         let kinds = questions.iter().map(|question| question.query.kind);
         if !both_ends {
@@ -86,6 +93,7 @@ impl Backpropagation for PathNetwork {
     }
 
     fn start_batch(&mut self, hidden: &[Triple]) {
+        self.shared.weights.conditioning.hide_for_step(hidden);
         self.hide_edges(hidden);
         self.engine.reset_gradients(&self.shared.weights.network);
         self.readers.iter_mut().for_each(|reader| self.shared.weights.head.reset_gradient(reader));
@@ -110,6 +118,9 @@ impl Backpropagation for PathNetwork {
             for (&member, verdict) in group.members.iter().zip(&questions) {
                 bias.backward(&group.batch.questions[member].candidates, &verdict.d_scores, gradient);
             }
+        }
+        for d_evidence in questions.iter().filter_map(|verdict| verdict.d_evidence.as_ref()) {
+            self.shared.weights.conditioning.add_evidence_gradient(d_evidence, gradient);
         }
         Learned { loss: questions.iter().map(|verdict| verdict.loss).sum(), d_queries }
     }

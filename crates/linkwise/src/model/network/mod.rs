@@ -1,7 +1,8 @@
-//! A propagation network with a readout, prepared for one graph: what NBFNet and ULTRA share. They differ in their
-//! [`Conditioning`], which says where the vectors of queries and edges come from.
+//! A propagation network with a readout, prepared for one graph: what NBFNet, ULTRA and RuleNet share. They differ
+//! in their [`Conditioning`], which says where the vectors of queries and edges come from.
 
 mod bias;
+mod evidence;
 pub(super) mod footprint;
 mod gradient;
 mod learn;
@@ -16,6 +17,7 @@ use linkwise_graph::{EntityId, Graph, Id, Kind, Query, Side, Triple};
 use linkwise_kernels::{InEdge, Source};
 
 pub(super) use bias::EntityBias;
+pub(super) use evidence::Evidence;
 pub(super) use pruned::PrunedNetwork;
 use readout::Reader;
 pub(super) use readout::ReadoutSpans;
@@ -69,11 +71,22 @@ pub(super) trait Conditioning: Send + Sync {
     /// Brings whatever was derived from the graph into line with the graph that lacks these triples.
     fn hide(&mut self, _graph: &Graph, _triples: &[Triple]) {}
 
+    /// Hides a training step's triples, as far as is needed to keep them from giving their answers away.
+    fn hide_for_step(&mut self, _triples: &[Triple]) {}
+
     /// The vectors of the group that `kind` is in.
     fn forward(&mut self, parameters: &Parameters, kind: Kind) -> Vectors;
 
     /// Takes the gradient of what [`forward`](Self::forward) last returned back to the parameters.
     fn backward(&mut self, parameters: &Parameters, kind: Kind, d_vectors: Vectors, gradient: &mut Gradient);
+
+    /// For a query of the last group. Without a source, it is what an entity gets that no path reaches.
+    fn evidence(&self, _kind: Kind, _source: Option<EntityId>) -> Option<Box<dyn Evidence + '_>> {
+        None
+    }
+
+    /// Takes a [gradient of the evidence](Evidence::weight_gradient) back to the parameters.
+    fn add_evidence_gradient(&self, _d_weights: &[f32], _gradient: &mut Gradient) {}
 }
 
 /// The parts that the threads only read.
@@ -105,6 +118,10 @@ impl Shared {
         if let Some(bias) = &self.bias {
             bias.add(parameters, entities, scores);
         }
+    }
+
+    fn evidence(&self, query: Query) -> Option<Box<dyn Evidence + '_>> {
+        self.weights.conditioning.evidence(query.kind, Some(query.source))
     }
 
     fn source(&self, query: Query) -> Source<'_> {

@@ -1,10 +1,12 @@
 //! Scores from a path network.
 
+use std::borrow::Cow;
+
 use linkwise_graph::{EntityId, Query};
 use linkwise_kernels::Floats;
 
 use super::readout::Reader;
-use super::{PathNetwork, Shared};
+use super::{Evidence, PathNetwork, Shared};
 use crate::Result;
 use crate::model::{Question, Scorer, Tracer, Visit};
 use crate::propagate::Outcome;
@@ -36,19 +38,28 @@ impl Shared {
     /// Leaves every entity's score in `reader.scores`.
     fn read_all(&self, reader: &mut Reader, query: Query, all: &[u32], outcome: &Outcome, features: &mut Floats) {
         let vector = self.source(query).vector;
+        let with_evidence = |evidence: &Option<Box<dyn Evidence + '_>>, nodes: &[u32], features: &mut Floats| {
+            if let Some(evidence) = evidence {
+                evidence.add_to_rows(nodes.iter().map(|&node| EntityId(self.topology.item(node))), features);
+            }
+        };
         // Outside the cone a score depends on the query's kind alone, so queries of one kind share those scores.
         let shared = reader.unreached.0 == Some(query.kind);
         let changed = outcome.changed().filter(|changed| shared || 2 * changed.len() < all.len());
         if changed.is_some() && shared {
             reader.scores.copy_from_slice(&reader.unreached.1);
         } else if changed.is_some() {
+            let evidence = self.weights.conditioning.evidence(query.kind, None);
             self.read_out(reader, vector, all, features, |nodes, features| {
-                outcome.background_features(nodes, features)
+                outcome.background_features(nodes, features);
+                with_evidence(&evidence, nodes, features);
             });
             reader.unreached = (Some(query.kind), reader.scores.clone());
         }
+        let evidence = self.evidence(query);
         self.read_out(reader, vector, changed.unwrap_or(all), features, |nodes, features| {
-            outcome.features(nodes, features)
+            outcome.features(nodes, features);
+            with_evidence(&evidence, nodes, features);
         });
     }
 }
@@ -63,11 +74,15 @@ impl PathNetwork {
             let asked: Vec<_> = members.iter().map(|&member| &questions[member]).collect();
             let requests = shared.requests(&asked, shared.is_undirected());
             let read_out = |reader: &mut Reader, task: usize, features: &[f32]| {
+                let mut features = Cow::Borrowed(features);
+                if let Some(evidence) = shared.evidence(asked[task].query) {
+                    evidence.add_to_rows(asked[task].candidates.iter().copied(), features.to_mut());
+                }
                 shared.weights.head.forward(
                     &shared.weights.network.shape,
                     reader,
                     requests[task].source.vector,
-                    features,
+                    &features,
                 )
             };
             let rows = if shared.is_undirected() {

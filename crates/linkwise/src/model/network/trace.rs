@@ -39,12 +39,18 @@ impl Tracer for PathNetwork {
         shared.weights.head.reset_gradient(reader);
         let shape = &shared.weights.network.shape;
         let vector = requests[0].source.vector;
+        let evidence = shared.evidence(query);
+        let mut d_features = Vec::new();
         let turn = |features: &mut [f32], d_query: &mut [f32]| {
             let share = both_ends.map_or(1.0, |mean| {
                 features.copy_from_slice(&mean[0]);
                 0.5
             });
+            if let Some(evidence) = &evidence {
+                evidence.add(answer, features);
+            }
             shared.weights.head.backward(shape, reader, vector, features, &[share], d_query);
+            d_features.extend_from_slice(features);
         };
         let (graph, is_undirected) = (&self.graph, shared.is_undirected());
         let name = |node: u32, edge: InEdge, importance: f32| {
@@ -54,6 +60,10 @@ impl Tracer for PathNetwork {
                 |kind: &Kind| !is_undirected || graph.contains(Query { source: from, kind: *kind }.triple(to));
             [kind, kind.inverse()].into_iter().find(is_stored).map(|kind| WeighedEdge { from, kind, to, importance })
         };
-        (score, self.engine.weigh(shared.job(), &requests[0], turn, name))
+        let mut layers = self.engine.weigh(shared.job(), &requests[0], turn, name);
+        if let Some(evidence) = evidence {
+            evidence.add_credit(answer, &d_features, &mut layers);
+        }
+        (score, layers)
     }
 }

@@ -10,12 +10,12 @@ use crate::parameters::{Init, Layout, Parameters, Span};
 const NORM_EPSILON: f32 = 1e-5;
 
 /// A NaN survives, and is reported instead of becoming zero.
-pub(super) fn relu(values: &mut [f32]) {
+pub(crate) fn relu(values: &mut [f32]) {
     values.iter_mut().for_each(|value| *value = if *value < 0.0 { 0.0 } else { *value });
 }
 
 /// The backward pass of dropout and a ReLU, from their output: a value that is zero passes nothing back.
-pub(super) fn relu_backward(output: &[f32], dropout_rate: f32, gradient: &mut [f32]) {
+pub(crate) fn relu_backward(output: &[f32], dropout_rate: f32, gradient: &mut [f32]) {
     let gain = (1.0 - dropout_rate).recip();
     gradient.iter_mut().zip(output).for_each(|(slope, &value)| *slope = if value > 0.0 { *slope * gain } else { 0.0 });
 }

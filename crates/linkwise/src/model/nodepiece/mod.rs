@@ -26,7 +26,7 @@ use strum::{EnumString, VariantNames};
 pub(crate) use defaults::has_other_entities;
 use encoder::EncoderSpans;
 use gnn::GnnKind;
-pub(crate) use layers::Linear;
+pub(crate) use layers::{Linear, relu, relu_backward};
 pub(crate) use newcomers::Newcomers;
 use pieces::Pieces;
 pub use spelling::{Spelling, Summary};

@@ -211,7 +211,7 @@ impl Trainer {
         if data.len() > 1 && abilities.is_tied_to_relations {
             let name = architecture.name();
             return Err(Error::Settings(message!(
-                "{name} has weights for each relation, and so trains on one data set; ultra takes several"
+                "{name} has weights for each relation, and so trains on one data set; rulenet and ultra take several"
             )));
         }
         let is_fresh = past.model().is_none();
