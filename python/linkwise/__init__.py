@@ -10,6 +10,7 @@ from ._evaluation import Evaluation, Queries, evaluate_scores
 from ._graph import Graph, Inspection, Tokens, families, paths, split, tokenize
 from ._job import set_max_memory
 from ._model import Model, download, load
+from ._session import Session
 from ._table import Table
 from ._training import Progress, train
 from .errors import LinkwiseError
@@ -27,6 +28,7 @@ __all__ = [
     "Model",
     "Progress",
     "Queries",
+    "Session",
     "Table",
     "Tokens",
     "bridges",

@@ -183,6 +183,15 @@ impl Rows<'_> {
         Ok(serde_json::to_writer(out, row)?)
     }
 
+    /// Passes on the rows so far, if the style allows that.
+    pub fn flush(&mut self) -> io::Result<()> {
+        match &mut self.sink {
+            Sink::Table(table) => table.flush(),
+            Sink::Json(out, _) => out.flush(),
+            Sink::Aligned(..) => Ok(()),
+        }
+    }
+
     fn finish(self) -> io::Result<()> {
         match self.sink {
             Sink::Table(table) => table.finish().map(drop),

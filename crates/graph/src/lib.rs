@@ -16,6 +16,7 @@
 mod column;
 mod components;
 mod dataset;
+mod editor;
 mod error;
 mod features;
 mod files;
@@ -43,6 +44,7 @@ mod vocabulary;
 mod workbook_writer;
 
 pub use dataset::{Dataset, FileReport, Inference, Parts, Reading, WeightedRow};
+pub use editor::Editor;
 pub use error::{Error, Location, Result};
 pub use features::Features;
 pub use files::{FolderClaim, OutputClaim, abandon_outputs, check_output, check_writable, write_atomically};
@@ -55,7 +57,9 @@ pub use labels::Labels;
 pub use message::Message;
 pub use negatives::FixedNegatives;
 pub use prefixes::Prefixes;
-pub use read::{ClassRow, NodeTable, class_file, panic_becomes_error, read_classes, read_false_triples};
+pub use read::{
+    ArrivingQueries, ClassRow, NodeTable, class_file, panic_becomes_error, read_classes, read_false_triples,
+};
 pub use read::{
     ColumnRow, DEFAULT_RELATION, EntityRow, Frame, QueryRow, ReadOptions, Records, TripleRow, read_columns,
     read_entities, read_queries, read_triples,

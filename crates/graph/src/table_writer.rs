@@ -140,6 +140,11 @@ impl<W: Write> TableWriter<W> {
         self.out.write_all(b"}\n")
     }
 
+    /// Passes on the rows so far. A workbook's wait for its end.
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+
     /// Flushes the table and returns where it went.
     pub fn finish(mut self) -> io::Result<W> {
         if let Some(sheet) = self.sheet.take() {

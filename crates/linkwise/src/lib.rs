@@ -30,6 +30,7 @@ mod choices;
 pub mod classify;
 pub mod discover;
 pub mod download;
+pub mod edit;
 mod error;
 pub mod explain;
 mod families;

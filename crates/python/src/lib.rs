@@ -6,6 +6,7 @@
 
 mod answers;
 mod classify;
+mod editing;
 mod errors;
 mod evaluation;
 mod findings;
@@ -52,6 +53,8 @@ mod native {
     use super::answers::{candidate_ids, check_queries, embed, explain, explain_all, predict, rules, score};
     #[pymodule_export]
     use super::classify::{classes, evaluate_classes, predict_classes, train_classifier};
+    #[pymodule_export]
+    use super::editing::Session;
     #[pymodule_export]
     use super::evaluation::{ShareRanker, evaluate, evaluate_outside};
     #[pymodule_export]

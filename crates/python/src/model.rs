@@ -32,6 +32,11 @@ pub enum Purpose {
 }
 
 impl Model {
+    /// The model of a session, which answers for that session's data.
+    pub fn prepared(session: Arc<Session>) -> Self {
+        Self { model: Arc::new(session.model().clone()), session: Arc::new(Mutex::new(Some(session))) }
+    }
+
     /// Its session with this data, which it keeps until it is asked about other data. A refusal for lack of memory
     /// advises enough for the whole purpose.
     pub fn session(&self, data: &Arc<Dataset>, purpose: Purpose, caller: &Caller) -> Result<Arc<Session>> {

@@ -18,6 +18,7 @@ mod predict;
 mod rules;
 mod score;
 mod selftest;
+mod serve;
 mod split;
 mod tokenize;
 mod train;
@@ -44,6 +45,7 @@ pub enum Command {
     Explain(explain::Explain),
     Discover(discover::Discover),
     Audit(audit::Audit),
+    Serve(serve::Serve),
     Classify(classify::Classify),
     Tokenize(tokenize::Tokenize),
     Embed(embed::Embed),
@@ -78,6 +80,7 @@ impl Command {
             Self::Explain(command) => command.run(global),
             Self::Discover(command) => command.run(global),
             Self::Audit(command) => command.run(global),
+            Self::Serve(command) => command.run(global),
             Self::Classify(command) => command.run(global),
             Self::Tokenize(command) => command.run(global),
             Self::Embed(command) => command.run(global),

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use linkwise::graph::{TableFormat, read_queries};
+use linkwise::graph::{ArrivingQueries, TableFormat, read_queries};
 use linkwise::named::Names;
 use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::{Session, unwatched};
@@ -30,7 +30,7 @@ pub struct Predict {
     /// The tail's id or name
     #[arg(long, allow_negative_numbers = true)]
     tail: Option<String>,
-    /// A table of triples, each with one part empty or ?
+    /// A table of triples, each with one part empty or ?. With -, each line is answered as it arrives
     #[arg(long, value_name = "FILE", conflicts_with_all = ["head", "relation", "tail"])]
     queries: Option<PathBuf>,
     /// How many answers to give to each query
@@ -99,15 +99,23 @@ impl Predict {
         destination: &Destination,
     ) -> Result<()> {
         let mut failed = 0_usize;
-        let reject = |location, error: linkwise::Error| {
+        let mut reject = |location, error: linkwise::Error| {
             tell(format_args!("error: {location}: {}", worded(&error)));
             failed += 1;
             Ok(())
         };
         destination.write(&session.prediction_columns(options, true), |rows| {
-            let listed = read_queries(path, &self.data.reading.other_file())?;
-            let queries = session.check_file(listed, options, reject, |remark| note(remark));
-            session.write_predictions(queries, options, rows, &mut unwatched)
+            let mut answer = |listed| {
+                let queries = session.check_file(listed, options, &mut reject, |remark| note(remark));
+                session.write_predictions(queries, options, rows, &mut unwatched)?;
+                Ok(rows.flush()?)
+            };
+            let reading = self.data.reading.other_file();
+            if path == Path::new("-") {
+                ArrivingQueries::new(std::io::stdin(), &reading).try_for_each(|listed| answer(listed?))
+            } else {
+                answer(read_queries(path, &reading)?)
+            }
         })?;
         if failed > 0 {
             bail!("{} of the queries could not be answered; the answers to the others were written", count(failed));

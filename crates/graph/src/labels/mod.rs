@@ -5,7 +5,7 @@ mod unlinked;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use hashbrown::HashMap;
 
@@ -17,14 +17,18 @@ pub(crate) use unlinked::{Unlinked, UnlinkedEntity};
 ///
 /// Where the data has [separate sets of ids](Self::has_id_sets), an entity's key stands in for its id: here, in the
 /// graph's vocabulary and in models. The key is the set, a colon and the id, as in `user:1`.
+///
+/// A clone shares the large tables until one of them is changed.
 #[derive(Clone, Debug, Default)]
 pub struct Labels {
     entity_names: Names,
     relation_names: Names,
     descriptions: Names,
     pub(crate) features: Option<Features>,
-    pub(crate) unlinked: Unlinked,
-    entity_types: HashMap<String, Vec<Box<str>>>,
+    pub(crate) unlinked: Arc<Unlinked>,
+    /// The entities that an edit has removed, which must not come back as unlinked ones.
+    dismissed: BTreeSet<String>,
+    entity_types: Arc<HashMap<String, Vec<Box<str>>>>,
     /// Further types, for each graph of a packed data set.
     packed_types: Vec<Tags>,
     pub(crate) id_sets: IdSets,
@@ -33,11 +37,13 @@ pub struct Labels {
     pub(crate) undirected: BTreeSet<String>,
 }
 
+type IdsByName = HashMap<Box<str>, Vec<Box<str>>>;
+
 #[derive(Clone, Debug, Default)]
 struct Names {
-    by_id: HashMap<Box<str>, Box<str>>,
+    by_id: Arc<HashMap<Box<str>, Box<str>>>,
     /// Made on first use, so that a file of queries by name does not search all names for each row.
-    by_name: OnceLock<HashMap<Box<str>, Vec<Box<str>>>>,
+    by_name: Arc<OnceLock<IdsByName>>,
     /// Those of each graph of a packed data set. `by_id` overrides them.
     packed: Vec<Tags>,
 }
@@ -52,8 +58,15 @@ impl Names {
     }
 
     fn set(&mut self, id: &str, name: &str) {
-        self.by_id.insert(id.into(), name.into());
-        self.by_name.take();
+        Arc::make_mut(&mut self.by_id).insert(id.into(), name.into());
+        match Arc::get_mut(&mut self.by_name) {
+            Some(own) => drop(own.take()),
+            None => self.by_name = Arc::default(),
+        }
+    }
+
+    fn remove(&mut self, id: &str) -> Option<Box<str>> {
+        Arc::make_mut(&mut self.by_id).remove(id)
     }
 
     fn ids(&self, name: &str) -> BTreeSet<&str> {
@@ -138,19 +151,22 @@ impl Labels {
     pub fn add_entity_type(&mut self, id: &str, entity_type: &str) {
         if !self.entity_types(id).any(|known| known == entity_type) {
             // Most entities have one type, and a first push would make room for four.
-            self.entity_types.entry_ref(id).or_insert_with(|| Vec::with_capacity(1)).push(entity_type.into());
+            Arc::make_mut(&mut self.entity_types)
+                .entry_ref(id)
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(entity_type.into());
         }
     }
 
     /// Gives one key's types to another, and its name and description unless there are some already.
     pub(crate) fn move_entity(&mut self, from: &str, to: &str) {
-        if let Some(name) = self.entity_names.by_id.remove(from).filter(|_| self.entity_name(to).is_none()) {
+        if let Some(name) = self.entity_names.remove(from).filter(|_| self.entity_name(to).is_none()) {
             self.set_entity_name(to, &name);
         }
-        if let Some(text) = self.descriptions.by_id.remove(from).filter(|_| self.entity_description(to).is_none()) {
+        if let Some(text) = self.descriptions.remove(from).filter(|_| self.entity_description(to).is_none()) {
             self.set_entity_description(to, &text);
         }
-        for entity_type in self.entity_types.remove(from).unwrap_or_default() {
+        for entity_type in Arc::make_mut(&mut self.entity_types).remove(from).unwrap_or_default() {
             self.add_entity_type(to, &entity_type);
         }
     }

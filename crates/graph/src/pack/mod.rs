@@ -94,7 +94,7 @@ impl Dataset {
             has_times: !self.reading.times.is_empty(),
             has_descriptions: self.labels.has_descriptions(),
             feature_width: self.labels.features().map(Features::width),
-            unlinked: self.labels.unlinked.clone(),
+            unlinked: Unlinked::clone(&self.labels.unlinked),
         })?)?;
         texts::write(out, self.train.relations())?;
         let inference = self.inference.as_ref().map(|inference| (&inference.graph, &inference.valid));
@@ -197,7 +197,7 @@ fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
         }
     }
     labels.features = header.feature_width.map(|width| read_features(file, width)).transpose()?;
-    labels.unlinked = header.unlinked;
+    labels.unlinked = header.unlinked.into();
     file.finish()?;
     Ok(Dataset { train, valid, test, inference, labels, reading })
 }

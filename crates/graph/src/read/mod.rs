@@ -5,6 +5,7 @@
 //! facts, and `load` numbers the others. `assemble` makes a data set of the files that `folder` finds.
 
 mod archive;
+mod arriving;
 mod assemble;
 mod classes;
 mod columns;
@@ -32,6 +33,7 @@ mod time;
 mod triples;
 mod truth;
 
+pub use arriving::ArrivingQueries;
 pub(crate) use assemble::dataset;
 pub use classes::{ClassRow, class_file, read_classes};
 pub(crate) use folder::{files_named_as, name_files, split_files};

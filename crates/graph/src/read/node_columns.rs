@@ -114,7 +114,7 @@ impl NodeColumns {
 
     /// Keeps what the row says about an entity that is in no triple.
     pub fn set_aside(&self, key: &str, row: &Row, labels: &mut Labels) {
-        labels.unlinked.add(|| UnlinkedEntity {
+        std::sync::Arc::make_mut(&mut labels.unlinked).add(|| UnlinkedEntity {
             key: key.to_owned(),
             name: self.name(row).map(Cow::into_owned),
             description: self.description(row).map(Cow::into_owned),

@@ -32,6 +32,10 @@ impl<T> Records<T> {
         Self { reader: Box::new(reader), is_done: false }
     }
 
+    pub(super) fn table(&self) -> &Table {
+        self.reader.table()
+    }
+
     /// A line of this file, for a message about its row.
     pub fn location(&self, line: u64) -> Location {
         Location::line(&self.reader.table().path, line)

@@ -92,6 +92,8 @@ pub struct Model {
     pub(crate) entities: Option<Arc<Entities>>,
     /// Further entities, which only a model that is being prepared for a newer graph has.
     pub(crate) newcomers: Option<Arc<nodepiece::Newcomers>>,
+    /// Its entities' vectors, if it was asked to [keep them](Self::keeping_vectors).
+    pub(crate) kept_vectors: Option<Arc<vectors::KeptVectors>>,
     /// The format of the file that it was read from.
     pub(crate) read_as: Option<u64>,
     pub(crate) anchors: Vec<String>,
@@ -156,6 +158,7 @@ impl Model {
             relations,
             entities: None,
             newcomers: None,
+            kept_vectors: None,
             read_as: None,
             anchors: Vec::new(),
             parameters: Parameters::default(),

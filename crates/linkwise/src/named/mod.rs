@@ -3,6 +3,7 @@
 //! [`Names`] turns the ids or names that people type into numbers, and numbers back into rows and JSON. A list of
 //! results goes to a [`RowSink`] a row at a time, under the columns that the function beside it gives.
 
+mod browsing;
 mod classes;
 mod explanations;
 mod model;
@@ -10,6 +11,7 @@ mod names;
 mod paths;
 mod ranks;
 mod rules;
+mod search;
 mod tokens;
 
 use linkwise_graph::Cell;
@@ -20,6 +22,7 @@ pub(crate) use explanations::chosen_by;
 pub use model::data_name;
 pub use names::{Names, resolve_all};
 pub use paths::Reached;
+pub(crate) use search::NameIndex;
 pub use tokens::Tokenized;
 
 use crate::Error;

@@ -110,7 +110,10 @@ impl<'a> Names<'a> {
 
     /// The name of each part that has one.
     pub fn names(self, triple: Triple) -> [Option<&'a str>; 3] {
-        let [head, relation, tail] = self.keys(triple);
+        self.names_of_keys(self.keys(triple))
+    }
+
+    fn names_of_keys(self, [head, relation, tail]: [&str; 3]) -> [Option<&'a str>; 3] {
         [self.labels.entity_name(head), self.labels.relation_name(relation), self.labels.entity_name(tail)]
     }
 
@@ -132,8 +135,13 @@ impl<'a> Names<'a> {
     }
 
     fn name_texts(self, triple: Triple) -> impl Iterator<Item = Option<&'a str>> {
-        let [head, _, tail] = self.keys(triple);
-        let all = self.names(triple).into_iter().chain([head, tail].map(|key| self.labels.entity_set(key)));
+        self.name_texts_of_keys(self.keys(triple))
+    }
+
+    /// The texts under the [`name_columns`](Self::name_columns), for a fact whose entities the graph need not have.
+    pub(crate) fn name_texts_of_keys(self, keys: [&'a str; 3]) -> impl Iterator<Item = Option<&'a str>> {
+        let [head, _, tail] = keys;
+        let all = self.names_of_keys(keys).into_iter().chain([head, tail].map(|key| self.labels.entity_set(key)));
         let shown = self.shown_among(3, 2);
         all.take(shown.end).skip(shown.start)
     }

@@ -12,7 +12,7 @@ mod scores;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use linkwise_graph::{Dataset, Triple};
+use linkwise_graph::{Dataset, RelationId, Triple};
 
 use candidates::CandidateLists;
 use pool::{Pool, Purpose};
@@ -63,7 +63,7 @@ pub struct Session {
     pool: Pool,
     /// The split of each triple that is held out of the graph.
     held_out: HashMap<Triple, KnownFrom>,
-    candidate_lists: CandidateLists,
+    candidate_lists: Arc<CandidateLists>,
     model_notes: Vec<Message>,
     prediction_notes: Vec<Message>,
 }
@@ -88,7 +88,7 @@ impl Session {
         Ok(Self {
             pool: Pool::new(predictor, undirected.map(|(relation, _)| relation).collect()),
             held_out: held_out(&data),
-            candidate_lists: CandidateLists::new(Names::of(&data)),
+            candidate_lists: Arc::new(CandidateLists::new(Names::of(&data))),
             prediction_notes: [model_notes.clone(), notes_on_answers(&scope)].concat(),
             model_notes,
             scope,
@@ -109,6 +109,25 @@ impl Session {
     /// that have some and are in no triple.
     pub fn data(&self) -> &Arc<Dataset> {
         &self.source
+    }
+
+    /// The data behind [`names`](Self::names).
+    pub(crate) fn answering_data(&self) -> &Dataset {
+        &self.data
+    }
+
+    /// A session on an edited copy of the [`answering_data`](Self::answering_data). It keeps what still holds.
+    pub(crate) fn on_edited(&self, data: Dataset, watch: Watch) -> Result<Self> {
+        let mut session = Self::watched(self.model(), data, watch)?;
+        if Arc::ptr_eq(session.scope.graph().shared_entities(), self.scope.graph().shared_entities()) {
+            session.candidate_lists = self.candidate_lists.clone();
+        }
+        Ok(session)
+    }
+
+    /// Whether the model has learned to predict the heads and tails of this relation.
+    pub fn can_predict(&self, relation: RelationId) -> bool {
+        self.scope.check_predicts_entities().is_ok() && self.scope.can_answer(relation)
     }
 
     /// The model that answers.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// From the bottom. A module may use those before it, and none after.
-const LAYERS: [&str; 32] = [
+const LAYERS: [&str; 33] = [
     "error",
     "progress",
     "random",
@@ -35,6 +35,7 @@ const LAYERS: [&str; 32] = [
     "selftest",
     "named",
     "session",
+    "edit",
     "report",
     "lib",
 ];

@@ -12,6 +12,7 @@ pub(super) mod defaults;
 mod distinct;
 mod embed;
 mod footprint;
+mod kept;
 mod learn;
 mod listed;
 mod loss;
@@ -28,6 +29,7 @@ pub(crate) use distinct::Distinct;
 pub use embed::Embedder;
 use footprint::SMALLEST_BLOCK;
 pub(super) use footprint::footprint;
+pub(crate) use kept::KeptVectors;
 pub(super) use score::VectorScorer;
 pub use scoring::{Norm, Scoring};
 

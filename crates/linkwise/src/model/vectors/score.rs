@@ -1,11 +1,13 @@
 //! Scores from vectors. On a small graph, ranking encodes every entity once and keeps the vectors. On a large one no
-//! such table is made: each call encodes the entities a block at a time, and compares all its queries with each block.
+//! such table is made: each call encodes the entities a block at a time, and compares all its queries with each block,
+//! unless the model has been asked to [keep](super::kept) them.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use linkwise_graph::{EntityId, Graph, Id, Query};
 use rayon::prelude::*;
 
+use super::kept::{Block, KeptVectors, in_blocks};
 use super::{Distinct, ENCODED_TOGETHER, Parts, VectorModel, per_thread, reuse, row};
 use crate::Result;
 use crate::model::{EntityRows, Model, Question, RelationRows, Scorer, Sweeper, Visit, VisitBlock};
@@ -14,7 +16,7 @@ use crate::parameters::Parameters;
 /// The most queries, and the most scores, that a thread holds at a time.
 const BLOCK: (usize, usize) = (128, 1 << 23);
 /// The most floats in a table of vectors that is kept.
-const KEPT_FLOATS: usize = 1 << 24;
+pub(super) const KEPT_FLOATS: usize = 1 << 24;
 /// The most scores that are gathered from blocks for a caller that wants each query's all at once.
 const GATHERED_SCORES: usize = 1 << 26;
 /// The most questions whose queries are held at a time.
@@ -36,6 +38,10 @@ pub(in crate::model) struct VectorScorer {
     distinct: Distinct,
     /// All the graph's entities, if it is small and a ranking has needed them.
     kept: Option<Encoded>,
+    /// The model's own vectors, if it keeps them.
+    of_model: Option<Arc<KeptVectors>>,
+    /// Those of the graph's further entities, once a ranking has needed them beside the model's.
+    of_newcomers: Option<Vec<Block>>,
     /// Each thread's scores.
     buffers: Vec<Vec<f32>>,
 }
@@ -51,6 +57,8 @@ impl VectorScorer {
             distinct: Distinct::new(entities.len()),
             entities,
             kept: None,
+            of_model: KeptVectors::of(model),
+            of_newcomers: None,
             buffers: Vec::new(),
         })
     }
@@ -114,6 +122,28 @@ impl VectorScorer {
         }
     }
 
+    fn rank_by_model(&mut self, of_model: &KeptVectors, queries: &[Query], visit: Visit) {
+        let rows = of_model.entities() + self.entities.newcomers().len();
+        let of_newcomers = self.of_newcomers.take().unwrap_or_else(|| {
+            let blocks = in_blocks(of_model.entities()..rows);
+            blocks.map(|rows| Block::encode(&mut self.parts, &self.parameters, rows)).collect()
+        });
+        // The scores are held by block, and again by query.
+        let together = (GATHERED_SCORES / (2 * rows)).max(1);
+        for (number, queries) in queries.chunks(together).enumerate() {
+            let asked = self.encode_and_ask(queries);
+            let entities = &self.entities;
+            of_model.scores(self.parts.decoder, &asked, &of_newcomers).into_par_iter().enumerate().for_each(
+                |(index, by_row)| {
+                    let score =
+                        |at| entities.get(EntityId::from_index(at)).map_or(f32::MIN, |row| by_row[row as usize]);
+                    visit(number * together + index, &(0..entities.len()).map(score).collect::<Vec<_>>());
+                },
+            );
+        }
+        self.of_newcomers = Some(of_newcomers);
+    }
+
     /// Each entity is encoded once, with a block of others, and then scored for every question that lists it.
     fn score_together(&mut self, questions: &[Question]) -> Vec<Vec<f32>> {
         let asked = self.encode_and_ask(&questions.iter().map(|question| question.query).collect::<Vec<_>>());
@@ -146,6 +176,10 @@ impl VectorScorer {
 
 impl Scorer for VectorScorer {
     fn rank(&mut self, queries: &[Query], visit: Visit) -> Result<()> {
+        if let Some(of_model) = self.of_model.clone() {
+            self.rank_by_model(&of_model, queries, visit);
+            return Ok(());
+        }
         if self.is_large() {
             self.rank_gathered(queries, visit);
             return Ok(());
@@ -169,7 +203,7 @@ impl Scorer for VectorScorer {
     }
 
     fn sweeper(&mut self) -> Option<&mut dyn Sweeper> {
-        if self.is_large() { Some(self) } else { None }
+        if self.is_large() && self.of_model.is_none() { Some(self) } else { None }
     }
 }
 
