@@ -9,6 +9,7 @@ mod packing;
 mod paths;
 mod published;
 mod reading;
+mod serving;
 mod support;
 mod tasks;
 mod training;

@@ -7,6 +7,7 @@ mod classification;
 mod dense;
 mod dense_graphs;
 mod downloads;
+mod edits;
 mod evaluation;
 mod exactness;
 mod explanations;

@@ -5,7 +5,8 @@ use std::slice::from_ref;
 
 use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::train::{Control, Start, Trainer};
-use linkwise::{Dataset, EntityId, Error, EvalOptions, PredictOptions, Session, Side, Triple, evaluate, train};
+use linkwise::{Dataset, EntityId, Error, EvalOptions, Model, PredictOptions, Session, Side, Triple};
+use linkwise::{evaluate, train, unwatched};
 use serde_json::json;
 
 use crate::support::*;
@@ -83,4 +84,35 @@ fn a_large_graph_validates_on_a_sample() {
     assert!(trainer.notes().iter().any(|note| note.to_string().contains("against 500 random negatives")));
     let best = trainer.run(None, &mut |_| Control::Continue).unwrap().progress.best.unwrap();
     assert!(best >= 1.0 / 501.0, "{best}");
+}
+
+#[test]
+fn kept_vectors_give_the_answers_of_a_sweep_on_a_graph_with_newcomers() {
+    let data = hubs(33_000);
+    let shape = json!({ "model": "nodepiece", "dim": 512, "hidden": 4, "anchors": 40, "anchors-per-node": 2 });
+    let short = json!({ "max-steps": 1, "batch-size": 4, "negatives": 2, "validation-triples": 0 });
+    let model = train(&data, &settings(shape).or(&settings(short))).unwrap();
+    let later = numbered(33_001, 2, [data.train.triples(), &[triple(32_999, 1, 70)]].concat());
+    let answers = |model: &Model| {
+        let session = Session::new(model, Dataset::from_graph(later.clone())).unwrap();
+        let queries = [NamedQuery::tails("e107", "r01"), NamedQuery::heads("r00", "e32999")];
+        let options = AnswerOptions { k: 40_000, ..AnswerOptions::default() };
+        let lists = session.predict_many(queries, &options, &mut unwatched).unwrap();
+        lists.concat().iter().map(|answer| (answer.triple, answer.score)).collect::<Vec<_>>()
+    };
+    let mut encoded = 0;
+    let mut count = |_, total| {
+        encoded = total;
+        ControlFlow::Continue(())
+    };
+    let mut keeping = model.keeping_vectors(&mut count, |note| panic!("{note}")).unwrap();
+    assert_eq!(encoded, 32_999);
+    assert!(answers(&keeping) == answers(&model));
+
+    // Vectors that were made from other weights are not used.
+    let mut changed = model;
+    for model in [&mut keeping, &mut changed] {
+        model.parameters_mut().values_mut().iter_mut().for_each(|value| *value *= 2.0);
+    }
+    assert!(answers(&keeping) == answers(&changed));
 }
