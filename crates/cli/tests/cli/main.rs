@@ -3,6 +3,7 @@
 mod answers;
 mod blend;
 mod defaults;
+mod findings;
 mod memory;
 mod outputs;
 mod packing;
@@ -12,6 +13,7 @@ mod reading;
 mod serving;
 mod support;
 mod tasks;
+mod text;
 mod training;
 mod usage;
 mod vectors;
