@@ -145,7 +145,7 @@ def test_a_list_is_worked_through_exported_and_applied(visit):
         page.reload()
         expect(page.locator("#row-2").get_by_role("button", name="Reject")).to_have_attribute("aria-pressed", "true")
         page.locator("#row-3").press("Enter")
-        expect(page.get_by_text("Why this answer?")).to_be_visible()
+        expect(page.get_by_text("As an answer for")).to_be_visible()
         page.go_back()
         expect(page.locator("#row-3")).to_be_focused()
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::{Dataset, EntityId, Graph, Id, Labels, Triple, Vocabulary, memory};
+use crate::{Dataset, EntityId, Graph, Id, Labels, Query, Triple, Vocabulary, memory};
 
 /// Makes a data set that differs from another in some facts and entities. The other stays as it is.
 ///
@@ -108,13 +108,13 @@ impl Editor {
     pub fn finish(mut self) -> crate::Result<Dataset> {
         let old = self.data.answering_graph().clone();
         memory::check("editing the graph", Graph::footprint(self.entities.len(), old.triples().len()))?;
-        let is_kept = |triple: &Triple| !self.stated.contains_key(triple) && !self.has_cleared_end(*triple);
-        let mut triples = Vec::with_capacity(old.triples().len() + self.stated.len());
-        triples.extend(old.triples().iter().copied().filter(is_kept));
-        triples.extend(self.stated.iter().filter(|(_, is_stated)| **is_stated).map(|(&triple, _)| triple));
-        // This sort merges the two sorted runs in one pass.
-        triples.sort();
-        let mut graph = old.widened(self.entities.clone(), self.data.train.relations.clone()).with_triples(triples);
+        let old = old.widened(self.entities.clone(), self.data.answering_graph().relations.clone());
+        for &source in &self.cleared {
+            for edge in old.edges(source) {
+                self.stated.entry(Query { source, kind: edge.kind }.triple(edge.target)).or_insert(false);
+            }
+        }
+        let mut graph = old.patched(&self.stated);
         if !self.cleared.is_empty() {
             graph = self.renumber(&graph);
         }

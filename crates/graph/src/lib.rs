@@ -32,6 +32,7 @@ mod negatives;
 mod npy;
 mod numbered;
 mod pack;
+mod patch;
 mod prefixes;
 mod quoting;
 mod read;

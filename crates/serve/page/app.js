@@ -9,7 +9,7 @@ import { changesView } from "./views/changes.js";
 import { entityView } from "./views/entity.js";
 import { overviewView } from "./views/overview.js";
 import { searchView } from "./views/search.js";
-import { whyView } from "./views/why.js";
+import { whyView } from "./views/why/index.js";
 import { auditView, discoverView } from "./views/worklist.js";
 
 /** @import { View } from "./types" */

@@ -5,7 +5,7 @@ import { brief } from "./format.js";
 
 /** @import { Entity, Fact, Overview, Relation, Row, Side } from "./types" */
 
-const HUES = 10;
+const HUES = 12;
 
 /**
  * @param {Side} side

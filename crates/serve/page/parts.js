@@ -108,9 +108,14 @@ export function remarks(notes) {
   return notes.map((note) => h("p", { class: "faint" }, sentence(note)));
 }
 
-/** @param {number} share */
-export function bar(share) {
-  return h("span", { class: "bar", "--share": Math.min(1, Math.max(0, share)) });
+/**
+ * A figure beside a bar.
+ * @param {number} share How full the bar is.
+ * @param {string} text
+ */
+export function measured(share, text) {
+  const bar = h("span", { class: "bar", "--share": Math.min(1, Math.max(0, share)) });
+  return h("span", { class: "likelihood" }, bar, h("span", { class: "number" }, text));
 }
 
 /**
@@ -119,7 +124,7 @@ export function bar(share) {
  */
 export function likelihood({ probability, score }) {
   if (probability == null) return h("span", { class: "likelihood faint" }, `score ${decimal(score)}`);
-  return h("span", { class: "likelihood" }, bar(probability), h("span", { class: "number" }, chance(probability)));
+  return measured(probability, chance(probability));
 }
 
 /**
@@ -127,7 +132,7 @@ export function likelihood({ probability, score }) {
  * @param {Row} row
  */
 export function marks({ known, mark }) {
-  const where = known === "graph" ? "in the graph" : known && `a held-out ${known === "test" ? "test " : ""}fact`;
+  const where = known === "graph" ? "in the graph" : known && "a held-out fact";
   return [where && h("span", { class: "mark good" }, where), mark && h("span", { class: "mark" }, mark)];
 }
 

@@ -133,7 +133,9 @@ export function factForm(overview, action, submit, head) {
   const to = endField("To");
   /** @type {[string, string][]} */
   const relations = overview.relations.map((relation) => [relation.id, relationCaption(relation)]);
-  const relation = choice(relations.sort((a, b) => a[1].localeCompare(b[1])));
+  relations.sort((a, b) => a[1].localeCompare(b[1]));
+  const fitting = overview.relations.filter(({ links }) => links.some((link) => link.head_type === head?.types[0]));
+  const relation = choice(relations, (fitting.find((one) => one.can_predict) ?? fitting[0])?.id);
   const names = () => ({
     head_name: from.name(),
     relation_name: relation.selectedOptions[0]?.text,

@@ -71,6 +71,9 @@ export type Edit =
   | { op: "remove_entity"; id: string };
 export type Difference = { entity_count: number; fact_count: number; entities: Entity[]; facts: Row[] };
 
+export type Supposition = Row & { op: "add_fact" | "remove_fact" };
+export type Question = { fact: Fact; side: Side; supposed: Supposition[] };
+
 export type Query = Record<string, string | number | boolean | null | undefined>;
 export type Child = Node | string | false | null | undefined | Child[];
 

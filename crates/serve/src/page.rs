@@ -27,7 +27,11 @@ const FILES: &[(&str, &str)] = &embedded![
     "views/entity.js",
     "views/overview.js",
     "views/search.js",
-    "views/why.js",
+    "views/why/index.js",
+    "views/why/question.js",
+    "views/why/reasons.js",
+    "views/why/standing.js",
+    "views/why/what-if.js",
     "views/worklist.js",
 ];
 

@@ -104,14 +104,21 @@ impl Explanation {
     pub(crate) fn division_among_members(&self) -> Option<String> {
         let part = |one: &Contribution| format!("{:+.2} from {} ({})", one.lead, one.role.name(), one.member);
         let parts: Vec<String> = self.members.iter().map(part).collect();
-        let mut text = format!("Its lead over the average entity: {}.", parts.join(", "));
+        let lead = format!("Its lead over the average entity: {}.", parts.join(", "));
+        let text = [vec![lead.as_str()], self.caveats_of_blend()].concat().join(" ");
+        (parts.len() > 1 || self.chosen_without_paths().is_some()).then_some(text)
+    }
+
+    /// What a blend's paths do not show.
+    pub(crate) fn caveats_of_blend(&self) -> Vec<&'static str> {
+        let mut caveats = Vec::new();
         if self.chosen_without_paths().is_some() && !self.shown().is_empty() {
-            text += " Paths are not the main reason, and those below explain only their own part.";
+            caveats.push("Paths are not the main reason, and those below explain only their own part.");
         }
         if !self.hidden.is_empty() && self.members.iter().any(|one| one.role.can_memorise()) {
-            text += " Only paths and counts can forget a fact that they were trained on.";
+            caveats.push("Only paths and counts can forget a fact that they were trained on.");
         }
-        (parts.len() > 1 || self.chosen_without_paths().is_some()).then_some(text)
+        caveats
     }
 
     /// What a reader must know if it has no reasons. `predicted` is how the predicted entity is shown.

@@ -7,6 +7,8 @@ use super::Names;
 use crate::explain::{Explanation, Path, Step};
 use crate::model::Contribution;
 
+const WAS_HIDDEN: &str = "The graph states this fact, so it was hidden first, as in training.";
+
 /// What stands in place of a path.
 pub(crate) fn chosen_by(member: Contribution) -> String {
     format!("chosen by {} ({})", member.role.name(), member.member)
@@ -44,7 +46,7 @@ impl Names<'_> {
         let [head, relation, tail] = self.shown(*triple);
         let mut text = format!("{head} -[{relation}]-> {tail} scores {score:.4}, with the {} predicted", side.name());
         if !hidden.is_empty() {
-            text += "\nThe graph states this fact, so it was hidden first, as in training.";
+            text += &format!("\n{WAS_HIDDEN}");
         }
         if let Some(division) = explanation.division_among_members() {
             text += &format!("\n{division}");
@@ -53,6 +55,14 @@ impl Names<'_> {
             text += &format!("\n{lack}");
         }
         text
+    }
+
+    /// What the [heading](Self::explanation_heading) says beside its figures, a sentence at a time.
+    pub fn explanation_notes(self, explanation: &Explanation) -> Vec<String> {
+        let predicted = self.caption(explanation.triple.query(explanation.side).1);
+        let hidden = (!explanation.hidden.is_empty()).then_some(WAS_HIDDEN);
+        let fixed = hidden.into_iter().chain(explanation.caveats_of_blend()).map(str::to_owned);
+        fixed.chain(explanation.lack_of_reasons(&predicted)).collect()
     }
 
     /// An explanation as `explain --json` prints it.

@@ -143,6 +143,11 @@ fn random_edits_match_a_plain_set_and_replay_to_the_same_graph() {
         }
         apply(&editable, &edits).unwrap();
         assert_eq!(BTreeSet::from_iter(stated(&editable)), plain);
+        let edited = editable.snapshot().session().names().graph.clone();
+        let rebuilt = edited.with_triples(edited.triples().to_vec());
+        assert_eq!(edited.triples(), rebuilt.triples());
+        assert!(edited.entities().iter().all(|(entity, _)| edited.edges(entity) == rebuilt.edges(entity)));
+        assert!(edited.relations().iter().all(|(id, _)| edited.relation_size(id) == rebuilt.relation_size(id)));
     }
     let in_order = stated(&editable);
     let last = editable.snapshot();

@@ -8,9 +8,12 @@ import { brief, clipped } from "../format.js";
 /** @typedef {{ entity?: Entity, x: number, y: number, links: number }} Spot A node or, without an entity, a bend. */
 /** @typedef {{ edge: Edge, spots: Spot[], paths: number[], effect: number }} Line */
 
-const NODE = { width: 144, height: 46, letters: 19 };
-const COLUMN = 262;
-const ROW = 66;
+const NODE = { width: 156, height: 56, padding: 8 };
+const NAME_FONT = "13px system-ui, sans-serif";
+const LINE_HEIGHT = 15;
+const TYPE_LETTERS = 22;
+const COLUMN = 270;
+const ROW = 74;
 const MARGIN = 6;
 const LABEL = { height: 18, letter: 6.4, letters: 16 };
 
@@ -77,6 +80,30 @@ function route({ spots }, offset) {
   return { d, x: (start.x + last.x) / 2 + 5 * lean, y: start.y + (last.y - start.y) * (0.5 + 0.1 * lean) };
 }
 
+const ruler = document.createElement("canvas").getContext("2d");
+
+/**
+ * A name in one or two lines that fit a node.
+ * @param {string} name
+ */
+function wrapped(name) {
+  if (ruler) ruler.font = NAME_FONT;
+  /** @param {string} text */
+  const fits = (text) => (ruler?.measureText(text).width ?? 0) <= NODE.width - 2 * NODE.padding;
+  /** @param {string} text */
+  const fitted = (text) => {
+    let letters = Math.min([...text].length, NODE.width);
+    while (letters > 1 && !fits(clipped(text, letters))) letters -= 1;
+    return clipped(text, letters);
+  };
+  const words = name.split(" ");
+  let first = 1;
+  while (first < words.length && fits(words.slice(0, first + 1).join(" "))) first += 1;
+  return [words.slice(0, first), words.slice(first)]
+    .filter((line) => line.length)
+    .map((line) => fitted(line.join(" ")));
+}
+
 /**
  * @param {Overview} overview
  * @param {Spot} spot
@@ -84,14 +111,16 @@ function route({ spots }, offset) {
 function drawNode(overview, { entity, x, y }) {
   if (!entity) return null;
   const [type] = entity.types;
+  const lines = wrapped(caption(entity));
+  const top = y + 4 - (LINE_HEIGHT * (lines.length - (type ? 0 : 1))) / 2;
   const box = { x: x - NODE.width / 2, y: y - NODE.height / 2, width: NODE.width, height: NODE.height, rx: 9 };
   return svg(
     "a",
     { href: entityAddress(entity.key), class: `node ${hue(overview, type)}`, tabindex: -1 },
     svg("title", {}, caption(entity)),
     svg("rect", box),
-    svg("text", { x, y: y + (type ? -2 : 4) }, clipped(caption(entity), NODE.letters)),
-    type && svg("text", { x, y: y + 14, class: "small" }, clipped(brief(type), NODE.letters + 3)),
+    lines.map((line, at) => svg("text", { x, y: top + at * LINE_HEIGHT }, line)),
+    type && svg("text", { x, y: top + lines.length * LINE_HEIGHT, class: "small" }, clipped(brief(type), TYPE_LETTERS)),
   );
 }
 

@@ -81,7 +81,7 @@ export function drawSchema(overview) {
       { href: address("#/search", { type: name }), class: hue(overview, name), ...listeners },
       svg("circle", { cx: x, cy: y, r: radius }),
       svg("text", label, clipped(brief(name), 20)),
-      svg("text", { ...label, dy: 15, class: "small" }, count(entities)),
+      svg("text", { ...label, dy: "1.3em", class: "small" }, count(entities)),
     );
   });
   const frame = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, class: "schema", role: "group", "aria-label": "The types" };

@@ -65,12 +65,12 @@ async function answers(context, entity, topic, k) {
   if (!rows.length) return empty("There is no new answer.");
   /** @param {Answer} row */
   const item = (row) => {
-    const name = h("bdi", { class: "name" }, caption(endOf(row, side)));
+    const name = h("span", { class: "name" }, h("bdi", {}, caption(endOf(row, side))), " ", marks(row));
     const why = h("span", { class: "opens" }, "Why?");
     return h(
       "li",
       {},
-      h("a", { class: "whole", href: whyAddress(row, side), title: row[side] }, name, marks(row), likelihood(row), why),
+      h("a", { class: "whole", href: whyAddress(row, side), title: row[side] }, name, likelihood(row), why),
     );
   };
   const showMore = async () => {

@@ -5,7 +5,7 @@ import { address, h } from "../dom.js";
 import { drawSchema } from "../drawings/schema.js";
 import { hue, onlyType, relationCaption } from "../facts.js";
 import { count, counted } from "../format.js";
-import { bar, card, deferred, empty, entityLink, explained, figure, remarks, typeLabel } from "../parts.js";
+import { card, deferred, empty, entityLink, explained, figure, measured, remarks, typeLabel } from "../parts.js";
 
 /** @import { Entity, Evaluation, Figures, Overview, Relation, View } from "../types" */
 
@@ -29,16 +29,7 @@ function trackRecord(evaluation) {
       {},
       h("th", { scope: "row" }, name),
       h("td", { class: "number" }, percent(figures["hits@1"])),
-      h(
-        "td",
-        {},
-        h(
-          "span",
-          { class: "likelihood" },
-          bar(figures["hits@10"]),
-          h("span", { class: "number" }, percent(figures["hits@10"])),
-        ),
-      ),
+      h("td", {}, measured(figures["hits@10"], percent(figures["hits@10"]))),
     );
   const heads = ["Right answer", "First", "In the first ten"];
   const among = fixed_negatives ? `, each among ${count(fixed_negatives)} wrong answers` : "";
@@ -107,12 +98,7 @@ function relationTable(overview, relations) {
       {},
       h("bdi", { class: "name", title: relation.id }, relationCaption(relation)),
       h("span", { class: "faint joins" }, overview.types.length > 0 && joins),
-      h(
-        "span",
-        { class: "likelihood" },
-        bar(relation.triples / largest),
-        h("span", { class: "number" }, count(relation.triples)),
-      ),
+      measured(relation.triples / largest, count(relation.triples)),
       h(
         "span",
         { class: "buttons" },
@@ -150,7 +136,7 @@ export async function overviewView({ overview, signal }) {
     h(
       "p",
       { class: "lead" },
-      `The model (${model}${parameters ? `, ${counted(parameters, "parameter")}` : ""}) predicts `,
+      `The model (${model === "auto" ? "a blend" : model}${parameters ? `, ${counted(parameters, "parameter")}` : ""}) predicts `,
       predicted === relations.length
         ? "every relation"
         : `${count(predicted)} of the ${count(relations.length)} relations`,

@@ -3,7 +3,7 @@
 import { get, graphChanges, runJob } from "../api.js";
 import { address, fill, h, refresh } from "../dom.js";
 import { identity, inWords, relationCaption, whyAddress } from "../facts.js";
-import { brief, count, counted, decimal } from "../format.js";
+import { brief, count, counted, decimal, sentence } from "../format.js";
 import { button, choice, empty, factLine, failed, field, form, likelihood, marks, remarks, verdict } from "../parts.js";
 import { exportButtons } from "./changes.js";
 
@@ -85,9 +85,10 @@ function underWay(kind, job) {
 /**
  * @param {Kind} kind
  * @param {Answer[]} rows
+ * @param {string[]} notes
  * @param {Decided[]} decided
  */
-function checklist(kind, rows, decided) {
+function checklist(kind, rows, notes, decided) {
   const decisions = new Map(decided.map((row) => [identity(row), row.decision]));
   const tally = h("h2", { "aria-live": "polite" });
   const recount = () => {
@@ -130,6 +131,7 @@ function checklist(kind, rows, decided) {
   const key = (/** @type {string} */ name) => h("kbd", {}, name);
   return [
     h("div", { class: "spread" }, tally, exportButtons()),
+    h("p", {}, notes.map(sentence).join(" ")),
     h(
       "p",
       { class: "faint keys" },
@@ -211,9 +213,10 @@ function worklist(kind) {
             "The graph has changed since this list was made.",
             button("Make it again", again),
           ),
-        result.length ? checklist(kind, result, await get("decisions", {}, signal)) : empty("Nothing was found."),
+        result.length
+          ? checklist(kind, result, notes, await get("decisions", {}, signal))
+          : [empty("Nothing was found."), remarks(notes)],
       ];
-      body = [body, remarks(notes)];
     } else if (job?.controller.signal.aborted) body = empty("Cancelled.", button("Start again", again));
     else if (job?.error) body = failed(job.error, again);
     else if (job) body = underWay(kind, job);
@@ -236,7 +239,7 @@ function worklist(kind) {
 export const discoverView = worklist({
   path: "discover",
   title: "Discover",
-  lead: "The likeliest facts that the graph lacks. Accept those that are true, and reject those that are not.",
+  lead: "The likeliest facts that the graph lacks, judged from both their ends. Accept those that are true, and reject those that are not.",
   action: "Find missing facts",
   working: "Searching",
   measure: likelihood,

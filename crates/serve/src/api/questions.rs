@@ -73,7 +73,7 @@ pub async fn explain(app: Arc<App>, parameters: Parameters) -> Outcome {
         let entities = BTreeSet::from_iter(steps.map(|step| step.arrival()).chain([triple.head, triple.tail]));
         let mut whole = names.explanation(&explanation);
         whole["entities"] = entities.into_iter().map(|entity| names.entity_summary(entity)).collect();
-        whole["notes"] = json!(names.explanation_heading(&explanation).lines().skip(1).collect::<Vec<_>>());
+        whole["notes"] = json!(names.explanation_notes(&explanation));
         Ok(whole.to_string())
     })
     .await
