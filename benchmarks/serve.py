@@ -33,6 +33,7 @@ from command import Measured, measure
 from served import Client, Server, serving
 
 CLIENTS = 32
+STAGES = ["start", "query", "edit", "load", "audit", "kills", "search", "large"]
 Fact = dict[str, str]
 
 
@@ -76,7 +77,9 @@ class Bench:
 
     def queries(self) -> list[dict[str, str]]:
         """They are distinct, so that no batch gains from repeats."""
-        pairs = dict.fromkeys((fact["head"], fact["relation"]) for fact in self.held_out("test") + self.held_out("valid"))
+        pairs = dict.fromkeys(
+            (fact["head"], fact["relation"]) for fact in self.held_out("test") + self.held_out("valid")
+        )
         return [{"head": head, "relation": relation} for head, relation in pairs][: 3 * CLIENTS]
 
     def queries_file(self) -> Path:
@@ -128,7 +131,9 @@ class Bench:
             both = []
             for fact in facts:
                 edits.append(milliseconds(client.edit, "add_fact", **fact))
-                both.append(edits[-1] + milliseconds(client.get, "predict", head=fact["head"], relation=fact["relation"]))
+                both.append(
+                    edits[-1] + milliseconds(client.get, "predict", head=fact["head"], relation=fact["relation"])
+                )
             answers = [client.get("predict", **query) for query in queries]
         print(f"adding a fact: {spread(edits)}\nadding it and asking again: {spread(both)}")
         print("the answers are those of a graph read with the facts:", answers == self.answers_when_read_with(facts))
@@ -192,16 +197,18 @@ class Bench:
             cpu_before = cpu_seconds(server)
             time.sleep(1)
             print(f"a query alone: {spread(alone)}\nduring an audit: {spread(beside)}")
-            print(f"CPU seconds in a second, half a second after its client left: {cpu_seconds(server) - cpu_before:.2f}")
+            print(
+                f"CPU seconds in a second, half a second after its client left: {cpu_seconds(server) - cpu_before:.2f}"
+            )
 
     def kills(self) -> None:
-        """Each server is killed at a random moment among its edits, and the next must have all that were acknowledged."""
+        """Each server is killed at a random moment, and the next must have every edit that was acknowledged."""
         file = self.scratch / "killed.jsonl"
         anchor = self.held_out("test")[0]
         chance = random.Random(0)
         numbers = itertools.count()
-        entities = set()
-        facts = set()
+        entities: set[str] = set()
+        facts: set[str] = set()
         lost = 0
         for _ in range(101):
             with self.serve(file) as server:
@@ -235,7 +242,11 @@ class Bench:
             client = Client(server.url)
             print(f"the first search, which waits for the index: {milliseconds(client.get, 'search'):.0f} ms")
             assert all(client.get("search", q=name)[0]["name"] == name for name in wanted)
-            for kind, texts in [("as typed", typed), ("in another order", turned), ("no match", ["xq", "a xq", "a e y"])]:
+            for kind, texts in [
+                ("as typed", typed),
+                ("in another order", turned),
+                ("no match", ["xq", "a xq", "a e y"]),
+            ]:
                 times = [min(milliseconds(client.get, "search", q=text) for _ in range(3)) for text in texts]
                 print(f"a million names, {kind}: {spread(times)}")
 
@@ -257,7 +268,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
     parser.add_argument("data", type=Path)
-    parser.add_argument("stages", nargs="+", choices="start query edit load audit kills search large".split())
+    parser.add_argument("stages", nargs="+", choices=STAGES)
     parser.add_argument("--target", type=Path, default=Path("target/release"), help="where cargo put the programs")
     parser.add_argument("--seconds", type=float, default=60, help="how long the load lasts")
     parser.add_argument("--edit-share", type=float, default=0.01, help="the edits for each query of the load")

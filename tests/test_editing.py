@@ -23,7 +23,9 @@ def test_an_edited_session_answers_as_a_graph_with_the_edits(model):
     rows = [row for row in fact_rows() if row != ("p3", "born", "c3") and "p33" not in row] + [("7", "born", "c3")]
     query = {"head": 7, "relation": "citizen", "k": 1000}
     assert scores(session.predict(**query)) == pytest.approx(scores(model.predict(rows, **query)), abs=1e-4)
-    assert session.explain(7, "citizen", "k3")["score"] == pytest.approx(session.score([(7, "citizen", "k3")])[0]["score"])
+    assert session.explain(7, "citizen", "k3")["score"] == pytest.approx(
+        session.score([(7, "citizen", "k3")])[0]["score"]
+    )
     assert list(session.search("sev")) == [{"id": "7", "name": "Seven", "type": "person"}]
     assert (len(session.graph), len(graph)) == (len(rows), len(fact_rows()))
 

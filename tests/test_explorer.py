@@ -51,6 +51,7 @@ def visit(browser, files, tmp_path):
             page.on("pageerror", lambda error: problems.append(error))
             page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
             page.on("request", lambda request: server.url in request.url or problems.append(request.url))
+            page.on("response", lambda one: one.ok or "/api/" in one.url or problems.append(one.url))
             page.goto(path)
             yield page, server
             assert not problems
@@ -88,7 +89,9 @@ def test_the_keyboard_leads_from_a_search_to_the_reasons_and_back(visit):
         page.keyboard.press("ArrowDown")
         page.keyboard.press("Enter")
         expect(title(page)).to_have_text("Ada")
-        answers = page.locator("section", has=page.get_by_role("heading", name="citizen")).get_by_role("link", name="Why?")
+        answers = page.locator("section", has=page.get_by_role("heading", name="citizen")).get_by_role(
+            "link", name="Why?"
+        )
         expect(answers).to_have_count(6)
         answers.first.press("Enter")
         expect(title(page)).to_contain_text("Ada citizen")

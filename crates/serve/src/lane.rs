@@ -50,9 +50,10 @@ impl<Job: Send + 'static> Lane<Job> {
 /// On Linux a thread has a priority of its own.
 #[cfg(target_os = "linux")]
 fn set_priority(priority: Priority) {
-    const LOWEST: i32 = 19;
+    /// A third of a usual thread's share. With much less, any other busy program would starve a job.
+    const NICER_BY: i32 = 5;
     if priority == Priority::Low {
-        _ = rustix::process::setpriority_process(None, LOWEST);
+        _ = rustix::process::nice(NICER_BY);
     }
 }
 

@@ -22,8 +22,8 @@ import { factForm } from "../picker.js";
 
 /** @import { Child, Decided, Difference, Edit, Overview, View } from "../types" */
 
-/** The most edits that the server takes at once. */
-const MOST_EDITS = 5000;
+/** So many edits fit in one request, unless their ids are very long. */
+const MOST_EDITS = 2000;
 
 /** @param {string} format */
 async function download(format) {
