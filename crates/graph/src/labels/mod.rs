@@ -11,7 +11,7 @@ use hashbrown::HashMap;
 
 use crate::pack::Tags;
 use crate::{Features, IdSets, Prefixes, Side};
-pub(crate) use unlinked::{Unlinked, UnlinkedEntity};
+pub(crate) use unlinked::{SetAside, UnlinkedEntity};
 
 /// What people call entities and relations. Keyed by the ids in the files, so it serves every graph of a data set.
 ///
@@ -25,7 +25,7 @@ pub struct Labels {
     relation_names: Names,
     descriptions: Names,
     pub(crate) features: Option<Features>,
-    pub(crate) unlinked: Arc<Unlinked>,
+    pub(crate) unlinked: Arc<SetAside>,
     /// The entities that an edit has removed, which must not come back as unlinked ones.
     dismissed: BTreeSet<String>,
     entity_types: Arc<HashMap<String, Vec<Box<str>>>>,

@@ -25,7 +25,7 @@ pub(crate) use texts::PackedTexts;
 
 use crate::column::{aligned_copy, map_file};
 use crate::dataset::TimedRow;
-use crate::labels::Unlinked;
+use crate::labels::SetAside;
 use crate::negatives::{Source, checksum};
 use crate::{
     Dataset, Error, Features, FileReport, FixedNegatives, Graph, IdSets, Inference, Labels, Prefixes, Reading, Result,
@@ -56,7 +56,7 @@ struct Header {
     #[serde(default)]
     feature_width: Option<usize>,
     #[serde(default)]
-    unlinked: Unlinked,
+    unlinked: SetAside,
 }
 
 impl Dataset {
@@ -94,7 +94,7 @@ impl Dataset {
             has_times: !self.reading.times.is_empty(),
             has_descriptions: self.labels.has_descriptions(),
             feature_width: self.labels.features().map(Features::width),
-            unlinked: Unlinked::clone(&self.labels.unlinked),
+            unlinked: SetAside::clone(&self.labels.unlinked),
         })?)?;
         texts::write(out, self.train.relations())?;
         let inference = self.inference.as_ref().map(|inference| (&inference.graph, &inference.valid));

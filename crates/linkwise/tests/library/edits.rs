@@ -69,7 +69,7 @@ fn an_edited_graph_scores_as_one_that_was_read_so() {
     rows.retain(|row| *row != ["p1", "born", "c1"] && !row.contains(&"p2".into()));
     rows.extend([["p99", "born", "c1"], ["p1", "born", "c4"]].map(|row| row.map(str::to_owned)));
     let as_read = Dataset::from_graph(Graph::from_named(rows.into_iter().map(<(String, String, String)>::from)));
-    for name in ["nbfnet.model", "ultra.model", "nodepiece.model", "nodepiece-gnn.model", "pruned.model"] {
+    for name in ["nbfnet.model", "ultra.model", "nodepiece.model", "nodepiece-gnn-version-2.model", "pruned.model"] {
         let model = Model::open(stored(name)).unwrap();
         let editable = EditableSession::open(&model, facts(), None, &mut unwatched).unwrap();
         let earlier = editable.snapshot();
