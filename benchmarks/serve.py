@@ -129,13 +129,16 @@ class Bench:
             client = Client(server.url)
             edits = []
             both = []
+            client.get("search")
+            cpu_before = cpu_seconds(server)
             for fact in facts:
                 edits.append(milliseconds(client.edit, "add_fact", **fact))
                 both.append(
                     edits[-1] + milliseconds(client.get, "predict", head=fact["head"], relation=fact["relation"])
                 )
+            cpu = 1000 * (cpu_seconds(server) - cpu_before) / len(facts)
             answers = [client.get("predict", **query) for query in queries]
-        print(f"adding a fact: {spread(edits)}\nadding it and asking again: {spread(both)}")
+        print(f"adding a fact: {spread(edits)}\nadding it and asking again: {spread(both)}; {cpu:.0f} ms of CPU")
         print("the answers are those of a graph read with the facts:", answers == self.answers_when_read_with(facts))
 
     def load(self) -> None:

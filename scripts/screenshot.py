@@ -1,6 +1,8 @@
 """Take the README's picture of the explorer: the reasons for the best answer to one query.
 
 PYTHONPATH=benchmarks python scripts/screenshot.py MODEL DATA --entity NAME
+
+Any further options, such as --relations, go to `linkwise serve`.
 """
 
 import argparse
@@ -17,10 +19,10 @@ def main() -> None:
     parser.add_argument("--entity", required=True, help="the entity whose likeliest missing fact is shown")
     parser.add_argument("--program", default="target/release/linkwise")
     parser.add_argument("-o", "--output", default="docs/explorer.png")
-    given = parser.parse_args()
+    given, others = parser.parse_known_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
-        serving(given.program, given.model, given.data, "--edits", Path(scratch) / "edits.jsonl") as server,
+        serving(given.program, given.model, given.data, "--edits", Path(scratch) / "edits.jsonl", *others) as server,
         browsing() as browser,
     ):
         page = browser.new_page(viewport={"width": 1360, "height": 860}, color_scheme="light")

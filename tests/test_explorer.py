@@ -126,7 +126,7 @@ def test_supposing_moves_the_answer_and_saves_nothing_until_it_is_kept(visit):
         page.get_by_role("button", name="Try it").click()
         expect(page.get_by_text('Unknown entity "nowhere"')).to_be_visible()
         page.get_by_role("combobox", name="To").fill("c1")
-        page.get_by_role("option").first.click()
+        page.get_by_role("listbox").get_by_role("option").first.click()
         page.get_by_role("button", name="Try it").click()
         expect(page.get_by_role("button", name="Undo: Ada born c1")).to_be_visible()
         supposed = score_on_page()
@@ -135,7 +135,7 @@ def test_supposing_moves_the_answer_and_saves_nothing_until_it_is_kept(visit):
         expect(page.get_by_text("Nothing is saved until")).to_be_visible()
         assert supposed == shown_score()
         page.get_by_role("link", name="Changes").click()
-        expect(page.get_by_role("listitem")).to_contain_text(["addedAda born → c1", "removedAda born → Springfield"])
+        expect(page.get_by_role("listitem")).to_contain_text(["added Ada born → c1", "removed Ada born → Springfield"])
 
 
 def test_a_list_is_worked_through_exported_and_applied(visit):

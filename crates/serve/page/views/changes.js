@@ -52,13 +52,8 @@ export function exportButtons() {
  * @param {Child} [action]
  */
 function item(word, isGood, subject, action) {
-  return h(
-    "li",
-    {},
-    h("span", { class: `mark ${isGood ? "good" : "bad"}` }, word),
-    h("span", { class: "name" }, subject),
-    action,
-  );
+  const mark = h("span", { class: `mark ${isGood ? "good" : "bad"}` }, word);
+  return h("li", {}, h("span", { class: "name" }, mark, " ", subject), action);
 }
 
 /** @param {Decided[]} decisions */
@@ -178,10 +173,10 @@ export async function changesView({ overview, signal }) {
         : empty("The graph is as it was read."),
     ),
     card(
-      "Add to the graph",
+      "Add a fact",
       factForm(overview, "Add this fact", (row) => setStated(row, true)),
-      entityForm(overview),
     ),
+    card("Add an entity", entityForm(overview)),
   ];
   return { title: "Changes", content };
 }
