@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use linkwise::edit::{Edit, EditableSession, Fact, NewEntity, Snapshot};
-use linkwise::graph::Cell;
+use linkwise::graph::{Cell, Inference};
 use linkwise::named::RowSink;
 use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::{Dataset, Error, Graph, Model, ReadOptions, Result, Session, Triple, unwatched};
@@ -252,6 +252,33 @@ fn sets_of_ids_and_weights_outlast_edits() {
     let weight = |head, tail| names.graph.weight(names.triple(head, "likes", tail).unwrap());
     assert_eq!([weight("2", "1"), weight("2", "7"), weight("7", "7")], [Some(3.0), Some(4.0), Some(1.0)]);
     assert!(states(&editable, ["user:7", "likes", "film:7"]) && stated(&editable).len() == 3);
+}
+
+#[test]
+fn an_inductive_split_is_edited_where_it_is_answered() {
+    let graph = random_graph(6, 2, 20, 1);
+    let inference = Inference { graph: graph.clone(), valid: vec![triple(0, 0, 1), triple(4, 0, 5)] };
+    let train = random_graph(9, 2, 30, 0);
+    let data = Dataset { inference: Some(inference), ..Dataset::new(train.clone(), vec![triple(0, 0, 8)], vec![]) };
+    let editable = open(data, None).unwrap();
+    apply(&editable, &[Edit::RemoveEntity { id: "e0".into() }]).unwrap();
+    let edited = editable.snapshot().session().data().clone();
+    assert!(edited.train.triples() == train.triples() && edited.valid == [triple(0, 0, 8)]);
+    let Inference { graph, valid } = edited.inference.as_ref().unwrap();
+    assert_eq!(texts(graph, valid), [["e4", "r00", "e5"]]);
+}
+
+#[test]
+fn an_entity_with_only_features_can_be_linked_and_stays_away_once_removed() {
+    let model = Model::open(stored("features-version-4.model")).unwrap();
+    let mut data = Dataset::from_graph(random_graph(9, 1, 20, 0));
+    let ids: Vec<String> = (0..11).map(|number| format!("e{number}")).collect();
+    data.set_features(&ids, &Vec::from_iter((0..11 * 12).map(|at| (at % 7) as f32))).unwrap();
+    let editable = EditableSession::open(&model, data, None, &mut unwatched).unwrap();
+    assert_eq!(found(&editable.snapshot(), "e10", None), "e10");
+    apply(&editable, &[add("e9", "r00", "e1"), Edit::RemoveEntity { id: "e10".into() }]).unwrap();
+    assert!(states(&editable, ["e9", "r00", "e1"]) && editable.snapshot().session().names().entity("e10").is_err());
+    assert_eq!(found(&editable.snapshot(), "e10", None), "");
 }
 
 fn found(snapshot: &Snapshot, text: &str, entity_type: Option<&str>) -> String {
