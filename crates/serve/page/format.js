@@ -1,5 +1,8 @@
 // Numbers and words as people read them.
 
+/** Probabilities are fitted on questions that have a held-out answer. */
+export const CONDITION = "Each probability supposes that its list has at least one true answer.";
+
 /** @param {number} number */
 export function count(number) {
   return number.toLocaleString("en");

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { caption, endOf, hue, inWords, onlyType, opposite, relationCaption, whyAddress } from "../facts.js";
-import { brief, count, counted } from "../format.js";
+import { brief, CONDITION, count, counted } from "../format.js";
 import {
   arrow,
   button,
@@ -14,6 +14,7 @@ import {
   explained,
   likelihood,
   marks,
+  remarks,
   save,
   setStated,
   toast,
@@ -185,10 +186,11 @@ export async function entityView(context) {
       "p",
       { class: "byline" },
       entity.types.map((type) => typeLink(overview, type)),
-      h("code", {}, entity.id),
+      caption(entity) !== entity.id && h("code", {}, entity.id),
       h("span", {}, counted(entity.facts ?? 0, "fact")),
     ),
     entity.description && h("p", { class: "lead" }, entity.description),
+    predicted.length > 0 && overview.model.has_probabilities && remarks([CONDITION]),
     !predicted.length && h("p", { class: "notice" }, "The model predicts no relation that entities of this type have."),
     predicted.map((topic, place) => topicCard(context, entity, topic, place < TOPICS_ASKED)),
     h(

@@ -3,8 +3,8 @@
 import { get } from "../../api.js";
 import { h } from "../../dom.js";
 import { caption, endOf, factOf, identity, onlyType } from "../../facts.js";
-import { chance, count, decimal } from "../../format.js";
-import { card, empty, figure, likelihood } from "../../parts.js";
+import { CONDITION, chance, count, decimal } from "../../format.js";
+import { card, empty, figure, likelihood, remarks } from "../../parts.js";
 import { addressOf, asParameter } from "./question.js";
 
 /** @import { Answer, Context, FactEdit, Question } from "../../types" */
@@ -81,5 +81,5 @@ export function rivals(question, { ranked, own }) {
     return h("li", {}, h("a", link, h("span", { class: "rank" }, count(row.rank)), name, likelihood(row)));
   };
   const list = shown.length ? h("ol", { class: "rows" }, shown.map(item)) : empty("There is none.");
-  return card("The best new answers", list);
+  return card("The best new answers", list, shown[0]?.probability != null && remarks([CONDITION]));
 }
