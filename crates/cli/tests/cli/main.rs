@@ -10,6 +10,7 @@ mod packing;
 mod paths;
 mod published;
 mod reading;
+mod serving;
 mod support;
 mod tasks;
 mod text;

@@ -10,6 +10,7 @@ mod dense;
 mod dense_graphs;
 mod discoveries;
 mod downloads;
+mod edits;
 mod evaluation;
 mod exactness;
 mod explanations;
