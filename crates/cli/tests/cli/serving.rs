@@ -276,3 +276,15 @@ fn queries_on_standard_input_are_answered_as_they_arrive() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("standard input, line 3: unknown entity"));
     assert_eq!(output.stdout.lines().count(), 2);
 }
+
+#[test]
+fn the_built_in_model_answers_and_serves_with_nothing_but_the_file() {
+    let desk = Desk::with_facts();
+    let answers = desk.json("predict pretrained facts.tsv --head p0 --relation born -k 3");
+    assert_eq!(column(&answers, "rank"), [1, 2, 3]);
+    assert_eq!(Server::start(&desk, "pretrained facts.tsv").get("predict?head=p0&relation=born&k=3"), answers);
+
+    desk.text("train facts.tsv -o pretrained --from pretrained --max-steps 2 --valid none");
+    let sources = column(&json!([desk.json("info pretrained")]), "trained_on").remove(0).to_string();
+    assert!(sources.contains("WN18RR") && sources.contains("facts"), "a file of that name comes first: {sources}");
+}

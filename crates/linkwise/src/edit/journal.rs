@@ -4,7 +4,7 @@
 
 use std::borrow::Cow;
 use std::fs::{File, TryLockError};
-use std::io::{self, BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -145,11 +145,10 @@ impl Journal {
         };
         let text = format!("{before}{entry}\n");
         let mut file = self.file.take().map_or_else(|| self.create(), Ok)?;
-        let written = self.write(&mut file, text.as_bytes());
-        if written.is_err() {
-            // A refused edit must not turn up at the next start. If this fails too, the next write tries again.
-            _ = file.set_len(self.length);
-        }
+        let written = self.check_is_in_place(&mut file).and_then(|()| {
+            // A refused edit must not turn up at the next start.
+            self.write(&mut file, text.as_bytes()).inspect_err(|_| _ = file.set_len(self.length))
+        });
         self.file = Some(file);
         written.map_err(|cause| cannot_write(&self.path, cause))?;
         self.length += text.len() as u64;
@@ -167,7 +166,6 @@ impl Journal {
     }
 
     fn write(&self, file: &mut File, bytes: &[u8]) -> io::Result<()> {
-        self.check_is_in_place(file)?;
         file.set_len(self.length)?;
         file.seek(SeekFrom::Start(self.length))?;
         file.write_all(bytes)?;
@@ -180,10 +178,14 @@ impl Journal {
     }
 
     /// Writing to a file that has been deleted or replaced would succeed, and be lost.
-    fn check_is_in_place(&self, file: &File) -> io::Result<()> {
+    /// Lines that someone else has added would be written over.
+    fn check_is_in_place(&self, file: &mut File) -> io::Result<()> {
         let own = same_file::Handle::from_file(file.try_clone()?)?;
         let is_same = same_file::Handle::from_path(&self.path).is_ok_and(|named| named == own);
-        if is_same && file.metadata()?.len() >= self.length {
+        let mut further = Vec::new();
+        file.seek(SeekFrom::Start(self.length))?;
+        file.read_to_end(&mut further)?;
+        if is_same && file.metadata()?.len() >= self.length && !further.contains(&b'\n') {
             return Ok(());
         }
         Err(io::Error::other("it was removed or changed while it was in use; start again to read it as it is now"))

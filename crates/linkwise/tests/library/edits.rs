@@ -229,6 +229,12 @@ fn a_file_that_is_foreign_damaged_newer_or_in_use_is_left_alone() {
     }
     assert!(!states(&second, ["p1", "born", "c5"]));
 
+    let own_lines = std::fs::read_to_string(&file).unwrap();
+    let added_by_hand = own_lines.clone() + "{\"edits\":[]}\n";
+    std::fs::write(&file, &added_by_hand).unwrap();
+    assert!(apply(&first, &[add("p1", "born", "c5")]).is_err());
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), added_by_hand);
+
     let moved = folder.path().join("moved.jsonl");
     std::fs::rename(&file, &moved).unwrap();
     assert!(apply(&first, &[add("p1", "born", "c5")]).unwrap_err().to_string().contains("removed or changed"));

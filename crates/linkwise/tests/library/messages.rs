@@ -21,7 +21,8 @@ fn no_library_names_a_flag_or_a_command() {
     assert!(names_flag_or_command("pass --seed") && names_flag_or_command("--{name}"));
     let crates = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let mut offences = Vec::new();
-    for path in ["graph", "cuda", "linkwise"].iter().flat_map(|name| files_under(&crates.join(name).join("src"))) {
+    let files = ["graph", "cuda", "text", "linkwise"].map(|name| files_under(&crates.join(name).join("src"))).concat();
+    for path in files.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "rs")) {
         let source = std::fs::read_to_string(&path).unwrap();
         // Comments may, since the settings' own are the command's help.
         let code = source.lines().map(str::trim).filter(|line| !line.starts_with("//"));
