@@ -16,7 +16,7 @@ from pathlib import Path
 from pretraining import Fact, generated, sampled
 
 BUILT_IN = Path(__file__).parent.parent / "crates/linkwise/src/model/rulenet/pretrained.model"
-STEPS = 60_000
+STEPS = 50_000
 HELD_OUT = 200
 FEWEST_FACTS = 800
 MOST_FACTS = 14_000
@@ -33,7 +33,8 @@ def mixture(data: Path) -> Iterator[tuple[str, list[Fact]]]:
     for generate, count in generated.KINDS.items():
         for number in range(count):
             name = f"{generate.__name__}-{number}"
-            yield name, generate(random.Random(name))
+            chance = random.Random(name)
+            yield name, sampled.thinned(generate(chance), chance, chance.choice([1, 1, 1, 0.6, 0.35]))
 
 
 def write_split(folder: Path, facts: list[Fact], chance: random.Random) -> None:

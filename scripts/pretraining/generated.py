@@ -97,11 +97,13 @@ def rules(chance: Random) -> list[Fact]:
             for _ in range(chance.choice([1, 2, 2, 2, 3, 3, 4])):
                 steps.append(chance.choice(list(leaving[here])))
                 here = chance.choice(leaving[here][steps[-1]])
-            pairs = {(entity, entity) for entity in chance.sample(entities, len(entities))}
+            # The pairs of one head stay together, so a cut leaves out whole heads.
+            pairs = [(entity, entity) for entity in chance.sample(entities, len(entities))]
             for step in steps:
-                pairs = {(head, tail) for head, at in sorted(pairs)[:3000] for tail in leaving[at].get(step, [])}
+                longer = ((head, tail) for head, at in pairs[:3000] for tail in leaving[at].get(step, []))
+                pairs = list(dict.fromkeys(longer))
             share = chance.uniform(0.3, 1)
-            implied = [(head, relation, tail) for head, tail in sorted(pairs) if head != tail]
+            implied = [(head, relation, tail) for head, tail in pairs if head != tail]
             derived += [fact for fact in implied[:400] if chance.random() < share]
         wrong = int(len(derived) * chance.choice([0, 0.05, 0.3]))
         derived += [(chance.choice(derived)[0], relation, chance.choice(derived)[2]) for _ in range(wrong)]
@@ -171,9 +173,9 @@ def citations(chance: Random) -> list[Fact]:
 
 
 KINDS: dict[Callable[[Random], list[Fact]], int] = {
-    communities: 16,
+    communities: 18,
     tastes: 4,
-    rules: 16,
+    rules: 24,
     classes: 8,
     hierarchy: 8,
     citations: 8,

@@ -47,6 +47,8 @@ pub struct Tensor {
     /// Its place among the values.
     pub span: Span,
     init: Init,
+    /// What its learning rate is multiplied by.
+    pub(crate) pace: f32,
 }
 
 impl Tensor {
@@ -72,7 +74,14 @@ impl Layout {
     pub fn add(&mut self, name: impl Into<String>, shape: &[usize], init: Init) -> Span {
         assert_eq!(self.rows.0, 0, "dense tensors come before the tables");
         let span = Span { start: self.len(), end: self.len() + shape.iter().product::<usize>() };
-        self.tensors.push(Tensor { name: name.into(), shape: shape.to_vec(), span, init });
+        self.tensors.push(Tensor { name: name.into(), shape: shape.to_vec(), span, init, pace: 1.0 });
+        span
+    }
+
+    /// Adds a tensor that starts at zero, and learns at this share of the usual rate.
+    pub fn add_slow(&mut self, name: &str, shape: &[usize], pace: f32) -> Span {
+        let span = self.add(name, shape, Init::Constant(0.0));
+        self.tensors.last_mut().expect("it has just been added").pace = pace;
         span
     }
 

@@ -218,13 +218,12 @@ impl Model {
         read(path.as_ref(), |file| file.model())
     }
 
-    /// The method of this name, or `pretrained`, or else the model in this file, or else the downloaded checkpoint of
-    /// this name. A name that is both a method's and a model file's is refused.
+    /// The method of this name, or else the model in this file, or else `pretrained` or the downloaded checkpoint of this
+    /// name. A name that is both a method's and a model file's is refused.
     pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
         let (path, name) = (name_or_path.as_ref(), name_or_path.as_ref().to_str().unwrap_or_default());
-        // Earlier releases opened a model file of this name, so the file comes first.
-        if name == PRETRAINED {
-            return Ok(Self::load(path).unwrap_or_else(|_| Self::pretrained()));
+        if name == PRETRAINED && !path.is_file() {
+            return Ok(Self::pretrained());
         }
         if let Some(method) = Self::method(name) {
             // Any other file of that name, such as the method's saved results, cannot be meant.

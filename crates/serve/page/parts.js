@@ -132,7 +132,9 @@ export function likelihood({ probability, score }) {
  * @param {Row} row
  */
 export function marks({ known, mark }) {
-  const where = known === "graph" ? "in the graph" : known && "a held-out fact";
+  /** @type {Record<string, string>} */
+  const places = { graph: "in the graph", removed: "an entity was removed" };
+  const where = known && (places[known] ?? "a held-out fact");
   return [where && h("span", { class: "mark good" }, where), mark && h("span", { class: "mark" }, mark)];
 }
 

@@ -79,6 +79,7 @@ export function entityPicker(placeholder, onPick, onEnter) {
         h("div", { id: `${list.id}-${at}`, role: "option", onclick: () => pick(entity) }, described(overview, entity));
       fill(list, found.length ? found.map(option) : h("p", { class: "state" }, "No entity has such a name or id."));
     } catch (error) {
+      if (signal.aborted) return;
       found = [];
       fill(list, h("p", { class: "state" }, explained(error)));
     }

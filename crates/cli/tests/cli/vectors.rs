@@ -46,7 +46,7 @@ fn embed_writes_the_same_vectors_in_every_format() {
     assert_eq!(rows[241][0], "\"'=1+1\"");
     let parquet = desk.bytes("vectors.parquet");
     assert!(parquet.ends_with(b"PAR1") && parquet.windows(numbers.len()).any(|window| window == numbers));
-    desk.fails("embed facts.model facts.tsv -o vectors.xlsx", 2, "choose npy, parquet");
+    desk.fails("embed facts.model facts.tsv -o vectors.ods", 2, "choose npy, parquet");
     desk.fails("embed facts.model facts.tsv -o facts.tsv", 1, "is an input");
     desk.fails("embed degree facts.tsv -o vectors.npy", 1, "no vector per entity");
 }

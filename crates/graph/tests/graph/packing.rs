@@ -81,7 +81,10 @@ fn the_second_version_holds_sets_prefixes_directions_and_times() {
 fn any_changed_byte_and_any_cut_is_an_error() {
     let (bytes, folder) = (fs::read(stored("version-1.pack")).unwrap(), folder::<&str>(&[]));
     let path = folder.path().join("data.pack");
-    let changed = (0..bytes.len()).map(|at| [&bytes[..at], &[bytes[at] ^ 1 << (at % 7)], &bytes[at + 1..]].concat());
+    // This would turn version 1 into version 3, which reads the same bytes alike.
+    let changed = (0..bytes.len())
+        .filter(|&at| at != 8)
+        .map(|at| [&bytes[..at], &[bytes[at] ^ 1 << (at % 7)], &bytes[at + 1..]].concat());
     let cut = (0..bytes.len()).step_by(7).map(|at| bytes[..at].to_vec());
     for damaged in changed.chain(cut).chain([[&bytes[..], &[0; 8]].concat()]) {
         // Some file systems wait for the disk when a file is written over.

@@ -112,7 +112,7 @@ fn formulas_are_guarded_and_numbers_are_not() {
     assert_eq!(written("out.tsv"), "a\tb\tc\td\n\"'@SUM(A1)\"\t-1\t-0.1\t\n");
     assert_eq!(written("out.CSV"), "a,b,c,d\n\"'@SUM(A1)\",-1,-0.1,\n");
     assert_eq!(written("out.jsonl"), "{\"a\":\"@SUM(A1)\",\"b\":\"-1\",\"c\":-0.1,\"d\":null}\n");
-    assert_mentions(TableFormat::of_path("out.xlsx").unwrap_err(), &["tsv, csv or jsonl"]);
+    assert_mentions(TableFormat::of_path("out.ods").unwrap_err(), &["tsv, csv, jsonl or xlsx"]);
 }
 
 proptest! {

@@ -14,10 +14,15 @@ use crate::regression::{Observation, Prior, fit_partly_seen, sigmoid};
 
 /// With fewer held-out facts among the best pairs, the search has found nothing to learn from.
 const FEWEST_FOUND: usize = 3;
-/// A constant, the score and the place.
-const FEATURES: usize = 3;
+/// A constant, the score in two stretches, and the place in three. Many curves level off at the top of the list, which
+/// is the part that people read, and a straight one would promise far too much there.
+const FEATURES: usize = 6;
+/// What the weights are taken to be before any fact is seen.
+const USUAL_WEIGHTS: [f64; FEATURES] = [-2.0, 0.25, 0.5, 0.25, 0.5, 0.5];
 /// How strongly a relation's weights are drawn toward the common ones.
-const PULLS: [f64; FEATURES] = [0.5, 4.0, 2.0];
+const PULLS: [f64; FEATURES] = [0.5, 4.0, 4.0, 2.0, 2.0, 2.0];
+/// The second stretch of places ends at this many for each held-out fact.
+const MIDDLE_PLACES: f64 = 4.0;
 /// The held-out facts that any stretch of a curve rests on, if there are so many.
 const LEANED_ON: usize = 30;
 /// The standard deviations that hold 95% of a normal distribution.
@@ -61,8 +66,10 @@ struct Curve {
 impl Curve {
     fn features(&self, place: u32, score: f32, spread: f64) -> [f64; FEATURES] {
         let reference = self.scores.get(self.held_out as usize).or(self.scores.last()).copied().unwrap_or(score);
-        let lead = (f64::from(score) - f64::from(reference)) / spread;
-        [1.0, lead.asinh(), ((self.held_out + 1.0) / (f64::from(place) + 1.0)).ln()]
+        let lead = ((f64::from(score) - f64::from(reference)) / spread).asinh();
+        let height = ((self.held_out + 1.0) / (f64::from(place) + 1.0)).ln();
+        let bend = -MIDDLE_PLACES.ln();
+        [1.0, lead.max(0.0), lead.min(0.0), height.max(0.0), height.clamp(bend, 0.0), (height - bend).min(0.0)]
     }
 }
 
@@ -112,9 +119,8 @@ impl Chances {
             return None;
         }
         // No slope is negative, so within a relation the chance never rises as the score falls.
-        let constant = Prior { expected: -2.0, strength: 0.05, least: f64::NEG_INFINITY };
-        let slope = Prior { expected: 0.5, strength: 1.0, least: 0.0 };
-        let vague = [constant, slope, slope];
+        let mut vague = USUAL_WEIGHTS.map(|expected| Prior { expected, strength: 1.0, least: 0.0 });
+        vague[0] = Prior { strength: 0.05, least: f64::NEG_INFINITY, ..vague[0] };
         let common = fit_partly_seen(&observations, vague, seen);
         let near_common = std::array::from_fn(|at| Prior { expected: common[at], strength: PULLS[at], ..vague[at] });
         curves.par_iter_mut().zip(stretches).for_each(|(curve, stretch)| {

@@ -3,6 +3,7 @@
 //! If asking about all that are allowed is quick, all are asked. Otherwise those that should lack the most facts come
 //! first, until the budget is spent.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use linkwise_graph::{EntityId, Graph, Id, Kind, Labels, Query, RelationId, Side, Triple};
@@ -25,8 +26,14 @@ const SECONDS_PER_TRIPLE_AND_LAYER: f64 = 5e-9;
 const SECONDS_PER_ENTITY: f64 = 1.5e-8;
 const SECONDS_PER_PRUNED_SEARCH: f64 = 2e-3;
 const SECONDS_PER_QUERY: f64 = 2e-5;
+/// For weighing an entity as a source for both ends of a relation.
+const SECONDS_PER_PLANNED: f64 = 1e-7;
+/// So many relations are searched under any budget.
+const FEWEST_RELATIONS: usize = 100;
 /// ULTRA's states are twice as wide.
 const COST_OF_ULTRA: f64 = 2.5;
+/// A model for any graph makes vectors for all relations, for each kind of query.
+const SECONDS_PER_PAIR_OF_RELATIONS: f64 = 5e-6;
 const MOST_LAYERS: usize = 6;
 
 /// The facts that may be proposed.
@@ -114,6 +121,13 @@ fn seconds_per_query(predictor: &Predictor) -> f64 {
     SECONDS_PER_QUERY + following + SECONDS_PER_ENTITY * graph.entities().len() as f64
 }
 
+/// What asking about one more relation costs, however few its queries are.
+fn seconds_per_relation(predictor: &Predictor) -> f64 {
+    let model = &predictor.scope.model;
+    let makes_vectors = model.parameter_count() > 0 && !model.abilities().is_tied_to_relations;
+    if makes_vectors { SECONDS_PER_PAIR_OF_RELATIONS * predictor.graph().relations().len() as f64 } else { 0.0 }
+}
+
 /// The entities' kinds of edge, from both sides.
 struct Habits {
     kinds: Vec<Vec<(Kind, usize)>>,
@@ -181,7 +195,14 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(predictor: &Predictor, scope: &Scope, seconds: f64) -> Self {
         let graph = predictor.graph();
-        let kinds = || scope.relations.iter().flat_map(|&relation| Side::BOTH.map(|side| Kind::new(relation, side)));
+        // Half of the budget may go to starting on relations, the largest first.
+        let per_relation = seconds_per_relation(predictor) + SECONDS_PER_PLANNED * graph.entities().len() as f64;
+        let mut relations = scope.relations.clone();
+        relations.sort_by_key(|&id| (Reverse(graph.relation_size(id)), graph.relations().text(id)));
+        relations.truncate(((seconds / 2.0 / per_relation) as usize).max(FEWEST_RELATIONS));
+        relations.sort_unstable();
+        let has_all_relations = relations.len() == scope.relations.len();
+        let kinds = || relations.iter().flat_map(|&relation| Side::BOTH.map(|side| Kind::new(relation, side)));
         // Each comes with whether a list or a type speaks for it.
         let allowed = |kind: Kind| -> Vec<(EntityId, bool)> {
             let known = graph.entities().iter().map(|(entity, _)| entity).filter(|&entity| predictor.knows(entity));
@@ -193,7 +214,7 @@ impl Plan {
         };
         let each = seconds_per_query(predictor);
         let quick = (seconds.min(QUICK_SECONDS) / each) as usize;
-        if kinds().try_fold(quick, |left, kind| left.checked_sub(allowed(kind).len())).is_some() {
+        if has_all_relations && kinds().try_fold(quick, |left, kind| left.checked_sub(allowed(kind).len())).is_some() {
             let all = |kind| (kind, allowed(kind).into_iter().map(|(entity, _)| entity).collect());
             return Self { sources: kinds().map(all).collect(), coverage: 1.0, is_budget_spent: false };
         }
@@ -217,7 +238,7 @@ impl Plan {
         let mut sources = BTreeMap::<Kind, Vec<EntityId>>::new();
         let mut covered = BTreeMap::<Kind, f64>::new();
         let chosen = neediest.finish();
-        let is_budget_spent = chosen.len() == affordable;
+        let is_budget_spent = !has_all_relations || chosen.len() == affordable;
         for ((kind, entity, missing), _) in chosen {
             sources.entry(kind).or_default().push(entity);
             *covered.entry(kind).or_default() += f64::from_bits(missing) / all_missing[&kind];

@@ -83,14 +83,16 @@ impl Snapshot {
         [&["head", "relation", "tail", "decision", "known"], self.session.names().name_columns()].concat()
     }
 
-    /// Writes a row for each fact that is `accepted` or `rejected`. `known` is `graph` if the graph states it.
+    /// Writes a row for each fact that is `accepted` or `rejected`. `known` is `graph` if the graph states it, and
+    /// `removed` if the graph no longer has one of its entities.
     pub fn write_decisions<S: RowSink>(&self, rows: &mut S) -> Result<(), S::Error> {
         let names = self.session.names();
         for (fact, &is_accepted) in self.ledger.decisions.iter() {
             let Fact { head, relation, tail } = fact;
             let ids = [names.labels.entity_id(head), relation, names.labels.entity_id(tail)];
             let decision = if is_accepted { "accepted" } else { "rejected" };
-            let known = find(names, fact).filter(|&triple| names.graph.contains(triple)).map(|_| "graph");
+            let known =
+                find(names, fact).map_or(Some("removed"), |triple| names.graph.contains(triple).then_some("graph"));
             let cells = ids.map(Cell::Text).into_iter().chain([Cell::Text(decision), known.into()]);
             rows.row(cells.chain(names.name_texts_of_keys([head, relation, tail]).map(Cell::from)))?;
         }

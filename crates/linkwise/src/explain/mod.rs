@@ -14,6 +14,7 @@ use crate::error::check_quantity;
 use crate::model::blend::Role;
 use crate::model::footprint::Work;
 use crate::model::{Contribution, Tracer, WeighedEdge};
+use crate::predict::is_mostly_mirrored;
 use crate::progress::{Watch, report, unwatched};
 use crate::{Error, Predictor, Result};
 
@@ -190,7 +191,15 @@ impl Predictor {
         self.scope.check_relation(triple.relation)?;
         if self.scope.stated.contains(triple) {
             let stored = if self.graph().contains(triple) { triple } else { triple.mirror() };
-            hidden.extend(self.scope.model.history.hiding.on(&self.scope.followed).with(&self.scope.followed, stored));
+            let companions = self.scope.model.history.hiding.on(&self.scope.followed);
+            // A model for any graph has not decided whether this one's mirrors may vouch for each other.
+            let hides_mirror = !self.scope.model.abilities().is_tied_to_relations
+                && stored != stored.mirror()
+                && self.graph().contains(stored.mirror())
+                && is_mostly_mirrored(self.graph(), stored.relation);
+            for form in [stored].into_iter().chain(hides_mirror.then(|| stored.mirror())) {
+                hidden.extend(companions.with(&self.scope.followed, form));
+            }
         }
         let explanation = self.explain_without(triple, side, k, hidden, watch);
         // Also after an error or a cancellation, so that the next question sees the whole graph.

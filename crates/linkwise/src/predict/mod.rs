@@ -21,7 +21,7 @@ pub use answers::{Answer, Mark, PredictOptions};
 pub(crate) use hidden::Hider;
 pub(crate) use scope::Scope;
 pub(crate) use sweep::QUERIES_PER_SWEEP;
-pub(crate) use symmetric::Symmetric;
+pub(crate) use symmetric::{Symmetric, is_mostly_mirrored};
 pub(crate) use tally::{Tally, compare};
 
 use crate::model::calibration::Calibration;

@@ -12,12 +12,23 @@ pub(crate) struct Symmetric {
     is_mirrored: Vec<bool>,
 }
 
+/// A fact's vote on whether its relation is stated both ways round.
+fn vote(graph: &Graph, fact: &Triple) -> i64 {
+    match graph.contains(fact.mirror()) {
+        _ if fact.head == fact.tail => 0,
+        true => 1,
+        false => -1,
+    }
+}
+
+pub(crate) fn is_mostly_mirrored(graph: &Graph, relation: RelationId) -> bool {
+    graph.triples().iter().filter(|fact| fact.relation == relation).map(|fact| vote(graph, fact)).sum::<i64>() > 0
+}
+
 impl Symmetric {
     pub fn new(model: &Model, graph: &Graph, labels: &Labels) -> Self {
-        let mut leads = vec![0i64; graph.relations().len()];
-        for fact in graph.triples().iter().filter(|fact| fact.head != fact.tail) {
-            leads[fact.relation.index()] += if graph.contains(fact.mirror()) { 1 } else { -1 };
-        }
+        let mut leads = vec![0; graph.relations().len()];
+        graph.triples().iter().for_each(|fact| leads[fact.relation.index()] += vote(graph, fact));
         Self {
             is_undirected: graph
                 .relations()

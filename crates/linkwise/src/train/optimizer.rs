@@ -25,13 +25,15 @@ impl<S> Trainer<S> {
     pub fn apply(&mut self, gradient: &Gradient) {
         let rate = self.count_step();
         self.apply_rows(rate, gradient);
-        let (adam, pull) = self.dense_step(rate);
+        let (_, pull) = self.dense_step(rate);
+        let adam_steps: Vec<AdamStep> =
+            self.model.parameters.tensors().iter().map(|tensor| self.dense_step(rate * tensor.pace).0).collect();
         let Adam { mean, square } = &mut self.adam;
         let weights = &mut self.weights.values_mut()[..gradient.values().len()];
         let decay = self.stepping.weight_decay as f32;
         let dense =
             self.model.parameters.tensors().iter().filter(|one| one.span.range().end <= gradient.values().len());
-        for tensor in dense {
+        for (tensor, adam) in dense.zip(adam_steps) {
             let (gradient, at) = (&gradient[tensor.span], tensor.span.range());
             let (weights, mean, square) = (&mut weights[at.clone()], &mut mean[at.clone()], &mut square[at]);
             if self.stepping.optimizer == Optimizer::Muon && tensor.is_wide_map() {

@@ -165,3 +165,11 @@ fn options_that_cannot_go_together_are_refused() {
         );
     }
 }
+
+#[test]
+fn relation_starts_learn_slowly_enough_to_leave_the_query_audible() {
+    let settings = Settings { relation_start: Some(true), max_steps: Some(20), ..quick() };
+    let mut model = train(&planted_rule(40, 0), &Settings { validation_triples: Some(0), ..settings }).unwrap();
+    let largest = tensor_mut(&mut model, "start.weight").iter().fold(0.0, |most: f32, value| most.max(value.abs()));
+    assert!(largest > 0.0 && largest < 0.02, "{largest}");
+}

@@ -148,3 +148,31 @@ fn it_trains_from_scratch_on_several_graphs_and_from_the_built_in_model() {
         assert!(evaluation.figures.metrics.means.mrr > 4.0 * evaluation.baseline.metrics.means.mrr);
     }
 }
+
+#[test]
+fn a_symmetric_fact_is_explained_without_its_mirror() {
+    let one_way = random_graph(12, 1, 25, 4);
+    let graph = one_way.with_triples(one_way.triples().iter().flat_map(|&fact| [fact, fact.mirror()]).collect());
+    let fact = *graph.triples().iter().find(|fact| fact.head != fact.tail).unwrap();
+    let model = Model::pretrained();
+    let explained = model.prepare(&graph).unwrap().explain(fact, Side::Tail, 1).unwrap().score;
+    let rebuilt = model.prepare(&without(&graph, &[fact, fact.mirror()])).unwrap().score(&[fact], Side::Tail).unwrap();
+    assert!((explained - rebuilt[0]).abs() < 1e-3);
+}
+
+#[test]
+fn it_can_be_taught_to_predict_relations_with_no_further_setting() {
+    let settings = Settings { task: "relation".parse().ok(), max_steps: Some(2), ..Settings::default() };
+    let trainer = Trainer::new(&[families(0..2, 0)], &settings, Start::From(Box::new(Model::pretrained()))).unwrap();
+    assert_eq!(trainer.settings().sampling, Some(linkwise::train::Sampling::Uniform));
+}
+
+#[test]
+fn a_search_among_thousands_of_relations_keeps_to_its_budget() {
+    let data = linkwise::Dataset::from_graph(random_graph(30, 3000, 3000, 5));
+    let session = linkwise::Session::new(&Model::method("degree").unwrap(), data).unwrap();
+    let budget = std::time::Duration::from_millis(2);
+    let options = linkwise::discover::DiscoverOptions { k: 10_000, budget, ..Default::default() };
+    let found = session.discover(&options, &mut linkwise::unwatched).unwrap();
+    assert!(found.coverage < 0.2, "{}", found.coverage);
+}

@@ -62,7 +62,14 @@ pub fn planted_rule(entities: u32, seed: u64) -> Dataset {
 }
 
 pub fn nbfnet(shape: Nbfnet, graph: &Graph, seed: u64) -> Model {
-    Model::new(Architecture::Nbfnet(shape), graph, seed).unwrap()
+    let has_starts = shape.relation_start;
+    let mut model = Model::new(Architecture::Nbfnet(shape), graph, seed).unwrap();
+    if has_starts {
+        // They begin at zero, which would test nothing.
+        let mut random = random(seed);
+        tensor_mut(&mut model, "start.weight").fill_with(|| random.random_range(-0.2..0.2));
+    }
+    model
 }
 
 pub fn small() -> Nbfnet {

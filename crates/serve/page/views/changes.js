@@ -63,7 +63,7 @@ function decisionList(decisions) {
     return empty(h("span", {}, "Nothing has been decided yet. Work through a list in ", links, "."));
   }
   const pending = decisions
-    .filter(({ decision, known }) => (decision === "accepted") !== (known === "graph"))
+    .filter(({ decision, known }) => known !== "removed" && (decision === "accepted") !== (known === "graph"))
     .slice(0, MOST_EDITS);
   /** @type {(isUndone: boolean) => Edit[]} */
   const edits = (isUndone) =>
@@ -133,8 +133,10 @@ function entityForm(overview) {
     const [given, ...labels] = [id, name, type].map((input) => input.value.trim() || undefined);
     if (!given) return;
     const entity = { id: given, name: labels[0], type: labels[1] };
-    if (await save([{ op: "add_entity", ...entity }], `Added ${entity.name ?? given}.`))
-      location.hash = entityAddress(given);
+    if (!(await save([{ op: "add_entity", ...entity }], `Added ${entity.name ?? given}.`))) return;
+    // Where ids come in separate sets, another set may have the same one.
+    const inSet = entity.type && (await get("entity", { id: `${entity.type}:${given}` }).catch(() => null));
+    location.hash = entityAddress(inSet ? inSet.key : given);
   };
   const types = h(
     "datalist",

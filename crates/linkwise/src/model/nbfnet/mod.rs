@@ -110,6 +110,9 @@ impl Default for Nbfnet {
     }
 }
 
+/// Every neighbour sends its start, and only one sends the query. At the usual rate the starts soon drown that out.
+const START_PACE: f32 = 0.02;
+
 struct Spans {
     queries: Span,
     layers: Vec<LayerSpans>,
@@ -151,7 +154,7 @@ impl Nbfnet {
         // Under a name of its own, a pruned model's readout cannot be taken for an exact one's.
         let name = if self.prune == Beam::Unpruned { "mlp" } else { "priority" };
         let readout = ReadoutSpans::declare(layout, name, (self.read_layers() + 1) * dim);
-        let starts = self.relation_start.then(|| layout.add("start.weight", &[rows, dim], Init::Normal(0.1)));
+        let starts = self.relation_start.then(|| layout.add_slow("start.weight", &[rows, dim], START_PACE));
         let entities = self.entity_bias.then(|| Entities::of(model)).transpose()?;
         let bias = entities.map(|entities| layout.add("entities.bias", &[entities.names.len()], Init::Constant(0.0)));
         Ok(Spans { queries, layers, edges, readout, starts, bias })

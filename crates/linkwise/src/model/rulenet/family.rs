@@ -118,14 +118,16 @@ impl Planner for RuleNet {
             validation_triples: VALIDATION_TRIPLES,
             hides_edges: true,
         });
+        let loss = choices.loss().or(LossKind::Softmax);
+        let is_softmax = loss == LossKind::Softmax;
         let recipe = Recipe {
             stepping: Stepping { optimizer: choices.optimizer().or(Optimizer::Muon), ..plain.stepping },
-            loss: choices.loss().or(LossKind::Softmax),
+            loss,
             negatives: Some(choices.negatives().or(128)),
-            sampling: choices.sampling().or(Sampling::Stratified),
+            sampling: choices.sampling().or(if is_softmax { Sampling::Stratified } else { Sampling::Uniform }),
             backward_negatives: choices.backward_negatives().or(Pool::All),
-            answers: choices.answers().or(8),
-            skip_isolated: choices.skip_isolated().or(true),
+            answers: choices.answers().or(if is_softmax { 8 } else { 1 }),
+            skip_isolated: choices.skip_isolated().or(is_softmax),
             ..plain
         };
         let reason = format!("RuleNet is {}", if is_trained { "fine-tuned" } else { "trained from random weights" });

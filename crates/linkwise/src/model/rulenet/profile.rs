@@ -1,12 +1,18 @@
 //! What each kind of edge is to one kind of query, as a row of numbers that mean the same on every graph.
 
+use std::ops::Range;
+
 use linkwise_graph::Kind;
 
 use super::census::Census;
 use super::tally::{Record, Tally};
 use super::{level, magnitude};
 
-/// What one tally says of one kind.
+/// What one tally says of one kind: as the first and the second step of chains, as an edge beside the asked ones, and
+/// whether it is the asked kind.
+const IN_CHAINS: Range<usize> = 0..4;
+const BESIDE: Range<usize> = 4..12;
+const IS_ASKED: usize = 12;
 const TALLIED: usize = 13;
 /// What the census says of one kind.
 const SIZES: usize = 5;
@@ -44,7 +50,7 @@ fn tallied(tally: &Tally, asked: Kind, census: &Census) -> Vec<[f32; TALLIED]> {
     let mut rows = vec![[0.0; TALLIED]; census.kinds.len()];
     for (row, steps) in rows.iter_mut().zip(in_chains).filter(|(_, steps)| steps[0].best + steps[1].best > 0.0) {
         let [first, second] = steps.map(|step| [level(step.best), level(step.found as f32 / InChains::ONE / facts)]);
-        row[..4].copy_from_slice([first, second].as_flattened());
+        row[IN_CHAINS].copy_from_slice([first, second].as_flattened());
     }
     let asked_size = census.size(asked);
     for (&kind, beside) in &tally.beside {
@@ -52,18 +58,21 @@ fn tallied(tally: &Tally, asked: Kind, census: &Census) -> Vec<[f32; TALLIED]> {
         let share_of_own = share_of_asked * asked_size.sources as f32 / census.size(kind).sources.max(1) as f32;
         let direct = beside.direct.confidence(0.0);
         let by_chance = (beside.by_chance / asked_size.facts.max(1) as f64) as f32;
-        rows[kind.index()][4..TALLIED - 1].copy_from_slice(&[
+        let direct_recall = beside.direct.stated as f32 / facts;
+        let peers_recall = beside.peers.stated as f32 / facts;
+        let lead_over_chance = magnitude(beside.peers.stated as f32) - magnitude(by_chance.max(0.0));
+        rows[kind.index()][BESIDE].copy_from_slice(&[
             share_of_asked,
             share_of_own.min(1.0).sqrt(),
             direct,
             level(direct),
-            (beside.direct.stated as f32 / facts).sqrt(),
+            direct_recall.sqrt(),
             level(beside.peers.confidence(0.0)),
-            magnitude(beside.peers.stated as f32) - magnitude(by_chance.max(0.0)),
-            level(beside.peers.stated as f32 / facts),
+            lead_over_chance,
+            level(peers_recall),
         ]);
     }
-    rows[asked.index()][TALLIED - 1] = 1.0;
+    rows[asked.index()][IS_ASKED] = 1.0;
     rows
 }
 

@@ -8,7 +8,7 @@ use linkwise_graph::{Edge, EntityId, Kind};
 use super::census::{Census, Lottery};
 use super::view::{View, fans, leads_to, overlap};
 
-/// No further source is tallied once this many fans have been read.
+/// No further source is begun once this many fans have been read. One source can take a pass over the graph.
 const MOST_WORK: usize = 300_000;
 /// Entities that share a neighbour with more others than this say too little of each other to be peers.
 const MOST_PEERS: usize = 64;
@@ -224,7 +224,9 @@ mod tests {
         let counting = Counting { view: &view, lottery: &lottery, asked };
         recounted.recount(counting, &View::new(&graph, &hidden), &Census::of(&view, &lottery));
         let mut fresh = tally_of(&graph, &hidden, asked);
-        [&mut recounted, &mut fresh].map(|tally| tally.chains.retain(|_, chain| chain.proposed > 0));
+        for tally in [&mut recounted, &mut fresh] {
+            tally.chains.retain(|_, chain| chain.proposed > 0);
+        }
         assert!(recounted.facts == 2 && recounted == fresh);
     }
 }

@@ -107,7 +107,9 @@ fn what_has_no_gpu_path_says_so() {
         assert!(message.contains("has no GPU path: use `device = cpu`"), "{message}");
     };
     let others = <linkwise::model::ModelKind as strum::VariantNames>::VARIANTS.iter();
-    let others = others.filter(|name| !["auto", "nbfnet", "ultra"].contains(name)).map(|name| json!({ "model": name }));
+    // The text model stops sooner, since this data has no text.
+    let others =
+        others.filter(|name| !["auto", "nbfnet", "ultra", "text"].contains(name)).map(|name| json!({ "model": name }));
     for own in others.chain([json!({ "prune": 10 }), json!({ "relation-start": true }), json!({ "entity-bias": true })])
     {
         let settings = Settings::from_entries(own.as_object().unwrap().clone()).unwrap();
