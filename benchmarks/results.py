@@ -43,7 +43,7 @@ GOING_ON = f"--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair {
 ROWS = [
     Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
-    Row("complex", "wn18rr", "--max-time 2m"),
+    Row("complex", "wn18rr"),
     NBFNET_FB15K237,
     Row("nbfnet", "fb15k237", f"{GOING_ON} --max-time 5m", threads=2, suffix="-longer", start=NBFNET_FB15K237),
     Row("nodepiece", "fb15k237", "--preset fb15k237"),

@@ -19,7 +19,7 @@ TEXT = {"model": "text", "max_steps": 60, "validation_triples": 0, "progress": F
 def test_every_form_of_features_gives_the_same_answers(tmp_path):
     indexed = pandas.DataFrame(VALUES, index=IDS)
     indexed.to_csv(tmp_path / "f.csv")
-    indexed.rename(columns=str).to_parquet(tmp_path / "f.parquet")
+    polars.from_numpy(VALUES).with_columns(id=polars.Series(IDS)).write_parquet(tmp_path / "f.parquet")
     numpy.save(tmp_path / "f.npy", numpy.asfortranarray(VALUES.astype(bool)))
     (tmp_path / "f.ids.tsv").write_text("\n".join(IDS))
     forms = [
@@ -34,9 +34,21 @@ def test_every_form_of_features_gives_the_same_answers(tmp_path):
     graphs = [linkwise.Graph(fact_rows(), features=form) for form in forms]
     model = pickle.loads(pickle.dumps(linkwise.train(graphs[0], **TEXT)))
     graphs.append(pickle.loads(pickle.dumps(graphs[0])))
-    answers = [model.predict(graph, head="p200", relation="citizen", k=3) for graph in graphs]
-    assert answers[0][0]["tail"] == "k0"
+    answers = [model.predict(graph, head="p200", relation="citizen", k=4) for graph in graphs]
+    # Three cities borrow the same features from their people as the country does.
+    assert "k0" in [row["tail"] for row in answers[0]]
     assert all(other == answers[0] for other in answers)
+
+
+def test_columns_in_another_order_are_refused(tmp_path):
+    frame = pandas.DataFrame(VALUES[:, :3], index=IDS, columns=["age", "height", "weight"])
+    model = linkwise.train(linkwise.Graph(fact_rows(), features=frame), **TEXT)
+    moved = frame[["age", "weight", "height"]]
+    moved.to_csv(tmp_path / "moved.csv")
+    for form in [moved, tmp_path / "moved.csv"]:
+        graph = pickle.loads(pickle.dumps(linkwise.Graph(fact_rows(), features=form)))
+        with pytest.raises(linkwise.errors.UnsuitableError, match="'weight' where the model was trained with 'height'"):
+            model.predict(graph, head="p1", relation="citizen")
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_the_users_own_text_is_not_reworded(tmp_path: Path) -> None:
 def test_every_setting_that_a_library_names_is_a_keyword(graph: linkwise.Graph) -> None:
     model, classify = linkwise.Model, linkwise.classify
     functions = [linkwise.Graph, linkwise.split, linkwise.paths, linkwise.download, linkwise.train, classify.train]
-    functions += [model.predict, model.evaluate]
+    functions += [model.predict, model.evaluate, model.discover, model.audit, linkwise.Session]
     keywords = {name.rstrip("_") for function in functions for name in inspect.signature(function).parameters}
     sources = [path.read_text("utf-8") for name in ("graph", "linkwise") for path in CRATES.glob(f"{name}/src/**/*.rs")]
     named = {name for source in sources for name in re.findall(r'\bsetting\("(\w+)"\)', source)}

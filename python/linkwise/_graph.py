@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _native
-from ._features import ids_and_bytes
+from ._features import for_native
 from ._job import Job, encode
 from ._sources import NAMES, TRIPLES, Data, Name, Path, name_of, names_of, source
 from ._table import Report, Table, TabularReport
@@ -108,7 +108,7 @@ class Graph:
         )
         self._handle = _native.Graph.read(job, sources)
         if features is not None and "features" not in sources:
-            self._handle = self._handle.with_features(Job(threads=threads), *ids_and_bytes(features))
+            self._handle = self._handle.with_features(Job(threads=threads), *for_native(features))
         path = sources["train"].path
         self._name = None if path is None else _native.Graph.data_name(path)
         self._path = None if path is None else os.path.abspath(path)

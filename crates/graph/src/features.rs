@@ -18,12 +18,18 @@ pub struct Features {
     pub(crate) keys: Arc<Vocabulary<EntityId>>,
     pub(crate) width: usize,
     pub(crate) values: Column<f32>,
+    pub(crate) columns: Arc<[String]>,
 }
 
 impl Features {
     /// The numbers in a vector.
     pub fn width(&self) -> usize {
         self.width
+    }
+
+    /// The name of each number in a vector, or none if they came without names.
+    pub fn columns(&self) -> &[String] {
+        &self.columns
     }
 
     /// The keys of the entities that have a vector.
@@ -125,7 +131,7 @@ impl<'a> FeatureRows<'a> {
                 "none of its ids is in the graph: they look like {own}, and the graph's like {wanted}"
             ));
         }
-        Ok(Features { keys: self.keys.into(), width, values: self.values.into() })
+        Ok(Features { keys: self.keys.into(), width, values: self.values.into(), columns: Arc::default() })
     }
 }
 
@@ -145,6 +151,14 @@ impl Dataset {
         }
         self.labels.features = Some(rows.finish().map_err(refuse)?);
         Ok(())
+    }
+
+    /// Names the numbers of its features, so that a model can tell when they come in another order. Names that are not
+    /// one for each number, such as that of a column of lists, are left out.
+    pub fn name_features(&mut self, columns: Vec<String>) {
+        if let Some(features) = self.labels.features.as_mut().filter(|features| features.width == columns.len()) {
+            features.columns = columns.into();
+        }
     }
 
     /// Whether any of its graphs has an entity with this key.

@@ -46,7 +46,7 @@ impl VectorFile {
             Error::Invalid(message!(
                 "cannot write vectors as ",
                 quoted(&extension),
-                "; choose npy, parquet, tsv or csv"
+                "; choose npy, parquet, tsv, csv or xlsx"
             ))
         };
         let format = match extension.as_str() {

@@ -129,11 +129,18 @@ impl Graph {
     }
 
     /// `values` are the bytes of one vector after another, in single precision.
-    fn with_features(&self, job: &Listener, ids: Vec<String>, values: PyBackedBytes) -> PyResult<Self> {
+    fn with_features(
+        &self,
+        job: &Listener,
+        ids: Vec<String>,
+        values: PyBackedBytes,
+        columns: Vec<String>,
+    ) -> PyResult<Self> {
         let data = self.data.clone();
         job::run(job, move |_, _| {
             let mut data = Dataset::clone(&data);
             data.set_features(&ids, &bytemuck::pod_collect_to_vec(&values))?;
+            data.name_features(columns);
             Ok(data.into())
         })
     }

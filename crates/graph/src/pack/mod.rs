@@ -56,6 +56,8 @@ struct Header {
     #[serde(default)]
     feature_width: Option<usize>,
     #[serde(default)]
+    feature_columns: Vec<String>,
+    #[serde(default)]
     unlinked: SetAside,
 }
 
@@ -94,6 +96,7 @@ impl Dataset {
             has_times: !self.reading.times.is_empty(),
             has_descriptions: self.labels.has_descriptions(),
             feature_width: self.labels.features().map(Features::width),
+            feature_columns: self.labels.features().map_or(Vec::new(), |features| features.columns().to_vec()),
             unlinked: SetAside::clone(&self.labels.unlinked),
         })?)?;
         texts::write(out, self.train.relations())?;
@@ -134,7 +137,7 @@ fn read_features(file: &mut Reader, width: usize) -> Result<Features> {
     let values = file.column::<f32>()?;
     let fits = width > 0 && keys.len().checked_mul(width) == Some(values.len());
     file.require(fits && values.iter().all(|value| value.is_finite()), "the features do not fit")?;
-    Ok(Features { keys: keys.into(), width, values })
+    Ok(Features { keys: keys.into(), width, values, columns: Arc::default() })
 }
 
 fn write_negatives(out: &mut Writer, negatives: &FixedNegatives) -> io::Result<()> {
@@ -199,7 +202,9 @@ fn read(path: &Path, bytes: Bytes) -> Result<Dataset> {
     labels.features = header.feature_width.map(|width| read_features(file, width)).transpose()?;
     labels.unlinked = header.unlinked.into();
     file.finish()?;
-    Ok(Dataset { train, valid, test, inference, labels, reading })
+    let mut data = Dataset { train, valid, test, inference, labels, reading };
+    data.name_features(header.feature_columns);
+    Ok(data)
 }
 
 fn report(path: &Path, graph: &Graph) -> FileReport {

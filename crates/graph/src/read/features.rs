@@ -20,11 +20,13 @@ pub(super) fn add_features(data: &mut Dataset, path: &Path, options: &ReadOption
     let is_matrix = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
     let ids_path = is_matrix.then(|| path.with_extension("ids.tsv"));
     let mut rows = FeatureRows::new(data);
+    let mut columns = Vec::new();
     match &ids_path {
         Some(ids_path) => read_matrix(path, ids_path, &options, &mut rows)?,
-        None => read_table(path, &options, &mut rows)?,
+        None => columns = read_table(path, &options, &mut rows)?,
     }
     data.labels.features = Some(rows.finish().map_err(|problem| Location::file(path).error(problem))?);
+    data.name_features(columns);
     data.reading.other_files.extend([path.to_owned()].into_iter().chain(ids_path));
     Ok(())
 }
@@ -73,7 +75,8 @@ fn push_numbers(cell: &str, vector: &mut Vec<f32>) -> Option<()> {
     }
 }
 
-fn read_table(path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Result<()> {
+/// Returns the names of the columns of numbers, if it has a header.
+fn read_table(path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Result<Vec<String>> {
     let mut table = Table::open(path, options, Wanted::VECTORS)?;
     let has_header = table.ahead.front().is_some_and(|row| is_header(&row.cells, rows));
     table.find_header(Some(has_header), |cells| is_header(cells, rows));
@@ -83,19 +86,14 @@ fn read_table(path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Res
     let named_column = keys.find(NODE_IDS).or(keys.0.iter().take(2).position(|key| rows.find_set(stem(key)).is_some()));
     let id_column = named_column.or(index_column).unwrap_or(0);
     rows.set = keys.0.get(id_column).and_then(|key| rows.find_set(stem(key)));
+    let has_numbers = |&(column, _): &(usize, &str)| column != id_column && Some(column) != index_column;
     let mut vector = Vec::new();
     let mut growth = Growth::default();
     let mut bytes = 0;
     while table.advance()? {
         let id = table.required(id_column, "id")?;
         vector.clear();
-        for (_, cell) in table
-            .row
-            .cells
-            .iter()
-            .enumerate()
-            .filter(|&(column, _)| column != id_column && Some(column) != index_column)
-        {
+        for (_, cell) in table.row.cells.iter().enumerate().filter(has_numbers) {
             push_numbers(cell, &mut vector).ok_or_else(|| {
                 table.location().error(format!("{} is not a number; keep only an id and numbers", quoted(cell)))
             })?;
@@ -104,5 +102,5 @@ fn read_table(path: &Path, options: &ReadOptions, rows: &mut FeatureRows) -> Res
         bytes += size_of_val(&vector[..]);
         growth.grow_to(path, bytes)?;
     }
-    Ok(())
+    Ok(table.header_cells().iter().enumerate().filter(has_numbers).map(|(_, name)| name.to_owned()).collect())
 }

@@ -125,15 +125,22 @@ impl Trainable for Table {
     }
 }
 
+/// The triples for each entity below which a graph is sparse.
+const SPARSE_BELOW: usize = 4;
+
 impl Planner for Table {
     fn plan(kind: ModelKind, choices: &mut Choices, situation: Situation) -> Result<Plan> {
         let scoring: Scoring = kind.to_string().parse().expect("tables are named for their scoring functions");
         let dim = choices.dim().or(200);
         let norm = defaults::norm(scoring, Norm::L1, choices);
-        let decoding = Decoding { scoring, norm, dim, shared_negatives: defaults::SHARED_NEGATIVES, n3: 0.01 };
+        // With few facts for each entity, a bilinear table learns them by heart unless its penalty is strong.
+        let graph = situation.graph();
+        let is_sparse = scoring.is_bilinear() && graph.triples().len() < SPARSE_BELOW * graph.entities().len();
+        let n3 = if is_sparse { 0.1 } else { 0.01 };
+        let decoding = Decoding { scoring, norm, dim, shared_negatives: defaults::SHARED_NEGATIVES, n3 };
         let usual = Usual {
-            batch_size: defaults::batch_size(situation.graph()),
-            learning_rate: 0.01,
+            batch_size: defaults::batch_size(graph),
+            learning_rate: if is_sparse { 0.03 } else { 0.01 },
             weight_decay: 0.0,
             epochs: Some(defaults::EPOCHS),
             validation_triples: VALIDATION_TRIPLES,

@@ -6,11 +6,12 @@
 mod inputs;
 mod scaling;
 
+use std::collections::HashSet;
 use std::hash::Hasher;
 use std::sync::Arc;
 
 use linkwise_graph::message::{Message, message, setting};
-use linkwise_graph::{Dataset, EntityId, Features, Id, Vocabulary};
+use linkwise_graph::{Dataset, EntityId, Features, Id, Vocabulary, printable};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
@@ -38,6 +39,9 @@ pub struct Sources {
     pub reads_ids: bool,
     /// The numbers in a vector of features.
     pub features: Option<usize>,
+    /// Their names, if they had any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub feature_columns: Vec<String>,
 }
 
 fn keys(data: &Dataset) -> impl Iterator<Item = &str> {
@@ -53,6 +57,7 @@ impl Sources {
             text: encoder.map(TextEncoder::open).transpose()?.map(|found| found.record),
             reads_ids: encoder.is_some() && keys(data).all(|key| data.labels.entity_name(key).is_none()),
             features: data.labels.features().map(Features::width),
+            feature_columns: data.labels.features().map_or(Vec::new(), |features| features.columns().to_vec()),
         })
     }
 
@@ -112,10 +117,25 @@ pub(crate) struct Content {
     features: Option<Features>,
 }
 
+/// Other names for all columns are no sign of a mistake, but a known name in another place is.
+fn check_order(trained: &[String], given: &[String]) -> Result<()> {
+    let known: HashSet<&String> = trained.iter().collect();
+    let Some((usual, moved)) = trained.iter().zip(given).find(|(usual, name)| usual != name && known.contains(name))
+    else {
+        return Ok(());
+    };
+    let [usual, moved] = [usual, moved].map(|name| printable(name));
+    Err(Error::Unsuitable(message!(
+        "the features have the column '{moved}' where the model was trained with '{usual}': put the columns in the order of training"
+    )))
+}
+
 fn features_for<'a>(sources: &Sources, data: &'a Dataset) -> Result<Option<&'a Features>> {
     let Some(width) = sources.features else { return Ok(None) };
     let problem = match data.labels.features() {
-        Some(features) if features.width() == width => return Ok(Some(features)),
+        Some(features) if features.width() == width => {
+            return check_order(&sources.feature_columns, features.columns()).map(|()| Some(features));
+        }
         Some(features) => message!(format!("these have {}", features.width())),
         None => message!("the data has none"),
     };
