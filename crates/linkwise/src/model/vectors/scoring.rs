@@ -86,7 +86,7 @@ fn add_products(sum: &mut [f32], sign: f32, left: &[f32], right: &[f32]) {
 }
 
 impl Scoring {
-    pub(super) fn is_bilinear(self) -> bool {
+    pub(in crate::model) fn is_bilinear(self) -> bool {
         matches!(self, Self::Distmult | Self::Complex | Self::Autosf)
     }
 
