@@ -1,4 +1,4 @@
-"""Set the built-in model beside ULTRA on six graphs that it has not seen, for docs/pretrained.md.
+"""Set the built-in model beside ULTRA on six graphs that it has not seen, for docs/results.md.
 
 python benchmarks/pretrained.py DATA pretrained ultra_3g ultra_4g [--linkwise PATH]
 

@@ -1,4 +1,4 @@
-"""Measure the GNN, relation prediction and node classification, and print the rows of the tables in their guides.
+"""Measure the GNN, relation prediction and node classification, and print their rows for docs/results.md.
 
 python benchmarks/tasks.py DATA gnn relations classes [--linkwise PATH]
 """

@@ -1,4 +1,4 @@
-"""Every Python example in the manual runs. Those of one page make one script."""
+"""Every Python example in the manual runs, and every link leads somewhere. One page's examples make one script."""
 
 import os
 import re
@@ -11,13 +11,13 @@ from ogb_sets import write_ogb_set
 
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLE = re.compile(r"^```(?:python|py)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [
-    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if EXAMPLE.search(page.read_text("utf-8"))
-]
+MANUAL = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = [page for page in MANUAL if EXAMPLE.search(page.read_text("utf-8"))]
+FENCED = re.compile(r"^```.*?^```", re.MULTILINE | re.DOTALL)
 
 
 def test_the_python_pages_have_examples():
-    assert {"python.md", "ray.md"} <= {page.name for page in PAGES}
+    assert {"python.md", "scale.md"} <= {page.name for page in PAGES}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -35,3 +35,32 @@ def test_the_examples_run(page, tmp_path, request):
         [sys.executable, "examples.py"], cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
     )
     assert result.returncode == 0, result.stderr
+
+
+def prose_of(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def anchors_of(page):
+    """The anchors that GitHub gives the page's headings. A repeated heading gets a number."""
+    headings = re.findall(r"^#+ (.+)$", prose_of(page), re.MULTILINE)
+    names = [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+    return {f"{name}-{repeat}" if repeat else name for name in names for repeat in range(names.count(name))}
+
+
+def links_of(page):
+    """The file and the anchor of each relative link."""
+    targets = re.findall(r"\]\(([^)]+)\)", re.sub(r"`[^`]*`", "", prose_of(page)))
+    parts = [target.partition("#") for target in targets if "://" not in target]
+    return [((page.parent / path).resolve() if path else page, anchor) for path, _, anchor in parts]
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_the_links_resolve(page):
+    links = links_of(page)
+    assert [file for file, _ in links if not file.exists()] == []
+    assert [f"{file.name}#{anchor}" for file, anchor in links if anchor and anchor not in anchors_of(file)] == []
+
+
+def test_the_readme_links_to_every_page():
+    assert set(ROOT.glob("docs/**/*.md")) <= {file for file, _ in links_of(ROOT / "README.md")}
