@@ -4,7 +4,8 @@
     python benchmarks/results.py --plot docs/learning-curves.svg   # needs matplotlib
 
 Each run replaces its own record in benchmarks/results.jsonl and prints its row. With no row named, all recorded rows
-are printed. The data sets are downloaded, unless --data names a folder that holds them.
+are printed. The data sets are downloaded, unless --data names a folder that holds them. Cora is not downloaded: put
+its 5,278 edges in the train.tsv, valid.tsv and test.tsv of a folder "cora" there, divided in any way.
 """
 
 import argparse
@@ -13,9 +14,11 @@ import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, Literal
 
-from command import Measured, measure
+import resplit
+from command import measure
 
 RECORDS = Path(__file__).with_name("results.jsonl")
 Record = dict[str, Any]
@@ -29,28 +32,37 @@ class Row:
     threads: int = 1
     eval_options: str = ""
     suffix: str = ""
-    # The row whose model it goes on from.
-    start: "Row | None" = None
+    # The blend whose NBFNet this is. That is the checkpoint of the blend's run.
+    part_of: "Row | None" = None
+    # How the edges are split again, for a mean over several splits.
+    resplit: Literal["random", "connected"] | None = None
 
     @property
     def name(self) -> str:
         return f"{self.model}-{self.data}{self.suffix}"
 
 
-EVERY_GRADIENT = "--skip-isolated=false --backward-negatives all"
-NBFNET_FB15K237 = Row("nbfnet", "fb15k237", f"--preset fb15k237 {EVERY_GRADIENT} --max-time 20m", threads=2)
-GOING_ON = f"--seed 1 --learning-rate 0.004 --validation-triples 0 --hide pair {EVERY_GRADIENT}"
+SPLITS = 5
+AUTO_FB15K237 = Row("auto", "fb15k237", "--max-time 30m", threads=2)
+PAPERS_TOKENS = "--anchors 1000 --anchors-per-node 20 --relations-per-node 15"
+SHORT_RUN = f"{PAPERS_TOKENS} --decoder rotate --dim 64 --batch-size 4096 --shared-negatives 1024 --max-steps 200"
+CORA = "--undirected --layers 10 --epochs 3"
 ROWS = [
     Row("nbfnet", "wn18rr", "--preset wn18rr --max-time 15m", threads=2),
     Row("nodepiece", "wn18rr", "--preset wn18rr", eval_options="--seen-only"),
     Row("complex", "wn18rr"),
-    NBFNET_FB15K237,
-    Row("nbfnet", "fb15k237", f"{GOING_ON} --max-time 5m", threads=2, suffix="-longer", start=NBFNET_FB15K237),
+    Row("nbfnet", "fb15k237", threads=2, part_of=AUTO_FB15K237),
     Row("nodepiece", "fb15k237", "--preset fb15k237"),
     Row("complex", "fb15k237", "--preset fb15k237"),
+    *(
+        Row("nodepiece", "fb15k237", f"{SHORT_RUN} --encoder {encoder} --hidden 128", suffix=f"-{encoder}")
+        for encoder in ("mlp", "transformer", "sum")
+    ),
+    Row("nbfnet", "cora", CORA, eval_options="--false-triples sample", suffix="-random", resplit="random"),
+    Row("nbfnet", "cora", CORA, eval_options="--false-triples sample", suffix="-connected", resplit="connected"),
     *(Row("nbfnet", f"{graph}_v{version}") for graph in ("fb237", "wn18rr") for version in range(1, 5)),
     Row("auto", "wn18rr", "--max-time 15m", threads=2),
-    Row("auto", "fb15k237", "--max-time 30m", threads=2),
+    AUTO_FB15K237,
 ]
 
 
@@ -62,36 +74,46 @@ def locate(linkwise: str, name: str, folder: Path | None) -> Path:
     )
 
 
-def train(linkwise: str, row: Row, data: Path, folder: Path) -> Measured:
-    """Leaves the model and its log in the folder. The model to go on from is trained first, unless it is there."""
-    file, log = folder / f"{row.name}.model", folder / f"{row.name}.log"
-    options: list[object] = ["--model", row.model, *row.options.split(), "--threads", row.threads]
-    if row.start is not None:
-        start = folder / f"{row.start.name}.model"
-        if not start.exists():
-            train(linkwise, row.start, data, folder)
-        options += ["--from", start]
-    log.unlink(missing_ok=True)
-    return measure(linkwise, "train", data, "-o", file, *options, "--log", log, "--json")
-
-
 def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
-    trained, file = train(linkwise, row, data, folder), folder / f"{row.name}.model"
-    ranked = measure(linkwise, "eval", file, data, *row.eval_options.split(), "--threads", row.threads, "--json").report
-    events = [json.loads(line) for line in file.with_suffix(".log").read_text().splitlines()]
+    """Leaves the model and its log in the folder."""
+    trained_row = row.part_of or row
+    file = folder / f"{trained_row.name}.model"
+    log = file.with_suffix(".log")
+    log.unlink(missing_ok=True)
+    options = ["--model", trained_row.model, *trained_row.options.split(), "--threads", row.threads, "--json"]
+    trained = measure(linkwise, "train", data, "-o", file, "--log", log, *options)
+    model = f"{file}.checkpoint" if row.part_of else file
+    eval_options = [*row.eval_options.split(), "--without-simple", "--threads", row.threads, "--json"]
+    ranked = measure(linkwise, "eval", model, data, *eval_options).report
+    events = [json.loads(line) for line in log.read_text().splitlines()]
     validations = [event for event in events if event["event"] == "validation"]
+    # On one thread, the CPU's time is the clock's without that of other programs.
+    seconds = trained.cpu_seconds if row.threads == 1 else trained.report["seconds"]
+    metrics = ("mrr", "hits@10", "hits@10_50", "auroc", "average_precision", "calibration_error")
     return {
         "row": row.name,
-        **{metric: round(ranked[metric], 4) for metric in ("mrr", "hits@10", "hits@10_50")},
-        "calibration_error": ranked.get("calibration_error"),
+        **{metric: round(ranked[metric], 4) for metric in metrics if ranked.get(metric) is not None},
         "interval": [round(bound, 4) for bound in ranked["intervals"]["mrr"]],
-        "parameters": trained.report["parameters"],
+        "parameters": measure(linkwise, "info", model, "--json").report["parameters"],
         "epochs": round(trained.report["epochs"], 2),
-        # On one thread, the CPU's time is the clock's without that of other programs.
-        "seconds": round(trained.cpu_seconds if row.threads == 1 else trained.report["seconds"], 1),
+        "seconds": round(validations[-1]["seconds"] if row.part_of else seconds, 1),
         "peak_mib": round(trained.peak_mib),
         "curve": [[round(event["seconds"], 1), round(event["validation"], 4)] for event in validations],
     }
+
+
+def run_on_splits(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
+    runs = []
+    for seed in range(SPLITS):
+        split = folder / f"{row.name}-{seed}"
+        if row.resplit == "random":
+            resplit.at_random(data, seed, split)
+        else:
+            resplit.connected(linkwise, data, seed, split)
+        runs.append(run(linkwise, row, split, folder))
+    figures = ("mrr", "auroc", "average_precision", "seconds")
+    means = {figure: round(fmean(one[figure] for one in runs), 4) for figure in figures}
+    return {"row": row.name, **means, "each_auroc": [one["auroc"] for one in runs]}
 
 
 def read_records() -> dict[str, Record]:
@@ -99,11 +121,8 @@ def read_records() -> dict[str, Record]:
     return {record["row"]: record for record in map(json.loads, lines)}
 
 
-def cells(row: Row, record: Record) -> str:
-    low, high = record["interval"]
-    cost = f"{record['parameters']:,} | {record['seconds'] / 60:.1f} on {row.threads} | {record['peak_mib']}"
-    quality = f"{record['mrr']:.3f} ({low:.3f} to {high:.3f}) | {record['hits@10']:.3f} | {record['hits@10_50']:.3f}"
-    return f"| `{row.name}` | {cost} | {quality} |"
+def summary(record: Record) -> str:
+    return ", ".join(f"{name} {value}" for name, value in record.items() if name != "curve")
 
 
 def plot(records: dict[str, Record], path: Path) -> None:
@@ -139,12 +158,13 @@ def main() -> None:
         parser.error(f"there is no row {min(unknown)}; --help lists them")
     for row in (by_name[name] for name in args.rows):
         with tempfile.TemporaryDirectory() as folder:
-            record = run(args.linkwise, row, locate(args.linkwise, row.data, args.data), args.keep or Path(folder))
+            data = locate(args.linkwise, row.data, args.data)
+            record = (run_on_splits if row.resplit else run)(args.linkwise, row, data, args.keep or Path(folder))
         records = read_records() | {row.name: record}
         RECORDS.write_text("".join(f"{json.dumps(records[name])}\n" for name in by_name if name in records))
-        print(cells(row, record), flush=True)
+        print(summary(record), flush=True)
     if not args.rows:
-        print(*(cells(by_name[name], record) for name, record in read_records().items()), sep="\n")
+        print(*map(summary, read_records().values()), sep="\n")
     if args.plot:
         plot(read_records(), args.plot)
 

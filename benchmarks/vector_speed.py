@@ -16,6 +16,8 @@ from command import measure
 
 BATCH = 512
 JOB = f"--preset fb15k237 --dim 200 --negatives 128 --batch-size {BATCH} --loss adversarial --valid none --json".split()
+TOKENS = ["--anchors", "1000", "--anchors-per-node", "20", "--relations-per-node", "15"]
+SHAPES = {"rotate": [], "nodepiece": [*TOKENS, "--encoder", "mlp", "--decoder", "rotate"]}
 STEPS = {"rotate": 1000, "nodepiece": 40}
 RANKED_TRIPLES = 2000
 # An allocator that keeps its pages gives PyTorch its best.
@@ -25,7 +27,8 @@ ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "16000000000"}
 def own_figures(linkwise: str, data: Path, model: str) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model"
-        trained = measure(linkwise, "train", data, "-o", file, "--model", model, "--max-steps", STEPS[model], *JOB)
+        options = ["--model", model, *SHAPES[model], "--max-steps", STEPS[model], *JOB]
+        trained = measure(linkwise, "train", data, "-o", file, *options)
         ranking = ["--split", "valid", "--sample", RANKED_TRIPLES, "--without-simple"]
         ranked = measure(linkwise, "eval", file, data, *ranking, "--json")
     figures = {
@@ -35,8 +38,7 @@ def own_figures(linkwise: str, data: Path, model: str) -> dict[str, float]:
         "peak_mib": max(trained.peak_mib, ranked.peak_mib),
     }
     if model == "nodepiece":
-        tokens = ["--anchors", "1000", "--anchors-per-node", "20", "--relations-per-node", "15"]
-        figures["setup_seconds"] = measure(linkwise, "tokenize", data, *tokens, "--json").report["seconds"]
+        figures["setup_seconds"] = measure(linkwise, "tokenize", data, *TOKENS, "--json").report["seconds"]
     return figures
 
 

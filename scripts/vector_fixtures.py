@@ -86,6 +86,18 @@ def mlp(weights: Weights, entity: int, rate: float) -> Tensor:
     return linear(weights, "encoder.output", dropout(hidden + weights["encoder.hidden.bias"], rate, entity).relu())
 
 
+def gated_sum(weights: Weights, entity: int, rate: float) -> Tensor:
+    nearest, kinds = spell()[entity]
+    anchors = torch.zeros_like(weights["anchors.weight"][0])
+    for anchor, hops in nearest:
+        as_far = sum(other == hops for _, other in nearest)
+        gate = 1 + 0.2 * weights["distances.weight"][hops]
+        anchors = anchors + 0.2 * gate * weights["anchors.weight"][anchor] / as_far**0.5
+    relations = 0.5 * weights["relations.weight"][kinds].sum(0) / len(kinds) ** 0.5
+    hidden = linear(weights, "encoder.hidden", torch.cat([anchors, relations]))
+    return anchors + linear(weights, "encoder.output", dropout(hidden, rate, entity).relu())
+
+
 def transformer_layer(own: Weights, states: Tensor, heads: int, drop: Callable[..., Tensor]) -> Tensor:
     def norm(name: str, values: Tensor) -> Tensor:
         return functional.layer_norm(values, values.shape[1:], own[f"{name}.weight"], own[f"{name}.bias"])
@@ -125,6 +137,8 @@ def encode(weights: Weights, shape: dict[str, Any], rate: float) -> Tensor:
         return weights["entities.weight"]
     if shape["encoder"] == "mlp":
         return torch.stack([mlp(weights, entity, rate) for entity in range(ENTITIES)])
+    if shape["encoder"] == "sum":
+        return torch.stack([gated_sum(weights, entity, rate) for entity in range(ENTITIES)])
     return torch.stack([transformer(weights, shape, entity, rate) for entity in range(ENTITIES)])
 
 
@@ -190,6 +204,8 @@ def sizes(shape: dict[str, Any]) -> dict[str, tuple[int, ...]]:
     layers: dict[str, tuple[int, ...]] = {"output": (dim, hidden)}
     if shape["encoder"] == "mlp":
         found |= {"encoder.hidden.weight": (NEAREST + KINDS, dim, hidden), "encoder.hidden.bias": (hidden,)}
+    elif shape["encoder"] == "sum":
+        layers["hidden"] = (hidden, 2 * dim)
     else:
         parts: dict[str, tuple[int, ...]] = {"in_proj": (3 * dim, dim), "out_proj": (dim, dim), "norm1": (dim,)}
         parts |= {"linear1": (hidden, dim), "linear2": (dim, hidden), "norm2": (dim,)}
@@ -212,6 +228,7 @@ def cases() -> list[Case]:
     spelled = {"model": "nodepiece", "dim": 8, "hidden": 10, "anchors": ANCHORS, "anchor-shares": [1, 0, 0]}
     spelled |= {"anchors-per-node": NEAREST, "relations-per-node": KINDS}
     encoders: list[dict[str, Any]] = [{"encoder": "mlp"}, {"encoder": "transformer", "layers": 2, "heads": 2}]
+    encoders.append({"encoder": "sum"})
     for encoder in encoders:
         found.append(Case(spelled | encoder | {"decoder": "rotate", "norm": "l2"}, "softmax", shared=True))
         found.append(

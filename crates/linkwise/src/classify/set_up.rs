@@ -166,7 +166,7 @@ impl Classifier {
             schedule: Schedule::new(stepping.limits, objective.steps_per_epoch(), gap),
             objective,
             origin: None,
-            notes: Vec::new(),
+            decisions: Default::default(),
             opening_notes: notes,
         });
         if let Some(saved) = saved {

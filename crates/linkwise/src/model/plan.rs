@@ -122,6 +122,7 @@ impl Choices {
             skip_isolated: false,
             edge_dropout: 0.0,
             hide: usual.hides_edges.then(|| self.hide().or(HideRule::Auto)),
+            hiding_share: 1.0,
             validation_triples: self.validation_triples().or(usual.validation_triples),
         }
     }

@@ -99,6 +99,9 @@ settings! {
         /// The share of the encoder's units that each step drops
         #[arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece")]
         dropout: f64,
+        /// The share of the steps in which the tokens are found without the step's own triples, and so cannot give them away
+        #[arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece")]
+        respell: f64,
         /// Adam's step size for the encoder; --learning-rate is that of the tokens' vectors
         #[arg(long, value_parser = finite, value_name = "RATE", help_heading = "NodePiece")]
         encoder_learning_rate: f64,

@@ -34,12 +34,12 @@ impl Evaluation {
     /// What a reader of the figures should know, given the model and the options that they came from.
     pub fn notes(&self, model: &Model, options: &EvalOptions) -> Vec<Message> {
         let counts = &self.counts;
-        let unseen = if options.seen_only { "left out" } else { "ranked" };
+        let unseen = if options.seen_only { "further triples, left out because they" } else { "ranked triples that" };
         let remarks = [
-            (counts.in_graph, "triples left out because the graph states them"),
-            (counts.off_target, "triples left out because their relation is not a target of the model"),
-            (counts.not_candidates, "queries left out because their answer is not a candidate"),
-            (counts.unseen_entity, &format!("triples {unseen} that have an entity with no edge in the graph")),
+            (counts.in_graph, "further triples, left out because the graph states them"),
+            (counts.off_target, "further triples, left out because their relation is not a target of the model"),
+            (counts.not_candidates, "further queries, left out because their answer is not a candidate"),
+            (counts.unseen_entity, &format!("{unseen} have an entity with no edge in the graph")),
             (counts.new_entity, "queries with a new entity, which the model has spelled from its edges"),
             (counts.unlearned_relation, "queries ranked as ties because the model has not learned their relation"),
             (counts.unlearned_entity, "queries ranked last or as ties because the model has no vector for an entity"),

@@ -64,6 +64,8 @@ pub(crate) struct Recipe {
     pub edge_dropout: f64,
     /// None for a model that follows no edges.
     pub hide: Option<HideRule>,
+    /// The share of the steps that hide anything.
+    pub hiding_share: f64,
     pub validation_triples: usize,
 }
 
@@ -138,6 +140,7 @@ impl Recipe {
         check_range("dropout", self.shaping.dropout, 0.0..=0.99)?;
         check_range("answers", self.answers, 1..=1 << 10)?;
         check_range("edge-dropout", self.edge_dropout, 0.0..=0.99)?;
+        check_range("respell", self.hiding_share, 0.0..=1.0)?;
         if self.smoothing > 0.0 && self.loss != LossKind::Binary {
             return Err(Error::Settings(message!(
                 "only the binary loss has smoothing: add ",
@@ -151,6 +154,12 @@ impl Recipe {
             )));
         }
         self.stepping.check()
+    }
+
+    /// The steps that hide are evenly spaced.
+    pub fn hides_at(&self, step: u64) -> bool {
+        let hiding_before = |step: u64| (step as f64 * self.hiding_share) as u64;
+        self.hide.is_some() && hiding_before(step + 1) > hiding_before(step)
     }
 
     pub fn loss(&self) -> Loss {

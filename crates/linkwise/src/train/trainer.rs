@@ -38,9 +38,18 @@ pub struct Trainer<S = Settings> {
     pub(super) workers: Option<Dispatch>,
     /// Of the data, once a checkpoint has needed it.
     pub(super) fingerprint: OnceLock<u32>,
-    notes: Vec<Message>,
+    decisions: Decisions,
     pub(super) opening_notes: Vec<Message>,
     pub(super) saving: Saving,
+}
+
+/// What was decided in setting a run up, in words.
+#[derive(Default)]
+pub(crate) struct Decisions {
+    /// For every user.
+    pub notes: Vec<Message>,
+    /// For those who ask.
+    pub details: Vec<Message>,
 }
 
 /// What a run begins with.
@@ -52,15 +61,14 @@ pub(crate) struct Beginning<S> {
     pub objective: Box<dyn Objective>,
     /// A trained model that the result must be no worse than.
     pub origin: Option<Model>,
-    /// What was decided about the data.
-    pub notes: Vec<Message>,
+    pub decisions: Decisions,
     /// What the run tells its observer as it begins.
     pub opening_notes: Vec<Message>,
 }
 
 impl<S> Trainer<S> {
     pub(crate) fn begin(beginning: Beginning<S>) -> Self {
-        let Beginning { model, settings, stepping, schedule, objective, origin, notes, opening_notes } = beginning;
+        let Beginning { model, settings, stepping, schedule, objective, origin, decisions, opening_notes } = beginning;
         Self {
             weights: model.parameters.clone(),
             average: model.parameters.values().to_vec(),
@@ -78,7 +86,7 @@ impl<S> Trainer<S> {
             schedule,
             objective,
             origin,
-            notes,
+            decisions,
             opening_notes,
         }
     }
@@ -108,7 +116,12 @@ impl<S> Trainer<S> {
 
     /// What was decided about the data, for the user to read.
     pub fn notes(&self) -> &[Message] {
-        &self.notes
+        &self.decisions.notes
+    }
+
+    /// Why the settings were chosen, and what training hides. Few users need these, and the log has them too.
+    pub fn details(&self) -> &[Message] {
+        &self.decisions.details
     }
 
     /// The weights that the optimiser is moving.

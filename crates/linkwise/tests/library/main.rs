@@ -37,6 +37,7 @@ mod pruned_plain;
 mod recipes;
 mod relation_loss;
 mod relations;
+mod respelling;
 mod rulenet;
 mod rules;
 mod rules_dense;

@@ -173,3 +173,16 @@ fn relation_starts_learn_slowly_enough_to_leave_the_query_audible() {
     let largest = tensor_mut(&mut model, "start.weight").iter().fold(0.0, |most: f32, value| most.max(value.abs()));
     assert!(largest > 0.0 && largest < 0.02, "{largest}");
 }
+
+#[test]
+fn an_undirected_model_learns_from_isolated_ends_if_validation_has_them() {
+    let ring = numbered(32, 1, (0..30).map(|at| triple(at, 0, (at + 1) % 30)).collect());
+    let skips = |undirected, valid| {
+        let chosen = Settings { undirected: Some(undirected), ..Settings::default() };
+        let data = Dataset::new(ring.clone(), vec![triple(0, 0, 2), valid], vec![]);
+        Trainer::new(&[data], &chosen, Start::Fresh).unwrap().settings().skip_isolated
+    };
+    assert_eq!(skips(true, triple(5, 0, 31)), Some(false));
+    assert_eq!(skips(true, triple(5, 0, 7)), Some(true));
+    assert_eq!(skips(false, triple(5, 0, 31)), Some(true));
+}

@@ -63,5 +63,5 @@ fn check(fixture: &Fixture) {
 
 #[test]
 fn scores_losses_and_gradients_match_pytorch() {
-    check_all(FIXTURES, 28, check);
+    check_all(FIXTURES, 30, check);
 }

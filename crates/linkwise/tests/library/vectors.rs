@@ -17,12 +17,13 @@ pub fn settings(entries: Value) -> Settings {
 }
 
 /// A short run of each way to encode and to score. Few rows are touched by each step.
-fn variants() -> [Settings; 4] {
+fn variants() -> [Settings; 5] {
     [
         json!({ "model": "complex", "shared-negatives": 8 }),
         json!({ "model": "rotate", "negatives": 4, "loss": "adversarial" }),
         json!({ "model": "nodepiece", "shared-negatives": 8, "negatives": 2 }),
         json!({ "model": "nodepiece", "encoder": "transformer", "hidden": 8, "anchors-per-node": 2, "decoder": "pairre", "negatives": 2 }),
+        json!({ "model": "nodepiece", "encoder": "sum", "decoder": "complex", "respell": 1, "shared-negatives": 8 }),
     ]
     .map(|own| settings(own).or(&settings(json!({ "dim": 8, "batch-size": 16, "max-steps": 20, "validate-every": 7 }))))
 }
@@ -175,6 +176,8 @@ fn settings_that_do_not_fit_are_refused() {
         (json!({ "model": "nodepiece", "heads": 2 }), "no setting heads"),
         (json!({ "model": "nodepiece", "encoder": "transformer", "heads": 0 }), "multiple of heads"),
         (json!({ "model": "nodepiece", "dropout": 1.0 }), "dropout must be"),
+        (json!({ "model": "nodepiece", "respell": 1.5 }), "respell must be"),
+        (json!({ "model": "nodepiece", "gnn": "compgcn", "respell": 0.5 }), "no setting respell"),
         (json!({ "shared-negatives": "all" }), "no setting shared_negatives"),
     ] {
         let refusal = Trainer::new(&[groups()], &settings(entries), Start::Fresh).err().unwrap();

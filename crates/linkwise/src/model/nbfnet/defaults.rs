@@ -8,7 +8,7 @@
 use std::cell::LazyCell;
 use std::ops::RangeInclusive;
 
-use linkwise_graph::{EntityId, Graph};
+use linkwise_graph::{Dataset, EntityId, Graph, Triple};
 
 use super::{Beam, Message, Nbfnet, work};
 use crate::Result;
@@ -39,6 +39,8 @@ pub(super) const DEFAULT_BEAM: Beam = Beam::Entities(512);
 /// A pruned search draws one in this many of all entities as negatives. Most are never reached, and cost one lookup.
 const ENTITIES_PER_PRUNED_NEGATIVE: usize = 16;
 const PRUNED_NEGATIVES: RangeInclusive<usize> = 256..=1 << 16;
+/// The share of validation triples with an end that has no edge, above which an undirected model learns from such ends.
+const OFTEN_ISOLATED: f64 = 0.02;
 /// Muon's own work grows with the cube of the width.
 const WIDEST_FOR_MUON: usize = 64;
 
@@ -59,6 +61,14 @@ fn reach(graph: &Graph) -> f64 {
 fn learns_from_both_ends(given: &Settings) -> bool {
     let has_other_loss = given.loss.is_some_and(|loss| loss != LossKind::Softmax);
     given.undirected == Some(true) && given.both_ends.unwrap_or(has_other_loss)
+}
+
+/// Whether held-out edges often end at an entity that has no other, as after a random split. A model that never learned
+/// from such answers would give them the lowest scores of all.
+fn has_isolated_answers(data: &Dataset) -> bool {
+    let has_isolated_end =
+        |triple: &&Triple| [triple.head, triple.tail].iter().any(|&end| data.train.edges(end).is_empty());
+    data.valid.iter().filter(has_isolated_end).count() as f64 > OFTEN_ISOLATED * data.valid.len() as f64
 }
 
 /// What the exact model can afford on a graph.
@@ -170,7 +180,9 @@ fn recipe(shape: &Nbfnet, suited: &Suited, choices: &mut Choices, situation: Sit
         sampling: choices.sampling().or(if is_tuned { Sampling::Stratified } else { Sampling::Uniform }),
         backward_negatives: choices.backward_negatives().or(backward_negatives),
         answers: choices.answers().or(if is_tuned { 8 } else { 1 }),
-        skip_isolated: choices.skip_isolated().or(is_tuned),
+        skip_isolated: choices
+            .skip_isolated()
+            .or(is_tuned && !(shape.undirected && has_isolated_answers(situation.data))),
         both_ends: choices.both_ends().or(from_both_ends),
         edge_dropout: choices.edge_dropout().or(0.0),
         ..plain

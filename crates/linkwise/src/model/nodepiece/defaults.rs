@@ -18,6 +18,10 @@ const LEAST_SHARED: f64 = 0.1;
 /// A GNN's step costs a pass over the graph whatever its batch, so an epoch has few. With so much of the graph hidden,
 /// the model also cannot learn its entities by heart.
 const GNN_STEPS_PER_EPOCH: usize = 3;
+/// The triples for each entity below which respelling is the default.
+const RESPELLED_BELOW: usize = 3;
+const MOST_RESPELLED_TRIPLES: usize = 200_000;
+const USUAL_RESPELLING: f64 = 0.2;
 
 pub(crate) fn has_other_entities(data: &Dataset) -> bool {
     data.inference.as_ref().map(|inference| inference.graph.entities()).is_some_and(|entities| {
@@ -45,7 +49,11 @@ fn shape(choices: &mut Choices, graph: &Graph) -> NodePiece {
         dim,
         tokenizer,
         encoder,
-        hidden: choices.hidden().or(if is_transformer { 512 } else { dim.saturating_mul(2) }),
+        hidden: choices.hidden().or(match encoder {
+            EncoderKind::Mlp => dim.saturating_mul(2),
+            EncoderKind::Transformer => 512,
+            EncoderKind::Sum => 64,
+        }),
         layers: (has_gnn || is_transformer).then(|| choices.layers().or(if has_gnn { 3 } else { 2 })),
         heads: is_transformer.then(|| choices.heads().or(4)),
         decoder,
@@ -57,8 +65,19 @@ fn shape(choices: &mut Choices, graph: &Graph) -> NodePiece {
     }
 }
 
+/// Respelling helps where an edge decides much of its ends' tokens, and it costs a pass over the graph.
+fn usual_respelling(graph: &Graph, given: &Settings) -> f64 {
+    let triples = graph.triples().len();
+    let is_sparse = triples < RESPELLED_BELOW * graph.entities().len();
+    let predicts_entities = given.task.is_none_or(|task| task.is_entity());
+    if is_sparse && triples <= MOST_RESPELLED_TRIPLES && predicts_entities { USUAL_RESPELLING } else { 0.0 }
+}
+
 fn recipe(shape: &NodePiece, choices: &mut Choices, graph: &Graph) -> Recipe {
     let has_gnn = shape.has_gnn();
+    let usual_share = usual_respelling(graph, choices.given());
+    // A GNN would see the triples themselves, so it hides them in every step.
+    let hiding_share = if has_gnn { 1.0 } else { choices.respell().or(usual_share) };
     let usual = if has_gnn {
         Usual {
             batch_size: (graph.triples().len() / GNN_STEPS_PER_EPOCH).clamp(1, 1 << 14),
@@ -75,12 +94,15 @@ fn recipe(shape: &NodePiece, choices: &mut Choices, graph: &Graph) -> Recipe {
             weight_decay: 0.0,
             epochs: Some(defaults::EPOCHS),
             validation_triples: VALIDATION_TRIPLES,
-            hides_edges: false,
+            hides_edges: hiding_share > 0.0,
         }
     };
     let shared_negatives = if has_gnn { 512 } else { defaults::SHARED_NEGATIVES };
-    let decoding = Decoding { scoring: shape.decoder, norm: shape.norm, dim: shape.dim, shared_negatives, n3: 0.0 };
+    // Under the sum encoder, anchors are as free to learn their triples by heart as a table's entities are.
+    let n3 = if shape.encoder == EncoderKind::Sum { 0.03 } else { 0.0 };
+    let decoding = Decoding { scoring: shape.decoder, norm: shape.norm, dim: shape.dim, shared_negatives, n3 };
     let mut recipe = defaults::recipe(decoding, usual, choices);
+    recipe.hiding_share = hiding_share;
     recipe.shaping.dropout = choices.dropout().or(if has_gnn { 0.3 } else { 0.1 }) as f32;
     recipe.stepping.encoder_learning_rate = Some(choices.encoder_learning_rate().or(if has_gnn { 5e-3 } else { 2e-3 }));
     recipe
@@ -114,7 +136,8 @@ impl Planner for NodePiece {
     }
 
     fn migrate(stored: &Settings) -> Settings {
-        stored.clone()
+        let has_gnn = stored.gnn.is_some_and(|kind| kind != GnnKind::None);
+        stored.or(&Settings { respell: (!has_gnn).then_some(0.0), ..Settings::default() })
     }
 
     fn for_relations(_: Situation) -> Option<Settings> {

@@ -1,9 +1,10 @@
 //! The choice of what makes one vector of an entity's tokens.
 
-use super::NodePiece;
 use super::mlp::{Mlp, MlpSpans};
 use super::pieces::Pieces;
+use super::sum::{Sum, SumSpans};
 use super::transformer::{Transformer, TransformerSpans};
+use super::{EncoderKind, NodePiece};
 use crate::Result;
 use crate::model::vectors::Encoder;
 use crate::parameters::Layout;
@@ -11,19 +12,23 @@ use crate::parameters::Layout;
 pub(super) enum EncoderSpans {
     Mlp(MlpSpans),
     Transformer(TransformerSpans),
+    Sum(SumSpans),
 }
 
 impl EncoderSpans {
-    /// An MLP, unless the shape of a `transformer` is given.
+    /// The encoder that `shape` names, or without one an MLP.
     pub fn declare(
         layout: &mut Layout,
         slots: usize,
         [dim, hidden]: [usize; 2],
-        transformer: Option<&NodePiece>,
+        shape: Option<&NodePiece>,
     ) -> Result<Self> {
-        Ok(match transformer {
-            Some(shape) => Self::Transformer(TransformerSpans::declare(layout, shape)?),
-            None => Self::Mlp(MlpSpans::declare(layout, slots, dim, hidden)),
+        Ok(match shape {
+            Some(shape @ NodePiece { encoder: EncoderKind::Transformer, .. }) => {
+                Self::Transformer(TransformerSpans::declare(layout, shape)?)
+            }
+            Some(NodePiece { encoder: EncoderKind::Sum, .. }) => Self::Sum(SumSpans::declare(layout, dim, hidden)),
+            _ => Self::Mlp(MlpSpans::declare(layout, slots, dim, hidden)),
         })
     }
 
@@ -31,6 +36,7 @@ impl EncoderSpans {
         match self {
             Self::Mlp(spans) => Box::new(Mlp::new(spans, pieces)),
             Self::Transformer(spans) => Box::new(Transformer::new(spans, pieces)),
+            Self::Sum(spans) => Box::new(Sum::new(spans, pieces)),
         }
     }
 }

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use linkwise_graph::Graph;
 
-use super::{NodePiece, Tokenizer, Tokens};
+use super::respell::RespellingLearner;
+use super::{EncoderKind, NodePiece, Tokenizer, Tokens};
 use crate::Result;
 use crate::model::footprint::{Size, Work, narrower, shallower};
 use crate::model::stored::{StoredTensor, TensorFile};
-use crate::model::vectors::{self, Embedder, Parts, VectorModel, VectorScorer};
+use crate::model::vectors::{self, Embedder, VectorModel, VectorScorer};
 use crate::model::{
     Abilities, Alternative, Architecture, Family, Kept, Learner, Model, ModelKind, NewSize, Scorer, Settings, Trainable,
 };
@@ -33,7 +34,7 @@ impl Family for NodePiece {
     }
 
     fn format_version(&self) -> u64 {
-        2
+        if self.encoder == EncoderKind::Sum { 4 } else { 2 }
     }
 
     fn kept(&self, graph: &Graph, seed: u64) -> Result<Kept> {
@@ -119,8 +120,9 @@ impl Trainable for NodePiece {
     fn new_size(&self, graph: &Graph) -> NewSize {
         let size = Size::of(graph);
         let anchors = size.entities.min(self.tokenizer.anchors as f64);
+        let maps = if self.encoder == EncoderKind::Sum { 3.0 } else { self.tokenizer.slots() };
         NewSize {
-            parameters: self.dim as f64 * (anchors + size.kinds + self.tokenizer.slots() * self.hidden as f64),
+            parameters: self.dim as f64 * (anchors + size.kinds + maps * self.hidden as f64),
             kept_bytes: size.id_bytes() + self.tokenizer.footprint(graph),
         }
     }
@@ -128,7 +130,7 @@ impl Trainable for NodePiece {
     fn learner(&self, model: &Model, graph: &Graph) -> Result<Box<dyn Learner>> {
         match self.with_gnn() {
             Some(network) => network.learner(model, graph),
-            None => Parts::of(self, model)?.learner(model, graph),
+            None => Ok(Box::new(RespellingLearner::new(self, model, graph)?)),
         }
     }
 

@@ -32,6 +32,11 @@ impl NodePiece {
         let [dim, hidden] = [self.dim, self.hidden].map(|count| count as f64);
         match self.encoder {
             EncoderKind::Mlp => mlp(&self.tokenizer, [dim, hidden], kinds, entities),
+            EncoderKind::Sum => {
+                // Each thread sums its own gradient of the tokens.
+                let tokens = (entities * slots).min(self.tokenizer.anchors as f64 + kinds) * dim;
+                FLOAT * (entities * (2.0 * dim + hidden + 2.0 * slots) + rayon::current_num_threads() as f64 * tokens)
+            }
             EncoderKind::Transformer => {
                 let layers = if self.has_gnn() { TRANSFORMER_LAYERS } else { self.layers.unwrap_or(1) } as f64;
                 let attention = self.heads.unwrap_or(1) as f64 * slots;

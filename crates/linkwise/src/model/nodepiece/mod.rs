@@ -13,8 +13,10 @@ mod mlp;
 mod nearest;
 mod newcomers;
 mod pieces;
+mod respell;
 mod spelling;
 mod stored;
+mod sum;
 mod tokenizer;
 mod tokens;
 mod transformer;
@@ -28,7 +30,7 @@ use encoder::EncoderSpans;
 use gnn::GnnKind;
 pub(crate) use layers::{Linear, relu, relu_backward};
 pub(crate) use newcomers::Newcomers;
-use pieces::Pieces;
+use pieces::{PieceRows, Pieces};
 pub use spelling::{Spelling, Summary};
 pub use tokenizer::Tokenizer;
 pub(crate) use tokens::Tokens;
@@ -51,6 +53,8 @@ pub enum EncoderKind {
     Mlp,
     /// Self-attention among the tokens, and then their mean.
     Transformer,
+    /// A sum of the anchors, weighted by their distances, and a small MLP's correction to it.
+    Sum,
 }
 
 /// The shape of a NodePiece model.
@@ -93,22 +97,31 @@ impl NodePiece {
     pub fn has_gnn(&self) -> bool {
         self.gnn.is_some_and(|kind| kind != GnnKind::None)
     }
-}
 
-impl VectorModel for NodePiece {
-    fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
+    /// Like [`lay_out`](VectorModel::lay_out), and `adapt` may change how entities are spelled.
+    fn lay_out_with(
+        &self,
+        model: &Model,
+        layout: &mut Layout,
+        adapt: impl FnOnce(Pieces, PieceRows) -> Pieces,
+    ) -> Result<Parts> {
         self.decoder.check(self.dim)?;
         self.tokenizer.check()?;
         check_range("hidden", self.hidden, 1..=8192)?;
         let tokens = Entities::of(model)?.tokens.as_ref().filter(|tokens| tokens.fit(&self.tokenizer, model));
         let tokens = tokens.ok_or_else(|| Error::Unsuitable("its tokens do not fit its shape".into()))?;
-        let transformer = (self.encoder == EncoderKind::Transformer).then_some(self);
-        let encoder = EncoderSpans::declare(layout, tokens.width(), [self.dim, self.hidden], transformer)?;
-        let pieces = Pieces::declare(model, tokens, layout, self.dim, INIT);
+        let encoder = EncoderSpans::declare(layout, tokens.width(), [self.dim, self.hidden], Some(self))?;
+        let (pieces, rows) = Pieces::declare(model, tokens, layout, self.dim, INIT);
         Ok(Parts::new(
-            encoder.with(pieces),
+            encoder.with(adapt(pieces, rows)),
             Decoder::declare(model, layout, (self.decoder, self.norm), self.dim, INIT)?,
         ))
+    }
+}
+
+impl VectorModel for NodePiece {
+    fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<Parts> {
+        self.lay_out_with(model, layout, |pieces, _| pieces)
     }
 
     fn encoding_footprint(&self, kinds: f64, entities: f64) -> f64 {

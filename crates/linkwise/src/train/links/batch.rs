@@ -94,10 +94,9 @@ impl Links {
         let recipe = &self.recipe;
         let seed = recipe.stepping.seed;
         let facts = asked.iter().flat_map(|one| one.candidates.iter().map(|&answer| one.query.triple(answer)));
-        let mut hidden: Vec<_> = facts
-            .filter(|_| recipe.hide.is_some())
-            .flat_map(|fact| task.hidden_edges.with(&task.graph, fact))
-            .collect();
+        let hides = recipe.hides_at(step);
+        let mut hidden: Vec<_> =
+            facts.filter(|_| hides).flat_map(|fact| task.hidden_edges.with(&task.graph, fact)).collect();
         let all = task.graph.triples();
         let mut random = stream(seed, Purpose::DroppedEdges, [step, 0]);
         let dropped = index::sample(&mut random, all.len(), (recipe.edge_dropout * all.len() as f64) as usize);

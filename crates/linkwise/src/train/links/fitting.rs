@@ -52,7 +52,12 @@ impl Proposal<'_> {
         let per_triple = BYTES_PER_EXAMPLE
             + if recipe.sampling == Sampling::Stratified { BYTES_PER_STRATIFIED } else { 0.0 }
             + if recipe.edge_dropout > 0.0 { BYTES_PER_DROPPABLE } else { 0.0 };
-        work + rest + per_triple * graph.triples().len() as f64
+        // Only NodePiece hides triples without following edges. It keeps a thinned graph with its tokens, and makes the next.
+        let respells = recipe.hide.is_some() && !architecture.family().abilities().follows_edges;
+        let tokens =
+            architecture.family().training().ok().filter(|_| respells).map(|own| own.new_size(graph).kept_bytes);
+        let respelling = tokens.map_or(0.0, |bytes| 2.0 * (bytes + Graph::footprint(entities, graph.triples().len())));
+        work + rest + respelling + per_triple * graph.triples().len() as f64
     }
 
     fn need(self) -> Result<f64> {

@@ -20,7 +20,7 @@ use crate::progress::{Watch, unwatched};
 use crate::recipe::{Recipe, Share};
 use crate::train::checkpoint::Checkpoint;
 use crate::train::schedule::Schedule;
-use crate::train::trainer::{Beginning, Trainer};
+use crate::train::trainer::{Beginning, Decisions, Trainer};
 use crate::{Error, Model, Result, Settings};
 
 /// Where a run's weights come from.
@@ -221,15 +221,18 @@ impl Trainer {
         let make_tasks = |recipe: &Recipe| {
             Task::for_each(data, Demands { recipe, abilities, first_hold_out, earlier: past.hiding() })
         };
-        let (mut tasks, mut notes) = make_tasks(&recipe)?;
+        let (mut tasks, mut decisions) = make_tasks(&recipe)?;
         let mut origin = if let Past::Origin(model) = &past { Some(model.clone()) } else { None };
         let leak = origin.as_ref().and_then(|origin| Leak::find(origin, &tasks));
         if leak.as_ref().is_some_and(|leak| leak.spoils_validation) {
             settings.validation_triples = Some(0);
             recipe.validation_triples = 0;
-            (tasks, notes) = make_tasks(&recipe)?;
+            (tasks, decisions) = make_tasks(&recipe)?;
         }
-        notes.insert(0, reason.into());
+        let Decisions { notes, details } = &mut decisions;
+        // Any user should know that a run is resumed, or that its search will miss some paths.
+        let concerns_everyone = abilities.is_pruned || matches!(past, Past::Checkpoint(_));
+        if concerns_everyone { &mut *notes } else { details }.insert(0, reason.into());
 
         let blend = blend.filter(|_| tasks.iter().any(|task| !task.valid.is_empty()));
         let is_read =
@@ -240,8 +243,7 @@ impl Trainer {
         };
 
         let seed = recipe.stepping.seed;
-        let grown =
-            origin.as_ref().map_or(Ok(None), |origin| origin::grow(origin, &tasks[0].graph, seed, &mut notes))?;
+        let grown = origin.as_ref().map_or(Ok(None), |origin| origin::grow(origin, &tasks[0].graph, seed, notes))?;
         // A model that lacks a relation must not be what is written, so it is no rival in validation.
         origin.take_if(|_| grown.is_some());
         let mut model = match grown.or_else(|| past.model().cloned()) {
@@ -286,7 +288,7 @@ impl Trainer {
         opening_notes.extend(data.iter().find_map(|data| model.note_on_weights(&data.train)));
         let objective = Box::new(links);
         let mut trainer =
-            Self::begin(Beginning { model, settings, stepping, schedule, objective, origin, notes, opening_notes });
+            Self::begin(Beginning { model, settings, stepping, schedule, objective, origin, decisions, opening_notes });
         if let Past::Checkpoint(saved) = past {
             let earlier_time_limit = saved.state.settings.max_time;
             trainer.restore(*saved, earlier_time_limit)?;

@@ -1,6 +1,6 @@
 //! One graph's part in a training run: the triples to learn, the triples to validate on, and what to hide.
 
-use linkwise_graph::message::{Job, Message, message, setting};
+use linkwise_graph::message::{Job, message, setting};
 use linkwise_graph::split::{HoldOut, first_hold_out, hold_out};
 use linkwise_graph::{Dataset, EntityId, Graph, RelationId, Triple, printable};
 use rand::seq::SliceRandom;
@@ -12,6 +12,7 @@ use crate::known::Known;
 use crate::model::Abilities;
 use crate::random::{Purpose, stream};
 use crate::recipe::{HideRule, Recipe, Sampling, TaskKind};
+use crate::train::trainer::Decisions;
 use crate::{Error, Result};
 
 /// The share of a lone file's triples that is held out for validation.
@@ -84,28 +85,32 @@ pub(super) struct Task {
 /// What `rule` hides, with a note on it. `asked` are triples like those that the model will be asked about.
 fn decide_hiding(rule: HideRule, graph: &Graph, asked: Evidence, kept: Option<&Hiding>) -> (HiddenEdges, String) {
     let (mut hidden_edges, share) = HiddenEdges::decide(rule, graph, asked);
-    let mut note = "each triple is hidden while it is predicted".to_owned();
-    if let Some(share) = share {
-        note += &format!(", with {:.0}% of the other edges between its ends", 100.0 * share);
+    let mut note = "the model does not see a triple while it learns to predict it".to_owned();
+    if let Some(share) = share.filter(|&share| share >= 0.005) {
+        note += &format!(
+            ", nor the {:.0}% of other edges between the same entities that would give it away",
+            100.0 * share
+        );
     }
     if let Some(kept) = kept.filter(|kept| rule == HideRule::Auto && **kept != Hiding::default()) {
         hidden_edges.add(kept.on(graph));
-        note += ", and with whatever the starting model hid";
+        note += ", nor whatever the starting model hid";
     }
     (hidden_edges, note)
 }
 
 impl Task {
     /// A task for each data set, and what was decided about them.
-    pub fn for_each(data: &[Dataset], demands: Demands) -> Result<(Vec<Self>, Vec<Message>)> {
+    pub fn for_each(data: &[Dataset], demands: Demands) -> Result<(Vec<Self>, Decisions)> {
         // A model keeps what was decided for its first data set alone.
         let each = [demands].into_iter().chain(std::iter::repeat(Demands { earlier: Earlier::Nothing, ..demands }));
-        let mut notes = Vec::new();
-        let tasks = data.iter().zip(each).map(|(data, demands)| Self::new(data, demands, &mut notes));
-        Ok((tasks.collect::<Result<_>>()?, notes))
+        let mut decisions = Decisions::default();
+        let tasks = data.iter().zip(each).map(|(data, demands)| Self::new(data, demands, &mut decisions));
+        Ok((tasks.collect::<Result<_>>()?, decisions))
     }
 
-    fn new(data: &Dataset, demands: Demands, notes: &mut Vec<Message>) -> Result<Self> {
+    fn new(data: &Dataset, demands: Demands, decisions: &mut Decisions) -> Result<Self> {
+        let Decisions { notes, details } = decisions;
         let Demands { recipe, earlier, .. } = demands;
         let Abilities { is_undirected: undirected, has_vectors, .. } = demands.abilities;
         let seed = recipe.stepping.seed;
@@ -156,7 +161,7 @@ impl Task {
                     let asked = if rule == HideRule::Auto { held_out(EVIDENCE_TRIPLES).held } else { Vec::new() };
                     decide_hiding(rule, &data.train, Evidence::AsIfHeldOut(&asked), kept)
                 };
-                notes.push(note.into());
+                details.push(note.into());
                 hidden_edges
             }
         };
@@ -166,7 +171,7 @@ impl Task {
         let ranks_against_test =
             !valid.is_empty() && rivals.is_none() && data.inference.is_none() && !data.test.is_empty();
         if ranks_against_test {
-            notes.push(message!(
+            details.push(message!(
                 "validation does not look at the test triples, so it counts them as wrong answers; ",
                 Job::Evaluate.with(setting("split").word("valid")),
                 " leaves them out, and so gives a higher figure"

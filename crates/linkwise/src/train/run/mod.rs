@@ -99,7 +99,9 @@ impl<S: Serialize> Trainer<S> {
             output,
         };
         run.begin_checkpoint()?;
-        run.record("start", json!({ "step": run.trainer.position.step, "settings": run.trainer.settings }));
+        let trainer = &run.trainer;
+        let notes: Vec<String> = trainer.notes().iter().chain(trainer.details()).map(ToString::to_string).collect();
+        run.record("start", json!({ "step": trainer.position.step, "settings": trainer.settings, "notes": notes }));
         for warning in std::mem::take(&mut run.trainer.opening_notes) {
             run.tell(Event::Note(&warning));
         }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use linkwise_graph::{EntityId, Graph};
 use linkwise_kernels::Dropout;
 
-use super::super::{EncoderKind, INIT, NodePiece};
+use super::super::{INIT, NodePiece};
 use super::view::Viewer;
 use super::{Gnn, Spans};
 use crate::Result;
@@ -50,9 +50,8 @@ impl LinkGnn<'_> {
     pub fn lay_out(&self, model: &Model, layout: &mut Layout) -> Result<(Spans, Decoder)> {
         let shape = self.shape;
         shape.decoder.check(shape.dim)?;
-        let transformer = NodePiece { layers: Some(TRANSFORMER_LAYERS), ..shape.clone() };
-        let spans =
-            self.gnn.declare(model, layout, (shape.encoder == EncoderKind::Transformer).then_some(&transformer))?;
+        let encoder = NodePiece { layers: Some(TRANSFORMER_LAYERS), ..shape.clone() };
+        let spans = self.gnn.declare(model, layout, Some(&encoder))?;
         Ok((spans, Decoder::declare(model, layout, (shape.decoder, shape.norm), shape.dim, INIT)?))
     }
 

@@ -99,13 +99,13 @@ impl Gnn {
         Ok(anchors.into_iter().map(|anchor| graph.entities().text(anchor).to_owned()).collect())
     }
 
-    /// Checks the shape and declares the tensors. The relation vectors must be declared next. The encoder is an MLP,
-    /// unless the shape of a `transformer` is given.
-    pub(crate) fn declare(&self, model: &Model, layout: &mut Layout, transformer: Option<&NodePiece>) -> Result<Spans> {
+    /// Checks the shape and declares the tensors. The relation vectors must be declared next. The encoder is the one
+    /// that `encoder` names, or an MLP.
+    pub(crate) fn declare(&self, model: &Model, layout: &mut Layout, encoder: Option<&NodePiece>) -> Result<Spans> {
         self.check(model)?;
         let Tokenizer { anchors_per_node, relations_per_node, .. } = self.tokenizer;
         let slots = [anchors_per_node, relations_per_node];
-        let encoder = EncoderSpans::declare(layout, slots[0] + slots[1], [self.dim, self.hidden], transformer)?;
+        let encoder = EncoderSpans::declare(layout, slots[0] + slots[1], [self.dim, self.hidden], encoder)?;
         let layers = (0..self.layers).filter_map(|number| self.declare_layer(layout, number)).collect();
         let (mut first_distance, mut first_kind) = (0, 0);
         if !model.anchors.is_empty() {

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::super::nearest;
 use super::super::pieces::{Pieces, Slot};
+use super::super::respell::without;
 use super::super::tokens::{EMPTY, split_token};
 use crate::model::{Model, RelationRows};
 use crate::{Error, Result};
@@ -126,13 +127,7 @@ impl Viewer {
         let mut hidden = triples.to_vec();
         hidden.sort_unstable();
         if self.current().1 != hidden {
-            let (graph, mut ahead) = (&self.source.graph, hidden.iter().peekable());
-            let mut is_hidden = |triple: &Triple| {
-                while ahead.next_if(|other| *other < triple).is_some() {}
-                ahead.peek() == Some(&triple)
-            };
-            let visible = graph.triples().iter().filter(|triple| !is_hidden(triple)).copied().collect();
-            let view = self.source.view(&graph.with_triples(visible));
+            let view = self.source.view(&without(&self.source.graph, &hidden));
             *self.current.write().expect("no reader panics") = (view, hidden);
         }
     }
