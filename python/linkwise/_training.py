@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _native
 from ._graph import Graph, as_graph
-from ._job import Job, check_workers, encode, progress_bar
+from ._job import Job, check_workers, encode, logger, progress_bar
 from ._model import Device, Model, load
 from ._sources import Data, Path, names_of
 from ._table import Table
@@ -73,13 +73,15 @@ class Training(Job):
         self.history = Table(["event", *FIELDS], [])
 
     def begin(self, chosen: str) -> None:
-        if not self.shows_progress:
-            return
-        # It has shown the encoding of any texts.
-        self.close_bar()
         run = json.loads(chosen)
         settings = ", ".join(f"{name.replace('-', '_')}={value!r}" for name, value in run["settings"].items() if value)
-        print(*run["notes"], f"{run['parameters']:,} parameters; {settings}", sep="\n", file=sys.stderr)
+        for detail in (*run["details"], f"{run['parameters']:,} parameters; {settings}"):
+            logger.debug("%s", detail)
+        if self.shows_progress:
+            # It has shown the encoding of any texts.
+            self.close_bar()
+            for note in run["notes"]:
+                print(note, file=sys.stderr)
 
     def event(self, kind: str, position: str) -> bool:
         """Returns whether to stop."""

@@ -20,6 +20,9 @@ pub struct Global {
     /// Print one JSON value
     #[arg(long, global = true)]
     pub json: bool,
+    /// Also print the details: every setting of a run, the reasons for them, and a blend's weights
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
     /// How many threads to use [default: one per core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,

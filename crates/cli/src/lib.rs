@@ -4,6 +4,7 @@
 mod args;
 mod claims;
 mod commands;
+mod help;
 mod interruption;
 mod members;
 mod output;
@@ -24,7 +25,7 @@ use commands::Command;
 pub use panics::hide_panics_of_damaged_files;
 pub use wording::Flags;
 
-/// Link prediction on knowledge graphs without a vector per entity
+/// Predict and explain the missing links of a knowledge graph
 #[derive(Parser)]
 #[command(
     name = "linkwise",
@@ -34,8 +35,9 @@ pub use wording::Flags;
     after_help = "\
 Examples:
   linkwise demo
+  linkwise predict pretrained facts.tsv --head Aspirin --relation treats
   linkwise train facts.tsv -o facts.model
-  linkwise predict facts.model facts.tsv --head Aspirin --relation treats"
+  linkwise help train"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -62,7 +64,7 @@ impl Cli {
 /// for wrong usage.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     hide_panics_of_damaged_files();
-    let parsed = Cli::command().try_get_matches_from(arguments);
+    let parsed = help::grouped(Cli::command()).try_get_matches_from(arguments);
     let (cli, given) = match parsed.and_then(|given| Ok((Cli::from_arg_matches(&given)?, given))) {
         Ok(parsed) => parsed,
         Err(error) => {

@@ -4,6 +4,12 @@ use linkwise::model::blend::{Blend, Member, Role};
 
 use crate::output::table;
 
+/// The names of those that have a weight.
+pub fn kept_members(blend: &Blend) -> String {
+    let kept = blend.members.iter().filter(|member| member.is_kept());
+    kept.map(|member| member.architecture.name()).collect::<Vec<_>>().join(", ")
+}
+
 pub fn members_table(blend: &Blend) -> String {
     let has_vectors = blend.members.iter().any(|member| member.role == Role::Vectors && member.is_kept());
     let has_unlinked = blend.members.iter().any(|member| member.weight_without_edges > 0.0);

@@ -121,9 +121,9 @@ pub fn train(
         trainer.count_start_up(Duration::from_secs_f64(options.or_default("reading_seconds")?));
         options.or_default::<Vec<String>>("names")?.iter().for_each(|name| trainer.credit(name));
         let settings = trainer.settings().clone();
+        let details: Vec<String> = trainer.details().iter().map(worded).collect();
         let notes: Vec<String> = trainer.notes().iter().map(worded).collect();
-        let chosen =
-            json!({ "notes": notes, "parameters": trainer.weights().values().len(), "settings": settings.entries() });
+        let chosen = json!({ "notes": notes, "details": details, "parameters": trainer.weights().values().len(), "settings": settings.entries() });
         caller.tell(move |listener| listener.call_method1("begin", (chosen.to_string(),)).map(drop));
         if options.or_default("spread")? {
             let started = Instant::now();

@@ -16,7 +16,7 @@ const STRANGERS: std::ops::Range<usize> = 60..100;
 const STEPS: u64 = 1500;
 const QUESTIONS: usize = 5;
 
-/// Train on generated families, then answer questions about families that the model has never seen
+/// Try it out on generated families. It trains on some, then answers about others that it has never seen
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkwise demo")]
 pub struct Demo {}

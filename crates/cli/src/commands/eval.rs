@@ -14,7 +14,8 @@ use crate::output::{count, note, note_hidden_file, print, print_json, table};
 use crate::progress::Status;
 use crate::rows::Destination;
 
-/// Rank held-out triples against all entities or the data's fixed negatives, beside popularity and the best simple method
+/// Measure a model on held-out triples, beside simple methods. Each is ranked against all entities, or the data's
+/// fixed negatives
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkwise eval facts.model facts --by relation,side")]
 pub struct Eval {
@@ -64,6 +65,9 @@ pub struct Eval {
     #[arg(long, value_name = "FILE")]
     reliability: Option<PathBuf>,
 }
+
+/// The share of tied answers from which ties move the figures enough to mention.
+const NOTABLE_TIES: f64 = 0.01;
 
 #[derive(Serialize)]
 struct Report<'a> {
@@ -120,7 +124,7 @@ impl Eval {
         if global.json {
             print_json(&Report { evaluation: &evaluation, seconds })?;
         } else {
-            print(summary(model.architecture().name(), &evaluation))?;
+            print(summary(model.architecture().name(), &evaluation, global.verbose))?;
             for (by, groups) in &evaluation.by {
                 print(format_args!("\n{}", breakdown(names, *by, groups)))?;
             }
@@ -162,9 +166,10 @@ fn measured(Figures { metrics, lists, separation, .. }: &Figures) -> Vec<Measure
     all
 }
 
-fn summary(model: &str, evaluation: &Evaluation) -> String {
+fn summary(model: &str, evaluation: &Evaluation, is_verbose: bool) -> String {
     let Evaluation { figures, baseline, best_simple, split, task, fixed_negatives, .. } = evaluation;
     let metrics = &figures.metrics;
+    let best_simple = best_simple.as_ref().filter(|best| best.method.name() != model);
     let mut header = vec!["", model, "95% interval", "degree"];
     let mut other_columns = vec![measured(baseline)];
     if let Some(best) = best_simple {
@@ -181,14 +186,21 @@ fn summary(model: &str, evaluation: &Evaluation) -> String {
         Some(number) => format!(", each against {number} fixed negatives"),
         None => if *task == TaskKind::Relation { " for the relation" } else { "" }.to_owned(),
     };
-    let heading = format!(
-        "{} {split} queries{asked}; {:.1}% of the answers tie with a rival",
-        count(metrics.queries),
-        100.0 * metrics.tied
-    );
+    let mut heading = format!("{} {split} queries{asked}", count(metrics.queries));
+    if is_verbose || metrics.tied >= NOTABLE_TIES {
+        heading += &format!("; {:.1}% of the right answers have the same score as a wrong one", 100.0 * metrics.tied);
+    }
     let error = evaluation.reliability.as_ref().map(|found| format!("{:.4}", found.calibration_error));
     let rows = rows.chain(error.map(|error| vec!["calibration error".to_owned(), error]));
-    format!("{heading}\n\n{}", table(&header, rows, |column| column > 0))
+    format!("{heading}\n\n{}\n\n{}", table(&header, rows, |column| column > 0), legend(evaluation))
+}
+
+fn legend(evaluation: &Evaluation) -> String {
+    let measures =
+        "1 is perfect: mrr is the mean of 1 / the right answer's rank, and hits@10 how often it is in the top ten";
+    let simple =
+        evaluation.best_simple.as_ref().map(|best| format!(", and {} is the best simple method", best.method.name()));
+    format!("{measures}\nfor comparison, degree guesses by popularity{}", simple.unwrap_or_default())
 }
 
 fn breakdown(names: Names, by: By, groups: &[Group]) -> String {

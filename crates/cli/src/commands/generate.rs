@@ -6,7 +6,7 @@ use linkwise::graph::{GenerateOptions, Generated, check_writable, generate};
 use super::pack::report;
 use crate::args::{Global, usage};
 
-/// Make a graph for benchmarks, with hubs, types and planted rules, by default of ogbl-wikikg2's size
+/// Make a graph for benchmarks. It has hubs, types and planted rules, by default of ogbl-wikikg2's size
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  linkwise generate --size 0.1 -o tenth.pack")]
 pub struct Generate {

@@ -15,7 +15,7 @@ const MOST_ALIGNED_BYTES: usize = 256 << 20;
 const BYTES_PER_ALIGNED_ROW: usize = 1024;
 const COPIES_OF_ALIGNED_TEXT: usize = 4;
 
-/// Measure how every entity is joined to one: by distance, PageRank, Katz, or the widest or most reliable path
+/// Measure how every entity is joined to one. Choose distance, PageRank, Katz, or the widest or most reliable path
 #[derive(clap::Args)]
 #[command(
     allow_negative_numbers = true,

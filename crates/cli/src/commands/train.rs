@@ -10,7 +10,7 @@ use linkwise::{Dataset, Model, Settings};
 use serde_json::{Value, json};
 
 use crate::args::{Global, ReadArgs, usage};
-use crate::members::members_table;
+use crate::members::{kept_members, members_table};
 use crate::output::{count, note, note_hidden_file, print, print_json, tell};
 use crate::progress::{print_ending, run_to_file, watching};
 
@@ -92,7 +92,9 @@ impl Train {
         };
         data.notes().iter().for_each(note);
         let sizes = [data.train.triples().len(), data.train.entities().len(), data.train.relations().len()].map(count);
-        tell(format_args!("{}: {} triples, {} entities, {} relations", path.display(), sizes[0], sizes[1], sizes[2]));
+        let [triples, entities, relations] = sizes;
+        let plural = if data.train.relations().len() == 1 { "" } else { "s" };
+        tell(format_args!("{}: {triples} triples, {entities} entities, {relations} relation{plural}", path.display()));
         Ok(data)
     }
 
@@ -121,7 +123,10 @@ impl Train {
         self.data.iter().for_each(|path| trainer.credit(&data_name(path)));
         trainer.notes().iter().map(worded).for_each(tell);
         let settings = trainer.settings().clone();
-        tell(format_args!("{} parameters; {}", count(trainer.weights().values().len()), listed(&settings)));
+        if global.verbose {
+            trainer.details().iter().map(worded).for_each(tell);
+            tell(format_args!("{} parameters; {}", count(trainer.weights().values().len()), listed(&settings)));
+        }
         self.report(global, &settings, run_to_file(trainer, &self.output)?)
     }
 
@@ -132,8 +137,10 @@ impl Train {
         print_ending(&self.output, &trained)?;
         let Some(validation) = &trained.validation else { return Ok(()) };
         print(described(validation))?;
-        if let Some(blend) = trained.model.blend() {
-            print(format_args!("\n{}\n", members_table(blend)))?;
+        match trained.model.blend() {
+            Some(blend) if global.verbose => print(format_args!("\n{}\n", members_table(blend)))?,
+            Some(blend) => print(format_args!("the blend uses {}", kept_members(blend)))?,
+            None => {}
         }
         Ok(print(advice_on_time(&trained))?)
     }
@@ -148,13 +155,13 @@ fn described(&Validation { triples, of, baseline, ranks_against_test, auroc, .. 
         text += &format!("\nvalidation AUROC {auroc:.4}");
     }
     if ranks_against_test {
-        text += "\ntest triples count as wrong answers here; `linkwise eval --split valid` leaves them out";
+        text += "\n`linkwise eval --split valid` gives a higher figure, since here test triples count as wrong answers";
     }
     text
 }
 
 fn advice_on_time(trained: &Trained) -> String {
-    const REMEDY: &str = "go on with --resume and a longer --max-time";
+    const REMEDY: &str = "go on with --resume and a higher limit, such as --max-time";
     let has_dropped_network = trained.model.blend().is_some() && trained.model.member(Role::Paths).is_none();
     match trained.was_improving {
         true if has_dropped_network => {

@@ -5,7 +5,7 @@ use crate::support::*;
 fn desk_with_blend() -> (Desk, String) {
     let desk = Desk::with_facts();
     desk.text("split facts.tsv -o facts --valid 0.15");
-    let printed = desk.text(&format!("train facts -o facts.model --model auto {QUICK}"));
+    let printed = desk.text(&format!("train facts -o facts.model --model auto --verbose {QUICK}"));
     (desk, printed)
 }
 

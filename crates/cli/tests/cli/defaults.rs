@@ -45,7 +45,7 @@ fn train_and_eval_say_when_a_model_is_no_better_than_the_baseline() {
 fn validation_is_evals_figure_unless_both_commands_say_why_not() {
     let desk = with_noise();
     let train = "train noise -o m --dim 8 --layers 2 --max-steps 5";
-    assert!(desk.text(train).contains("test triples count as wrong answers"));
+    assert!(desk.text(train).contains("here test triples count as wrong answers"));
     assert!(desk.said("eval m noise --split valid").contains("training counts them as wrong answers"));
     std::fs::remove_file(desk.path("noise/test.tsv")).unwrap();
     assert!(!desk.text(train).contains("test triples") && desk.text(train).contains("the popularity baseline has"));

@@ -32,7 +32,8 @@ const DATA: &str = "facts.tsv --nodes nodes.csv";
 #[test]
 fn an_entity_with_only_a_text_gets_answers_that_show_descriptions() {
     let desk = desk_with_text();
-    let printed = desk.text(&format!("train {DATA} -o m --text tiny --model auto --dim 8 --layers 1 --max-steps 1500"));
+    let printed =
+        desk.text(&format!("train {DATA} -o m --text tiny --model auto --dim 8 --layers 1 --max-steps 1500 -v"));
     assert!(printed.contains("without edges"), "{printed}");
     assert_eq!(desk.json("info m")["sources"]["text"]["name"], "tiny");
     assert!(!String::from_utf8_lossy(&desk.bytes("m")).contains(desk.path("tiny").to_str().unwrap()));

@@ -1,5 +1,6 @@
 //! Help, exit statuses, pipes and the demo.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::process::Stdio;
 
@@ -16,16 +17,30 @@ fn the_demo_learns_families_that_it_never_saw() {
 fn every_command_has_help_with_an_example_and_completions() {
     let desk = Desk::new();
     let (help, script) = (desk.text("--help"), desk.text("completions bash"));
-    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().lines();
-    let commands: Vec<_> =
-        listed.filter_map(|line| line[2..].split(' ').next()).filter(|name| !["", "help"].contains(name)).collect();
-    assert!(commands.contains(&"train"));
+    let listed = help.split("Options:\n").next().unwrap().lines();
+    let commands: BTreeSet<_> = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    let completed = script.lines().filter_map(|line| line.trim().strip_prefix("linkwise,")?.strip_suffix(')'));
+    assert_eq!(commands, completed.filter(|name| *name != "help").collect());
+    assert!(commands.contains("train") && help.lines().all(|line| line.len() <= 110), "{help}");
     for command in commands {
-        assert!(
-            desk.text(&format!("{command} --help")).contains(&format!("\n  linkwise {command}"))
-                && script.contains(command)
-        );
+        assert!(desk.text(&format!("{command} --help")).contains(&format!("\n  linkwise {command}")));
     }
+}
+
+#[test]
+fn settings_and_their_reasons_wait_for_verbose_and_are_logged() {
+    let desk = Desk::with_facts();
+    let said = |options: &str| {
+        let line = format!("train facts.tsv -o m --dim 8 --layers 2 --max-steps 2 {options}");
+        String::from_utf8(desk.command(&line).output().unwrap().stderr).unwrap()
+    };
+    let brief = said("--log run.jsonl");
+    let verbose = said("--verbose");
+    let log = std::fs::read_to_string(desk.path("run.jsonl")).unwrap();
+    for detail in ["learning-rate", "three hops reach", "does not see a triple"] {
+        assert!(!brief.contains(detail) && verbose.contains(detail) && log.contains(detail), "{detail}");
+    }
+    assert!(brief.contains("held out"), "{brief}");
 }
 
 #[test]
