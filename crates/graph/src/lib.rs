@@ -12,6 +12,12 @@
 //! assert_eq!(graph.entities().text(query.source), "Norway");
 //! assert_eq!(graph.answers(query).collect::<Vec<_>>(), [answer]);
 //! ```
+//!
+//! The Cargo features `archives`, `compression`, `parquet`, `rdf` and `xlsx` are on by default. Without one, a file of
+//! its format is still recognised, and the error names the feature: a module in `left_out/` takes the real one's place.
+
+// Some helpers serve only formats that can be left out. The full build finds code that nothing uses.
+#![cfg_attr(not(all(feature = "archives", feature = "parquet", feature = "rdf", feature = "xlsx")), allow(dead_code))]
 
 mod column;
 mod components;
@@ -32,6 +38,8 @@ mod negatives;
 mod npy;
 mod numbered;
 mod pack;
+#[cfg_attr(not(feature = "parquet"), path = "left_out/parquet_writer.rs")]
+mod parquet_writer;
 mod patch;
 mod prefixes;
 mod quoting;
@@ -42,6 +50,7 @@ mod text;
 mod twins;
 mod vector_writer;
 mod vocabulary;
+#[cfg_attr(not(feature = "xlsx"), path = "left_out/workbook_writer.rs")]
 mod workbook_writer;
 
 pub use dataset::{Dataset, FileReport, Inference, Parts, Reading, WeightedRow};

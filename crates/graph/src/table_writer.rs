@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::message::message;
+use crate::message::{message, needs_feature};
 use crate::quoting::{is_formula, spans_rows, unguarded};
 use crate::text::quoted;
 use crate::workbook_writer::Sheet;
@@ -42,7 +42,8 @@ impl FromStr for TableFormat {
             "tsv" | "tab" | "txt" => Ok(Self::Tsv),
             "csv" => Ok(Self::Csv),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
-            "xlsx" => Ok(Self::Xlsx),
+            "xlsx" if cfg!(feature = "xlsx") => Ok(Self::Xlsx),
+            "xlsx" => Err(Error::Invalid(needs_feature("writing a workbook", "xlsx"))),
             _ => Err(Error::Invalid(message!(
                 "cannot write a table as ",
                 quoted(name),

@@ -3,23 +3,14 @@
 use std::io::{self, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use parquet::data_type::{ByteArray, ByteArrayType, FloatType};
-use parquet::file::properties::WriterProperties;
-use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::parser::parse_message_type;
-
-use crate::message::message;
+use crate::message::{message, needs_feature};
+use crate::parquet_writer::write_parquet;
 use crate::text::quoted;
 use crate::{Cell, Error, Location, OutputClaim, Result, TableFormat, TableWriter, npy};
 
 /// The floats that are held at a time.
 const BLOCK_FLOATS: usize = 1 << 22;
-const PARQUET_SCHEMA: &str = "message vectors {
-    required binary id (UTF8);
-    required group vector (LIST) { repeated group list { required float element; } }
-}";
 
 #[derive(Clone, Copy)]
 enum Format {
@@ -51,7 +42,9 @@ impl VectorFile {
         };
         let format = match extension.as_str() {
             "npy" => Format::Npy,
-            "parquet" => Format::Parquet,
+            "parquet" if cfg!(feature = "parquet") => Format::Parquet,
+            "parquet" => return Err(Error::Invalid(needs_feature("writing Parquet", "parquet"))),
+            "xlsx" => Format::Table(extension.parse()?),
             _ => Format::Table(TableFormat::of_path(&path).map_err(unknown)?),
         };
         Ok(Self { path, format })
@@ -96,7 +89,7 @@ impl VectorFile {
     }
 }
 
-type Blocks<'a, 'b> = &'a mut dyn Iterator<Item = (&'b [&'b str], Vec<f32>)>;
+pub(crate) type Blocks<'a, 'b> = &'a mut dyn Iterator<Item = (&'b [&'b str], Vec<f32>)>;
 
 fn write_npy(out: &mut dyn Write, [rows, dim]: [usize; 2], blocks: Blocks) -> io::Result<()> {
     npy::write_header(out, "<f4", [rows, dim])?;
@@ -117,24 +110,4 @@ fn write_table(out: &mut dyn Write, format: TableFormat, dim: usize, blocks: Blo
         }
     }
     table.finish().map(drop)
-}
-
-fn write_parquet(out: &mut dyn Write, dim: usize, blocks: Blocks) -> io::Result<()> {
-    let properties = Arc::new(WriterProperties::builder().set_dictionary_enabled(false).build());
-    // The writer needs a sink that it could send to another thread, so it fills a buffer that each block empties.
-    let mut file = SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(PARQUET_SCHEMA)?), properties)?;
-    for (ids, values) in blocks {
-        let mut group = file.next_row_group()?;
-        let mut column = group.next_column()?.expect("the schema has ids");
-        let texts: Vec<ByteArray> = ids.iter().map(|&id| id.into()).collect();
-        column.typed::<ByteArrayType>().write_batch(&texts, None, None)?;
-        column.close()?;
-        let mut column = group.next_column()?.expect("the schema has vectors");
-        let continues: Vec<i16> = (0..values.len()).map(|index| i16::from(index % dim > 0)).collect();
-        column.typed::<FloatType>().write_batch(&values, Some(&vec![1; values.len()]), Some(&continues))?;
-        column.close()?;
-        group.close()?;
-        out.write_all(&std::mem::take(file.inner_mut()))?;
-    }
-    out.write_all(&file.into_inner()?)
 }

@@ -23,6 +23,27 @@
 //! }
 //! # Ok::<(), linkwise::Error>(())
 //! ```
+//!
+//! # Cargo features
+//!
+//! With `default-features = false` the crate has every model, and reads TSV, CSV, JSON, GraphML and the other plain
+//! formats, also under gzip. Its API stays the same and every model file opens. A job that needs a feature that is off
+//! fails with an error that names the feature.
+//!
+//! | Feature | On by default | What it adds |
+//! |---|---|---|
+//! | `archives` | yes | Data sets in zip and tar files |
+//! | `compression` | yes | Files under bzip2, xz or zstd |
+//! | `download` | yes | Fetching checkpoints, text encoders and data sets |
+//! | `parquet` | yes | Reading and writing Parquet |
+//! | `pytorch` | yes | Importing ULTRA's PyTorch checkpoints |
+//! | `rdf` | yes | N-Triples, N-Quads, Turtle, TriG, RDF/XML and JSON-LD |
+//! | `text` | yes | Running a text encoder on the entities' names and descriptions |
+//! | `xlsx` | yes | Reading and writing Excel workbooks |
+//! | `clap` | no | Taking [`Settings`] from a command line |
+
+// Some helpers serve only parts that can be left out. The full build finds code that nothing uses.
+#![cfg_attr(not(all(feature = "pytorch", feature = "text")), allow(dead_code))]
 
 mod affine;
 pub mod audit;

@@ -59,6 +59,11 @@ macro_rules! __message {
     };
 }
 
+/// Says that a `job`, such as "reading Parquet", needs a Cargo feature that is off.
+pub fn needs_feature(job: &str, feature: &str) -> Message {
+    message!("{job} needs the Cargo feature \"{feature}\", which this build of linkwise leaves out")
+}
+
 /// What an error or a note says. It prints with settings named as Rust's fields are.
 ///
 /// To put one inside another, use [`message!`]: `format!` and `to_string` would lose its data.

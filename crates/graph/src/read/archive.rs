@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use bytes::Bytes;
 
 use super::listing::is_data_file;
-use super::source::{Source, stem_and_extension};
+use super::source::Source;
 use super::{MAX_ARCHIVE_FILES, MAX_DEPTH, MAX_HELD_BYTES};
 use crate::numbered::NUMBERED_FILE;
 use crate::text::quoted;
@@ -15,10 +15,6 @@ use crate::{Error, Location, ReadOptions, Result, memory};
 
 /// The longest path inside an archive, which is that of most systems.
 const MAX_NAME_BYTES: usize = 4096;
-
-pub(super) fn is_archive(path: &Path) -> bool {
-    matches!(&*stem_and_extension(path).1, "tar" | "tgz" | "zip") && path.is_file()
-}
 
 /// The data files of an archive, each under the archive's path as if that were a folder.
 pub(super) fn unpack(path: &Path, options: &ReadOptions) -> Result<BTreeMap<PathBuf, Bytes>> {

@@ -12,6 +12,7 @@ use super::listing::Listing;
 use super::load::{Known, Loaded, load};
 use super::look_alikes::look_alikes;
 use super::names::{NameFile, Named, read_names};
+use super::source::is_archive;
 use super::{archive, negatives, ogb, packed, read_columns};
 use crate::dataset::TimedRow;
 use crate::message::{message, setting};
@@ -25,7 +26,7 @@ use crate::{
 pub(crate) fn dataset(path: &Path, parts: &Parts, options: &ReadOptions) -> Result<Dataset> {
     let mut data = if is_packed(path) {
         packed::dataset(path, parts, options)?
-    } else if archive::is_archive(path) {
+    } else if is_archive(path) {
         let mut options = options.clone();
         options.files.append(&mut archive::unpack(path, &options)?);
         let mut data = of_files(path, Files::of_archive(path, Listing(&options.files))?, parts, &options)?;

@@ -4,11 +4,14 @@
 //! into title, header and data. `columns` says which cells make a triple, `triples` leaves out the rows that are no
 //! facts, and `load` numbers the others. `assemble` makes a data set of the files that `folder` finds.
 
+#[cfg_attr(not(feature = "archives"), path = "../left_out/archive.rs")]
 mod archive;
 mod arriving;
 mod assemble;
 mod classes;
 mod columns;
+#[cfg_attr(not(feature = "compression"), path = "../left_out/decompress.rs")]
+mod decompress;
 mod features;
 mod folder;
 mod formats;

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use quick_xml::events::Event;
 
-use super::{Growth, MAX_ROW_BYTES};
+use super::{Growth, MAX_ROW_BYTES, decompress};
 use crate::message::{message, setting};
 use crate::text::quoted;
 use crate::{Error, Location, ReadOptions, Result};
@@ -23,6 +23,10 @@ pub(super) fn stem_and_extension(path: &Path) -> (String, String) {
     (stem.to_owned(), extension.to_owned())
 }
 
+pub(super) fn is_archive(path: &Path) -> bool {
+    matches!(&*stem_and_extension(path).1, "tar" | "tgz" | "zip") && path.is_file()
+}
+
 /// The decompressed bytes of a file or of standard input.
 pub(super) struct Source {
     pub path: PathBuf,
@@ -32,7 +36,7 @@ pub(super) struct Source {
     pub magic: Vec<u8>,
 }
 
-type Stream = Box<dyn Read + Send>;
+pub(super) type Stream = Box<dyn Read + Send>;
 
 fn peek(mut stream: Stream) -> io::Result<(Vec<u8>, Stream)> {
     let mut magic = Vec::new();
@@ -74,12 +78,10 @@ impl Source {
         let (compression, stream): (_, Stream) = match magic[..] {
             [0x1f, 0x8b, ..] => (Some("gzip"), Box::new(flate2::read::MultiGzDecoder::new(stream))),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', ..] | [b'B', b'Z', b'h', _, 0x17, ..] => {
-                (Some("bzip2"), Box::new(bzip2::read::MultiBzDecoder::new(stream)))
+                (Some("bzip2"), decompress::bzip2(stream)?)
             }
-            [0xfd, b'7', b'z', ..] => (Some("xz"), Box::new(liblzma::read::XzDecoder::new_multi_decoder(stream))),
-            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => {
-                (Some("zstd"), Box::new(zstd::Decoder::new(stream)?))
-            }
+            [0xfd, b'7', b'z', ..] => (Some("xz"), decompress::xz(stream)?),
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => (Some("zstd"), decompress::zstd(stream)?),
             _ => (None, stream),
         };
         let (magic, stream) = peek(stream)?;

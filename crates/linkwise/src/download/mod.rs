@@ -1,5 +1,6 @@
 //! Published checkpoints, text encoders and data sets, fetched into the user's cache. Nothing else in linkwise uses the network.
 
+#[cfg_attr(not(feature = "download"), path = "../left_out/client.rs")]
 mod client;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ use crate::{Error, Result};
 /// Where the paths of checkpoints and data sets start, unless a mirror is given.
 pub const ORIGIN: &str = "https://raw.githubusercontent.com";
 const ENCODER_ORIGIN: &str = "https://huggingface.co";
+/// Every text encoder's folder has one.
+pub(crate) const TOKENIZER_FILE: &str = "tokenizer.json";
 
 /// A checkpoint, which is one file, or a text encoder or a data set, which is a folder.
 #[derive(Clone, Debug, Deserialize)]
@@ -89,7 +92,7 @@ impl Download {
 
     /// Whether it is a text encoder.
     pub fn is_encoder(&self) -> bool {
-        linkwise_text::built_in_graph(&self.name).is_some()
+        self.files.iter().any(|file| file.name == TOKENIZER_FILE)
     }
 
     /// The server that it is published on.

@@ -2,38 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use linkwise_graph::message::{Job, Message, message, setting};
+use linkwise_graph::message::{Job, message, setting};
 use linkwise_text::{Encoder, Files, built_in_graph};
-use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use crate::download::{Download, cache_folder, sha256};
+use super::record::{EncoderRecord, published};
+use crate::download::{Download, TOKENIZER_FILE, cache_folder, sha256};
 use crate::{Error, Result, memory};
 
-const TOKENIZER_FILE: &str = "tokenizer.json";
 const PUBLISHED_WEIGHTS_FILE: &str = "model.safetensors";
 const ONNX_FILES: [&str; 2] = ["model.onnx", "onnx/model.onnx"];
 /// What exporters add to the name of an ONNX file for the file of its weights.
 const ONNX_WEIGHTS_EXTENSIONS: [&str; 2] = ["onnx_data", "onnx.data"];
-
-/// What a model file keeps of its text encoder.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct EncoderRecord {
-    /// The name of the download, or of the folder.
-    pub name: String,
-    /// Of its tokenizer and its weights.
-    pub checksum: String,
-    /// The numbers in a vector.
-    pub width: usize,
-}
-
-/// A folder may be renamed.
-impl PartialEq for EncoderRecord {
-    fn eq(&self, other: &Self) -> bool {
-        self.checksum == other.checksum && self.width == other.width
-    }
-}
 
 pub(crate) struct TextEncoder {
     pub record: EncoderRecord,
@@ -42,10 +22,6 @@ pub(crate) struct TextEncoder {
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
     Error::Unsuitable(message!("cannot use the text encoder: {cause}").printable())
-}
-
-fn published(name: &str) -> Option<Download> {
-    Download::named(name).ok().filter(Download::is_encoder)
 }
 
 fn checksum_of(path: &Path) -> Result<String> {
@@ -134,19 +110,5 @@ impl TextEncoder {
         let values = self.encoder.encode(texts).map_err(unusable)?.concat();
         let fits = values.len() == texts.len() * self.record.width;
         fits.then_some(values).ok_or_else(|| unusable("its vectors differ in length"))
-    }
-}
-
-impl EncoderRecord {
-    fn demand(&self) -> Message {
-        let name = &self.name;
-        message!("'{name}', which the model was trained with: give ", setting("text"), " its folder")
-    }
-
-    /// Where it was last found, or else the name that it is downloaded by.
-    pub(crate) fn last_place(&self) -> Result<String> {
-        let remembered = Cache::of(self).place().filter(|folder| Path::new(folder).is_dir());
-        let place = remembered.or(published(&self.name).map(|download| download.name));
-        place.ok_or_else(|| Error::Unsuitable(message!("cannot find the text encoder ", self.demand()).printable()))
     }
 }

@@ -1,12 +1,14 @@
 //! What entities say, as vectors: the text of each, the encoder that reads it, and the cache that spares doing so twice.
 
 mod cache;
+#[cfg_attr(not(feature = "text"), path = "../left_out/encoder.rs")]
 mod encoder;
 mod entity_text;
+mod record;
 
-pub use encoder::EncoderRecord;
 pub(crate) use encoder::TextEncoder;
 pub(crate) use entity_text::{entity_text, has_words};
+pub use record::EncoderRecord;
 
 use hashbrown::HashMap;
 

@@ -9,6 +9,7 @@ mod content;
 mod dense;
 mod dense_graphs;
 mod discoveries;
+#[cfg(feature = "download")]
 mod downloads;
 mod edits;
 mod evaluation;

@@ -8,16 +8,21 @@ mod frame;
 mod graphml;
 mod guard;
 mod json;
+#[cfg(feature = "rdf")]
 mod json_ld;
 mod matrix_market;
 mod networkx;
 mod node_link;
 mod obo;
+#[cfg_attr(not(feature = "parquet"), path = "../../left_out/parquet.rs")]
 mod parquet;
+#[cfg_attr(not(feature = "rdf"), path = "../../left_out/rdf.rs")]
 mod rdf;
+#[cfg(feature = "rdf")]
 mod rdf_feed;
 mod sif;
 mod unread;
+#[cfg_attr(not(feature = "xlsx"), path = "../../left_out/workbook.rs")]
 mod workbook;
 
 use std::path::Path;
@@ -29,10 +34,8 @@ use frame::FrameRows;
 pub use guard::panic_becomes_error;
 use json::Json;
 use matrix_market::MatrixMarket;
-use rdf::{Rdf, Syntax};
 use sif::Sif;
 
-use self::parquet::Parquet;
 use super::row::Rows;
 use super::source::{Source, Text, stem_and_extension};
 use crate::pack::MAGIC;
@@ -55,6 +58,17 @@ impl Wanted<'_> {
     pub const VECTORS: Self = Self { vectors: true, ..Self::EDGES };
 }
 
+/// The ways to write RDF.
+#[derive(Clone, Copy)]
+enum Syntax {
+    /// N-Quads, which includes N-Triples.
+    Lines,
+    Turtle,
+    TriG,
+    Xml,
+    JsonLd,
+}
+
 pub(super) fn open(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result<Box<dyn Rows>> {
     if let Some(frame) = options.frames.get(path) {
         return Ok(Box::new(FrameRows { frame: frame.clone(), rows: 0 }));
@@ -63,7 +77,7 @@ pub(super) fn open(path: &Path, options: &ReadOptions, wanted: Wanted) -> Result
     let (_, extension) = stem_and_extension(path);
     // The fifth byte tells Parquet from a table whose first id is the protein PAR1.
     if source.magic.starts_with(b"PAR1\x15") || extension == "parquet" {
-        return Ok(Box::new(Parquet::new(source, wanted)?));
+        return parquet::open(source, wanted);
     }
     if source.magic.starts_with(&MAGIC) {
         let problem =
@@ -103,7 +117,7 @@ fn open_text(text: Text, extension: &str, options: &ReadOptions, wanted: Wanted)
         _ => rdf_syntax(start),
     };
     Ok(match syntax {
-        Some(syntax) => Box::new(Rdf::new(text, syntax)?),
+        Some(syntax) => rdf::open(text, syntax)?,
         None if networkx::starts(start) => Box::new(networkx::read(text)?),
         None if extension == "sif" && options.columns.is_none() => Box::new(Sif::new(text)?),
         None => Box::new(Delimited::new(text, wanted.delimiters)?),
@@ -115,11 +129,11 @@ fn open_json(text: Text, options: &ReadOptions) -> Result<Box<dyn Rows>> {
     let top = &start[..start.floor_char_boundary(4096)];
     let has_keyword = |keyword| top.contains(keyword) && !json::starts_with_triple(start);
     if has_keyword("\"@context\"") || has_keyword("\"@graph\"") {
-        Ok(Box::new(Rdf::new(text, Syntax::JsonLd)?))
+        rdf::open(text, Syntax::JsonLd)
     } else if node_link::starts(start) {
         Ok(Box::new(node_link::read(text)?))
     } else if has_keyword("\"@id\"") {
-        Ok(Box::new(Rdf::new(text, Syntax::JsonLd)?))
+        rdf::open(text, Syntax::JsonLd)
     } else {
         Ok(Box::new(Json::new(text, options.truth.as_deref())?))
     }

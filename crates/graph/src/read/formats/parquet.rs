@@ -26,7 +26,7 @@ enum Handling {
     Skip,
 }
 
-pub(super) struct Parquet {
+struct Parquet {
     path: PathBuf,
     keys: Cells,
     handling: Vec<Handling>,
@@ -41,8 +41,12 @@ fn invalid(path: &Path) -> impl Fn(String) -> Error {
     }
 }
 
+pub(super) fn open(source: Source, wanted: Wanted) -> Result<Box<dyn Rows>> {
+    Ok(Box::new(Parquet::new(source, wanted)?))
+}
+
 impl Parquet {
-    pub fn new(source: Source, wanted: Wanted) -> Result<Self> {
+    fn new(source: Source, wanted: Wanted) -> Result<Self> {
         let path = source.path.clone();
         let reader: Box<dyn FileReader> = if source.compression.is_none() && path.is_file() {
             let file = File::open(&path).map_err(Error::reading(&path))?;

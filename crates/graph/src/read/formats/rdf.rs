@@ -14,8 +14,8 @@ use oxttl::trig::LowLevelTriGParser;
 use oxttl::{NQuadsParser, TriGParser, TurtleSyntaxError};
 
 use super::guard::guarded;
-use super::json_ld;
 use super::rdf_feed::{Feed, Progress, check_xml};
+use super::{Syntax, json_ld};
 use crate::message::Message;
 use crate::read::row::{Cells, Extras, Row, Rows, Tally};
 use crate::read::source::{Text, stem_and_extension};
@@ -25,16 +25,6 @@ use crate::{Error, Location, Result};
 /// they do not depend on where the file is kept.
 const STAND_IN_BASE: &str = "relative:/here/";
 
-#[derive(Clone, Copy)]
-pub(super) enum Syntax {
-    /// N-Quads, which includes N-Triples.
-    Lines,
-    Turtle,
-    TriG,
-    Xml,
-    JsonLd,
-}
-
 enum Parser {
     Lines(LowLevelNQuadsParser, Feed),
     /// TriG includes Turtle.
@@ -43,7 +33,7 @@ enum Parser {
     JsonLd(Box<ReaderJsonLdParser<Cursor<String>>>),
 }
 
-pub(super) struct Rdf {
+struct Rdf {
     parser: Parser,
     path: PathBuf,
     format: String,
@@ -56,8 +46,12 @@ pub(super) struct Rdf {
     bad_iris: Tally,
 }
 
+pub(super) fn open(text: Text, syntax: Syntax) -> Result<Box<dyn Rows>> {
+    Ok(Box::new(Rdf::new(text, syntax)?))
+}
+
 impl Rdf {
-    pub fn new(text: Text, syntax: Syntax) -> Result<Self> {
+    fn new(text: Text, syntax: Syntax) -> Result<Self> {
         let path = text.path().to_owned();
         let progress = Arc::new(Progress::default());
         let format = text.describe(match syntax {
