@@ -5,7 +5,10 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,16 @@ class Measured:
     report: dict[str, Any]
     cpu_seconds: float
     peak_mib: float
+
+
+def build(*target: str) -> str:
+    """Build a program, such as `--bin linkwise` or `--bench reading`, and return its path."""
+    command = ["cargo", "build", "--release", *target, "--message-format=json-render-diagnostics"]
+    output = subprocess.check_output(command, cwd=ROOT, text=True)
+    built = [json.loads(line) for line in output.splitlines()]
+    return next(
+        str(one["executable"]) for one in built if one.get("executable") and one["target"]["name"] == target[-1]
+    )
 
 
 def measure(*command: object, environment: dict[str, str] | None = None) -> Measured:

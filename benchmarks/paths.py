@@ -22,12 +22,12 @@ from typing import Any, TypeAlias
 
 import networkx as nx
 import numpy as np
+from command import build
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import bicgstab
 
-ROOT = Path(__file__).resolve().parent.parent
 METHODS = ("katz", "ppr", "distance", "widest", "reliable")
 ALPHA = 0.85
 TOLERANCE = 1e-7
@@ -203,18 +203,11 @@ def compare_speed(timer: str, path: Path, plain: Graph) -> None:
                 print(f"{method:10}{direction:12}{name:26}{theirs:9.2f}{ours:13.2f}{theirs / ours:8.1f}")
 
 
-def build(*target: str) -> str:
-    """Build a program, and return its path."""
-    command = ["cargo", "build", "--release", *target, "--message-format=json-render-diagnostics"]
-    output = subprocess.check_output(command, cwd=ROOT, text=True)
-    return next(str(path) for line in output.splitlines() if (path := json.loads(line).get("executable")))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("triples", type=Path)
     parser.add_argument("--binary", help="the linkwise command, which is built if none is given")
-    parser.add_argument("--timer", help="the time_paths example, which is built if none is given")
+    parser.add_argument("--timer", help="the time_paths benchmark, which is built if none is given")
     parser.add_argument("--only", choices=["agreement", "speed"])
     options = parser.parse_args()
 
@@ -222,7 +215,7 @@ def main() -> None:
     if options.only != "speed" and not check(options.binary or build("--bin", "linkwise"), options.triples, graph):
         sys.exit("linkwise and the references disagree")
     if options.only != "agreement":
-        compare_speed(options.timer or build("--example", "time_paths"), options.triples, graph)
+        compare_speed(options.timer or build("--bench", "time_paths"), options.triples, graph)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Time single queries from Python: what a call adds to the engine's work, and what a second Python thread gains.
 
-    cargo build --release --example predict_cost
-    python benchmarks/python_calls.py MODEL DATA --engine target/release/examples/predict_cost
+    python benchmarks/python_calls.py MODEL DATA --engine
 
 The queries are the heads and relations of DATA's first test triples, and every call has `threads=1`. Python and the
 engine take turns, and each query counts with its fastest time. The second figure needs two idle cores.
@@ -17,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import linkwise
+from command import build
 
 
 class Asker:
@@ -53,13 +53,14 @@ def mean_of_fastest(rounds: list[list[float]]) -> float:
 
 
 def report_overhead(asker: Asker, given: argparse.Namespace) -> None:
+    timer = build("--bench", "predict_cost")
     engine_rounds = []
     python_rounds = []
     with tempfile.TemporaryDirectory() as folder:
         listed = Path(folder) / "queries.tsv"
         listed.write_text("".join(f"{head}\t{relation}\t?\n" for head, relation in asker.queries), encoding="utf-8")
         for _ in range(given.rounds):
-            engine_rounds.append(json.loads(subprocess.check_output([given.engine, given.model, given.data, listed])))
+            engine_rounds.append(json.loads(subprocess.check_output([timer, given.model, given.data, listed])))
             python_rounds.append(asker.time_each())
     engine = mean_of_fastest(engine_rounds)
     python = mean_of_fastest(python_rounds)
@@ -82,13 +83,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
     parser.add_argument("data")
-    parser.add_argument("--engine", help="the example predict_cost, as cargo builds it; without it, only threads count")
+    parser.add_argument("--engine", action="store_true", help="also compare with the engine alone, which cargo builds")
     parser.add_argument("--queries", type=int, default=100)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--seconds", type=float, default=1, help="for each count of queries a second; 0 for none")
     given = parser.parse_args()
     asker = Asker(given.model, given.data, given.queries)
-    if given.engine is not None:
+    if given.engine:
         report_overhead(asker, given)
     if given.seconds > 0:
         report_second_thread(asker, given)

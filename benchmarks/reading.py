@@ -8,7 +8,6 @@ ids, and is timed without its imports. With --against, another build takes the p
 """
 
 import argparse
-import json
 import multiprocessing
 import os
 import subprocess
@@ -18,7 +17,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from command import build
 
 PANDAS = """
 import sys, time
@@ -56,13 +55,6 @@ def generate(path: Path, triples: int, entities: int) -> None:
             out.writelines(f"Q{h}\tP{r}\tQ{t}\n" for h, r, t in zip(heads, relations, tails, strict=True))
 
 
-def build() -> str:
-    """Build the example that reads a file, and return its path."""
-    command = ["cargo", "build", "--release", "-p", "linkwise-graph", "--example", "inspect"]
-    output = subprocess.check_output([*command, "--message-format=json-render-diagnostics"], cwd=ROOT, text=True)
-    return next(str(path) for line in output.splitlines() if (path := json.loads(line).get("executable")))
-
-
 def measure(command: list[str]) -> Run:
     """Run a reader, which prints three counts and then, if it times itself, its wall and CPU seconds."""
     start = time.perf_counter()
@@ -84,19 +76,19 @@ def main() -> None:
     parser.add_argument("--entities", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--file", type=Path, help="a TSV file to read, which is generated and kept if it is missing")
-    parser.add_argument("--against", type=Path, help="the `inspect` example of another commit, to compare with")
+    parser.add_argument("--against", type=Path, help="the `reading` benchmark of another commit, to compare with")
     options = parser.parse_args()
 
-    linkwise = build()
+    linkwise = build("--bench", "reading")
     with tempfile.TemporaryDirectory() as folder:
         path = options.file or Path(folder) / "triples.tsv"
         if not path.exists():
             # In a process of its own, because a child's peak memory starts from its parent's.
             with multiprocessing.Pool(1) as pool:
                 pool.apply(generate, (path, options.triples, options.entities))
-        commands = {"linkwise": [linkwise, str(path), "--counts"]}
+        commands = {"linkwise": [linkwise, str(path)]}
         if options.against:
-            commands["other"] = [str(options.against), str(path), "--counts"]
+            commands["other"] = [str(options.against), str(path)]
         else:
             commands["pandas"] = [sys.executable, "-c", PANDAS, str(path)]
         rounds = [{name: measure(command) for name, command in commands.items()} for _ in range(options.repeats)]

@@ -1,6 +1,6 @@
 """Measure `linkwise serve`, on Linux.
 
-    cargo build --release --bin linkwise --example session_cost
+    cargo build --release --bin linkwise
     python benchmarks/serve.py MODEL FOLDER start query edit load audit kills
     python benchmarks/serve.py degree - search
     python benchmarks/serve.py wiki.model wiki.pack large
@@ -29,7 +29,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
-from command import Measured, measure
+from command import Measured, build, measure
 from served import Client, Server, serving
 
 CLIENTS = 32
@@ -88,8 +88,8 @@ class Bench:
         return path
 
     def library(self, batch: int, rounds: int) -> Measured:
-        example = self.given.target / "examples" / "session_cost"
-        return measure(example, self.given.model, self.given.data, self.queries_file(), batch, rounds)
+        timer = build("--bench", "session_cost")
+        return measure(timer, self.given.model, self.given.data, self.queries_file(), batch, rounds)
 
     def answers_when_read_with(self, facts: list[Fact]) -> list[list[Any]]:
         """What the command says to each query, on a copy of the data whose file has these facts too."""
@@ -272,7 +272,7 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("data", type=Path)
     parser.add_argument("stages", nargs="+", choices=STAGES)
-    parser.add_argument("--target", type=Path, default=Path("target/release"), help="where cargo put the programs")
+    parser.add_argument("--target", type=Path, default=Path("target/release"), help="where cargo put the command")
     parser.add_argument("--seconds", type=float, default=60, help="how long the load lasts")
     parser.add_argument("--edit-share", type=float, default=0.01, help="the edits for each query of the load")
     given = parser.parse_args()

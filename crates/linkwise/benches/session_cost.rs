@@ -1,7 +1,7 @@
 //! Times a session's predictions, as the baseline of `benchmarks/serve.py`.
 //!
 //! ```text
-//! cargo run --release --example session_cost -- MODEL DATA QUERIES BATCH ROUNDS
+//! cargo bench --bench session_cost -- MODEL DATA QUERIES BATCH ROUNDS
 //! ```
 //!
 //! The queries are answered BATCH at a time, once to warm up and then ROUNDS times. It prints, as JSON, the seconds that
@@ -14,7 +14,7 @@ use linkwise::session::{AnswerOptions, NamedQuery};
 use linkwise::{Dataset, Model, ReadOptions, Session, unwatched};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let [model, data, listed, batch, rounds] = &arguments[..] else {
         return Err("give MODEL, DATA, QUERIES, BATCH and ROUNDS".into());
     };

@@ -1,7 +1,7 @@
 //! Times a prepared model on one query at a time, with one thread. `benchmarks/python_calls.py` runs it.
 //!
 //! ```text
-//! cargo run --release --example predict_cost -- MODEL DATA QUERIES
+//! cargo bench --bench predict_cost -- MODEL DATA QUERIES
 //! ```
 //!
 //! QUERIES is a file of heads and relations. It is answered twice, and the seconds that each query took the second
@@ -14,7 +14,7 @@ use linkwise::named::Names;
 use linkwise::{Dataset, Kind, Model, PredictOptions, Query, ReadOptions, Side};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let [model, data, listed] = &arguments[..] else { return Err("give MODEL, DATA and QUERIES".into()) };
     let data = Dataset::read(data, &ReadOptions::default())?;
     let names = Names::of(&data);

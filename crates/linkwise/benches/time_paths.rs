@@ -1,6 +1,6 @@
 //! Times a path method, loading aside, for `benchmarks/paths.py`.
 //!
-//!     time_paths DATA METHOD directed|undirected REPEATS SOURCE...
+//!     cargo bench --bench time_paths -- DATA METHOD directed|undirected REPEATS SOURCE...
 //!
 //! Prints the best time for each source, in seconds.
 
@@ -12,7 +12,7 @@ use linkwise::paths::{Options, Search};
 use linkwise::{Dataset, ReadOptions};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let [data, method, direction, repeats, sources @ ..] = &arguments[..] else {
         return Err("usage: time_paths DATA METHOD directed|undirected REPEATS SOURCE...".into());
     };

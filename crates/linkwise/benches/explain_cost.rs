@@ -1,6 +1,6 @@
 //! What an explanation costs, in ranking queries.
 //!
-//!     cargo run --release --example explain_cost DATA [MODEL]
+//!     cargo bench --bench explain_cost -- DATA [MODEL]
 //!
 //! Without a model it uses an untrained NBFNet of the published shape, which does the same work as a trained one.
 //! A ranking query is one prediction against all entities, asked alone as an explanation is.
@@ -15,7 +15,7 @@ use linkwise::{Dataset, Model, PredictOptions, ReadOptions, Side};
 const TRIPLES: usize = 12;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut arguments = std::env::args().skip(1);
+    let mut arguments = std::env::args().skip(1).filter(|argument| argument != "--bench");
     let data = Dataset::read(arguments.next().ok_or("usage: explain_cost DATA [MODEL]")?, &ReadOptions::default())?;
     let model = match arguments.next() {
         Some(path) => Model::load(path)?,
