@@ -212,6 +212,16 @@ fn queries_among_edits_get_the_answers_of_their_version() {
     });
 }
 
+/// Another process does it, so that the kill comes at any point of the requests that follow.
+fn start_killing(process: &Child) -> Child {
+    let id = process.id().to_string();
+    if cfg!(windows) {
+        Command::new("taskkill").args(["/F", "/PID", &id]).spawn().unwrap()
+    } else {
+        Command::new("sh").args(["-c", &format!("kill -9 {id}")]).spawn().unwrap()
+    }
+}
+
 #[test]
 fn a_kill_loses_no_acknowledged_edit_and_the_data_is_not_written_to() {
     let desk = Desk::with_facts();
@@ -229,9 +239,7 @@ fn a_kill_loses_no_acknowledged_edit_and_the_data_is_not_written_to() {
             let Some(response) = server.try_send("POST /api/edits", JSON, &edits.to_string()) else { break };
             assert_eq!(response.status, 200);
             acknowledged.push(json!(id));
-            killer.get_or_insert_with(|| {
-                Command::new("sh").args(["-c", &format!("kill -9 {}", server.process.id())]).spawn().unwrap()
-            });
+            killer.get_or_insert_with(|| start_killing(&server.process));
         }
         assert!(killer.unwrap().wait().unwrap().success());
     }

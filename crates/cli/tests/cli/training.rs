@@ -1,7 +1,7 @@
 //! Training as a process: signals, files and settings.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+#[cfg(unix)]
+use std::{io::BufRead, io::BufReader, process::Stdio};
 
 use crate::support::*;
 

@@ -8,8 +8,9 @@ use std::rc::Rc;
 use same_file::Handle;
 
 use super::lock::{Key, Lock};
+use super::renaming::{check_replaceable, replace};
 use super::temporary::{Removal, Temporary, uninterrupted};
-use super::{check_not_read_only, fill, folder_of};
+use super::{fill, folder_of};
 use crate::{Error, Result};
 
 /// As many links in a row as Linux follows.
@@ -89,7 +90,7 @@ impl Destination {
         if existing.is_some() && link_chain(path).any(|step| is_descriptor(&step)) {
             return Ok(Self::Stream);
         }
-        check_not_read_only(path)?;
+        check_replaceable(path)?;
         let path = match existing {
             Some(_) => fs::canonicalize(path)?,
             None => place_of_new_file(path)?,
@@ -151,6 +152,6 @@ impl StagedFile<'_> {
 
     fn rename(&self) -> Result<()> {
         let (Some(part), Destination::File(target)) = (&self.part, &self.claim.destination) else { return Ok(()) };
-        fs::rename(part.path(), &target.path).map_err(Error::writing(&self.claim.path))
+        replace(part.path(), &target.path, &target.lock.part_path()).map_err(Error::writing(&self.claim.path))
     }
 }

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::lock::{Key, Lock, is_temporary};
+use super::renaming::rename;
 use super::temporary::{Removal, Temporary, uninterrupted};
 use super::{fill, folder_of};
 use crate::{Error, Result};
@@ -148,9 +149,9 @@ impl StagedFolder<'_> {
         let folder = folder_of(stage);
         let names = self.written.iter().map(String::as_str).chain(obsolete.iter().copied());
         let leaving: Vec<&str> = names.filter(|name| folder.join(name).symlink_metadata().is_ok()).collect();
-        leaving.iter().try_for_each(|name| fs::rename(folder.join(name), stage.join(OLD).join(name)))?;
-        fs::rename(stage.join(NEW), stage.join(READY))?;
-        self.written.iter().rev().try_for_each(|name| fs::rename(stage.join(READY).join(name), folder.join(name)))
+        leaving.iter().try_for_each(|name| rename(folder.join(name), stage.join(OLD).join(name)))?;
+        rename(stage.join(NEW), stage.join(READY))?;
+        self.written.iter().rev().try_for_each(|name| rename(stage.join(READY).join(name), folder.join(name)))
     }
 }
 
@@ -174,7 +175,7 @@ pub(super) fn settle(stage: &Path, folder: &Path) -> io::Result<()> {
         let entry = entry?;
         let place = folder.join(entry.file_name());
         if place.symlink_metadata().is_err() {
-            fs::rename(entry.path(), place)?;
+            rename(entry.path(), place)?;
         }
     }
     Ok(())

@@ -16,6 +16,7 @@ use std::time::Duration;
 use same_file::Handle;
 
 use super::folder::settle;
+use super::renaming::patiently;
 use super::temporary::{Removal, Temporary};
 
 const PREFIX: &str = ".linkwise-";
@@ -109,7 +110,7 @@ impl Lock {
 
     fn wait_briefly(folder: &Path, key: Key) -> io::Result<Self> {
         for _ in 0..ATTEMPTS {
-            match Self::try_take(folder, key) {
+            match patiently(|| Self::try_take(folder, key)) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => std::thread::sleep(PAUSE),
                 outcome => return outcome,
             }

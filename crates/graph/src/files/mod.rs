@@ -7,6 +7,7 @@
 mod claim;
 mod folder;
 mod lock;
+mod renaming;
 mod temporary;
 
 use std::fs::File;
@@ -16,6 +17,7 @@ use std::path::Path;
 pub use claim::OutputClaim;
 pub use folder::FolderClaim;
 pub(crate) use folder::{StagedFolder, recover_folder};
+pub(crate) use renaming::check_replaceable;
 pub use temporary::abandon_outputs;
 
 use crate::{Error, Result};
@@ -46,14 +48,6 @@ pub fn check_output<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path
 /// Only plain files are compared, since opening a pipe would wait for its other end.
 pub(crate) fn is_same_file(one: &Path, other: &Path) -> bool {
     one.is_file() && other.is_file() && same_file::is_same_file(one, other).unwrap_or(false)
-}
-
-/// A rename would replace a read-only file as readily as any other.
-pub(crate) fn check_not_read_only(path: &Path) -> io::Result<()> {
-    if path.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
-        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the file is read-only"));
-    }
-    Ok(())
 }
 
 fn fill(file: &File, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::manifest::{MANIFEST_FILE, Manifest};
-use crate::files::{StagedFolder, check_not_read_only, is_same_file};
+use crate::files::{StagedFolder, check_replaceable, is_same_file};
 use crate::message::{Message, message, setting};
 use crate::numbered::NUMBERED_FILE;
 use crate::read::{files_named_as, name_files, split_files};
@@ -82,7 +82,7 @@ impl SplitFolder {
             if can_stay {
                 continue;
             }
-            check_not_read_only(&folder.join(name)).map_err(Error::writing(&folder.join(name)))?;
+            check_replaceable(&folder.join(name)).map_err(Error::writing(&folder.join(name)))?;
             if !is_own {
                 foreign.push(name);
             }

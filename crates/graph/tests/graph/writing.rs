@@ -42,6 +42,34 @@ fn a_link_to_a_missing_file_is_followed() {
 }
 
 #[test]
+fn a_pack_is_replaced_while_it_is_mapped() {
+    let folder = folder(&[("old.tsv", "a\tr\tb\n"), ("new.tsv", "c\tr\td\n")]);
+    let pack = folder.path().join("facts.pack");
+    read(folder.path().join("old.tsv")).pack(&pack).unwrap();
+    let mapped = read(&pack);
+    read(folder.path().join("new.tsv")).pack(&pack).unwrap();
+    assert_eq!(train_texts(&mapped), [["a", "r", "b"]]);
+    assert_eq!(train_texts(&read(&pack)), [["c", "r", "d"]]);
+    drop(mapped);
+    check_writable(&pack).unwrap();
+    assert_eq!(folder.path().read_dir().unwrap().count(), 3);
+}
+
+#[cfg(windows)]
+#[test]
+fn a_file_that_a_spreadsheet_holds_is_refused_before_the_work() {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    const FILE_SHARE_READ: u32 = 1;
+    let folder = folder(&[("out.csv", "old")]);
+    let path = folder.path().join("out.csv");
+    let held = fs::File::options().read(true).share_mode(FILE_SHARE_READ).open(&path).unwrap();
+    assert_mentions(check_writable(&path).unwrap_err(), &["another program has it open"]);
+    drop(held);
+    check_writable(&path).unwrap();
+}
+
+#[test]
 fn a_file_of_ids_is_replaced_only_along_with_its_vectors() {
     let folder = folder(&[("v.ids.tsv", "mine")]);
     let (ids, file) = (folder.path().join("v.ids.tsv"), VectorFile::new(folder.path().join("v.npy")).unwrap());

@@ -3,7 +3,7 @@
 //! Lines are only ever added. A crash can cut the last one short, and that one was never acknowledged.
 
 use std::borrow::Cow;
-use std::fs::{File, TryLockError};
+use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -50,11 +50,31 @@ fn cannot_write(path: &Path, cause: io::Error) -> Error {
     DataError::Write { path: path.to_owned(), cause }.into()
 }
 
-fn locked(file: File, path: &Path) -> Result<File> {
+/// Opens a file to read and write it. Fails with [`ErrorKind::ResourceBusy`] if another program has done so.
+#[cfg(not(windows))]
+fn open_alone(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    use std::fs::TryLockError;
+
+    let file = options.read(true).write(true).open(path)?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(in_use(path)),
+        Err(TryLockError::WouldBlock) => Err(ErrorKind::ResourceBusy.into()),
         // Some network file systems have no locks.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
+    }
+}
+
+/// On Windows a lock would also keep out readers, such as a backup. So the file is shared with all but writers.
+#[cfg(windows)]
+fn open_alone(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    const FILE_SHARE_READ: u32 = 1;
+    const FILE_SHARE_DELETE: u32 = 4;
+    const ERROR_SHARING_VIOLATION: i32 = 32;
+
+    match options.read(true).write(true).share_mode(FILE_SHARE_READ | FILE_SHARE_DELETE).open(path) {
+        Err(error) if error.raw_os_error() == Some(ERROR_SHARING_VIOLATION) => Err(ErrorKind::ResourceBusy.into()),
+        outcome => outcome,
     }
 }
 
@@ -83,13 +103,13 @@ impl Journal {
         if path.exists() && !path.is_file() {
             return Err(not_edits(path));
         }
-        match File::options().read(true).write(true).open(path) {
+        match open_alone(path, &mut File::options()) {
             Ok(file) => {
-                let file = locked(file, path)?;
                 journal.read(&file, replay, notes)?;
                 journal.file = Some(file);
             }
             Err(error) if error.kind() == ErrorKind::NotFound && folder_of(path).is_dir() => {}
+            Err(error) if error.kind() == ErrorKind::ResourceBusy => return Err(in_use(path)),
             Err(error) => return Err(cannot_write(path, error)),
         }
         Ok(journal)
@@ -158,11 +178,10 @@ impl Journal {
     }
 
     fn create(&self) -> Result<File> {
-        match File::create_new(&self.path) {
-            Ok(file) => locked(file, &self.path),
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(in_use(&self.path)),
-            Err(error) => Err(cannot_write(&self.path, error)),
-        }
+        open_alone(&self.path, File::options().create_new(true)).map_err(|error| match error.kind() {
+            ErrorKind::AlreadyExists | ErrorKind::ResourceBusy => in_use(&self.path),
+            _ => cannot_write(&self.path, error),
+        })
     }
 
     fn write(&self, file: &mut File, bytes: &[u8]) -> io::Result<()> {

@@ -150,7 +150,8 @@ impl EditableSession {
     /// The usual place for the edits of the data in this file or folder, which is beside it. A pipe has none.
     pub fn usual_file(data: &Path) -> Option<PathBuf> {
         let is_lasting = |whole: &PathBuf| data != Path::new("-") && (whole.is_file() || whole.is_dir());
-        let whole = data.canonicalize().ok().filter(is_lasting)?;
+        // The user is told this path, and the standard library would start it with `\\?\` on Windows.
+        let whole = dunce::canonicalize(data).ok().filter(is_lasting)?;
         let mut name = whole.file_name()?.to_owned();
         name.push(".edits.jsonl");
         Some(whole.with_file_name(name))

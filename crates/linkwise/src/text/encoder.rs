@@ -84,7 +84,7 @@ impl Network {
 impl TextEncoder {
     /// `place` is the name of a download, or a folder.
     pub fn open(place: &str) -> Result<Self> {
-        let folder = folder_of(place)?.canonicalize().map_err(unusable)?;
+        let folder = dunce::canonicalize(folder_of(place)?).map_err(unusable)?;
         let Network { name, weights, graph, checksum } = Network::find(&folder, place)?;
         let tokenizer = folder.join(TOKENIZER_FILE);
         let checksum = sha256((checksum + &checksum_of(&tokenizer)?).as_bytes());

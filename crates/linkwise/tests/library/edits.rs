@@ -231,9 +231,13 @@ fn a_file_that_is_foreign_damaged_newer_or_in_use_is_left_alone() {
 
     let own_lines = std::fs::read_to_string(&file).unwrap();
     let added_by_hand = own_lines.clone() + "{\"edits\":[]}\n";
-    std::fs::write(&file, &added_by_hand).unwrap();
-    assert!(apply(&first, &[add("p1", "born", "c5")]).is_err());
-    assert_eq!(std::fs::read_to_string(&file).unwrap(), added_by_hand);
+    let written = std::fs::write(&file, &added_by_hand);
+    // Windows lets nobody else write to the file.
+    assert_eq!(written.is_err(), cfg!(windows));
+    if written.is_ok() {
+        assert!(apply(&first, &[add("p1", "born", "c5")]).is_err());
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), added_by_hand);
+    }
 
     let moved = folder.path().join("moved.jsonl");
     std::fs::rename(&file, &moved).unwrap();
