@@ -76,6 +76,13 @@ pub fn check_all_files(device: Device) {
     }
 }
 
+/// Otherwise the tests of every level would pass on the portable code alone.
+#[cfg(target_arch = "aarch64")]
+#[test]
+fn neon_is_the_first_choice_on_arm() {
+    assert_eq!(Vec::from_iter(Isa::available().into_iter().map(Isa::name)), ["neon", "portable"]);
+}
+
 #[test]
 fn all_27_files_match_at_every_simd_level() {
     Isa::available().into_iter().map(Device::Cpu).for_each(check_all_files);
