@@ -30,8 +30,8 @@ macro_rules! dispatch {
             #[cfg(target_arch = "x86_64")]
             $crate::isa::Token::Avx2($simd) => dispatch!(@run $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::isa::Token::Neon($simd) => dispatch!(@run $simd, $body),
-            $crate::isa::Token::Portable($simd) => dispatch!(@run $simd, $body),
+            $crate::isa::Token::Neon($simd) => $crate::isa::apart(|| dispatch!(@run $simd, $body)),
+            $crate::isa::Token::Portable($simd) => $crate::isa::apart(|| dispatch!(@run $simd, $body)),
         }
     };
     (@run $simd:ident, $body:expr) => {
@@ -39,6 +39,13 @@ macro_rules! dispatch {
     };
 }
 pub(crate) use dispatch;
+
+/// Keeps a kernel in a function of its own, as an instruction set that the target lacks does anyway. All of a kernel's
+/// variants would otherwise be inlined into one function, which takes the optimiser several times as long.
+#[inline(never)]
+pub(crate) fn apart<T>(kernel: impl FnOnce() -> T) -> T {
+    kernel()
+}
 
 impl Isa {
     /// Every instruction set that this CPU has, fastest first.
