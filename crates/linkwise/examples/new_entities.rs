@@ -16,13 +16,19 @@ fn main() -> anyhow::Result<()> {
     let first = 100.0 * evaluation.figures.metrics.means.hits_at_1;
     println!("In ten other families, the right answer comes first for {first:.0}% of the questions.");
 
-    // So does a graph from your own program, if it has the same relations.
+    // So does a graph from your own program, if the model knows its relations.
     let graph = Graph::from_named([
         ("Ada", "sister of", "Ben"),
         ("Ben", "brother of", "Ada"),
         ("Ben", "father of", "Cleo"),
-        ("Dora", "mother of", "Cleo"),
+        ("Ben", "father of", "Finn"),
         ("Cleo", "daughter of", "Ben"),
+        ("Finn", "son of", "Ben"),
+        ("Cleo", "sister of", "Finn"),
+        ("Finn", "brother of", "Cleo"),
+        ("Ada", "aunt of", "Finn"),
+        ("Finn", "nephew of", "Ada"),
+        ("Cleo", "niece of", "Ada"),
     ]);
     let session = Session::new(&model, Dataset::from_graph(graph))?;
     let answers = session.predict(NamedQuery::heads("aunt of", "Cleo"), &AnswerOptions::default())?;
