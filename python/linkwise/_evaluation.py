@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 Side: TypeAlias = Literal["tail", "head"]
 By: TypeAlias = Literal["relation", "side", "degree"]
+# The share of tied answers from which ties move the figures enough to mention.
+NOTABLE_TIES = 0.01
 METRICS = ("mrr", "mr", "hits@1", "hits@3", "hits@10", "hits@10_50", "recall@10", "ndcg@10")
 
 
@@ -44,7 +46,8 @@ class Evaluation(TabularReport):
     def _heading(self) -> str:
         asked = " for the relation" if self["task"] == "relation" else ""
         asked += f", each against {self['fixed_negatives']} fixed negatives" if "fixed_negatives" in self else ""
-        return f"{self['queries']:,} {self['split']} queries{asked}; {self['tied']:.1%} of the answers tie with a rival"
+        ties = f"; {self['tied']:.1%} of the right answers have the same score as a wrong one"
+        return f"{self['queries']:,} {self['split']} queries{asked}{ties if self['tied'] >= NOTABLE_TIES else ''}"
 
     def _table(self) -> Table:
         names = [name for name in (*METRICS, "auroc", "average_precision") if self.get(name) is not None]

@@ -192,14 +192,17 @@ fn summary(model: &str, evaluation: &Evaluation, is_verbose: bool) -> String {
     }
     let error = evaluation.reliability.as_ref().map(|found| format!("{:.4}", found.calibration_error));
     let rows = rows.chain(error.map(|error| vec!["calibration error".to_owned(), error]));
-    format!("{heading}\n\n{}\n\n{}", table(&header, rows, |column| column > 0), legend(evaluation))
+    format!(
+        "{heading}\n\n{}\n\n{}",
+        table(&header, rows, |column| column > 0),
+        legend(best_simple.map(|best| best.method.name()))
+    )
 }
 
-fn legend(evaluation: &Evaluation) -> String {
+fn legend(best_simple: Option<&str>) -> String {
     let measures =
         "1 is perfect: mrr is the mean of 1 / the right answer's rank, and hits@10 how often it is in the top ten";
-    let simple =
-        evaluation.best_simple.as_ref().map(|best| format!(", and {} is the best simple method", best.method.name()));
+    let simple = best_simple.map(|name| format!(", and {name} is the best simple method"));
     format!("{measures}\nfor comparison, degree guesses by popularity{}", simple.unwrap_or_default())
 }
 

@@ -99,7 +99,8 @@ settings! {
         /// The share of the encoder's units that each step drops
         #[arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece")]
         dropout: f64,
-        /// The share of the steps in which the tokens are found without the step's own triples, and so cannot give them away
+        /// Without a GNN, the share of the steps whose tokens are found with the step's triples hidden, so that they
+        /// cannot give the answers away. Above 0, `hide` applies too
         #[arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece")]
         respell: f64,
         /// Adam's step size for the encoder; --learning-rate is that of the tokens' vectors

@@ -72,3 +72,10 @@ fn it_is_the_default_for_links_in_a_sparse_graph() {
     assert_eq!(share(wheel(), json!({ "task": "relation" })), Some(0.0));
     assert_eq!(share(random_graph(30, 2, 300, 0), json!({})), Some(0.0));
 }
+
+#[test]
+fn it_is_not_the_default_for_a_model_that_was_spelled_before() {
+    let start = Start::From(Box::new(trainer(wheel(), json!({})).averaged()));
+    let going_on = Trainer::new(&[Dataset::from_graph(wheel())], &settings(json!({})), start).unwrap();
+    assert_eq!(going_on.settings().respell, Some(0.0));
+}

@@ -166,6 +166,12 @@ fn own_negatives_replace_a_presets_shared_ones() {
 }
 
 #[test]
+fn a_preset_spells_with_no_more_anchors_than_are_given() {
+    let chosen = settings(json!({ "model": "nodepiece", "preset": "wn18rr", "anchors": 20 }));
+    assert_eq!(Trainer::new(&[groups()], &chosen, Start::Fresh).unwrap().settings().anchors_per_node, Some(20));
+}
+
+#[test]
 fn settings_that_do_not_fit_are_refused() {
     for (entries, problem) in [
         (json!({ "model": "autosf", "dim": 6 }), "multiple of 4"),

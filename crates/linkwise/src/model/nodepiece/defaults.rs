@@ -65,17 +65,23 @@ fn shape(choices: &mut Choices, graph: &Graph) -> NodePiece {
     }
 }
 
-/// Respelling helps where an edge decides much of its ends' tokens, and it costs a pass over the graph.
-fn usual_respelling(graph: &Graph, given: &Settings) -> f64 {
+/// Respelling helps where an edge decides much of its ends' tokens, and it costs a pass over the graph. A model to
+/// start from may have its tokens from another graph, and this one would spell its entities quite differently.
+fn usual_respelling(situation: Situation, given: &Settings) -> f64 {
+    if situation.start.is_some() {
+        return 0.0;
+    }
+    let graph = situation.graph();
     let triples = graph.triples().len();
     let is_sparse = triples < RESPELLED_BELOW * graph.entities().len();
     let predicts_entities = given.task.is_none_or(|task| task.is_entity());
     if is_sparse && triples <= MOST_RESPELLED_TRIPLES && predicts_entities { USUAL_RESPELLING } else { 0.0 }
 }
 
-fn recipe(shape: &NodePiece, choices: &mut Choices, graph: &Graph) -> Recipe {
+fn recipe(shape: &NodePiece, choices: &mut Choices, situation: Situation) -> Recipe {
+    let graph = situation.graph();
     let has_gnn = shape.has_gnn();
-    let usual_share = usual_respelling(graph, choices.given());
+    let usual_share = usual_respelling(situation, choices.given());
     // A GNN would see the triples themselves, so it hides them in every step.
     let hiding_share = if has_gnn { 1.0 } else { choices.respell().or(usual_share) };
     let usual = if has_gnn {
@@ -130,7 +136,7 @@ impl Planner for NodePiece {
                 setting("gnn").briefly()
             )));
         }
-        let recipe = recipe(&shape, choices, situation.graph());
+        let recipe = recipe(&shape, choices, situation);
         let reason = reason(&shape);
         Ok(Plan::new(Architecture::Nodepiece(shape), recipe, reason))
     }

@@ -52,12 +52,18 @@ impl Proposal<'_> {
         let per_triple = BYTES_PER_EXAMPLE
             + if recipe.sampling == Sampling::Stratified { BYTES_PER_STRATIFIED } else { 0.0 }
             + if recipe.edge_dropout > 0.0 { BYTES_PER_DROPPABLE } else { 0.0 };
-        // Only NodePiece hides triples without following edges. It keeps a thinned graph with its tokens, and makes the next.
-        let respells = recipe.hide.is_some() && !architecture.family().abilities().follows_edges;
-        let tokens =
-            architecture.family().training().ok().filter(|_| respells).map(|own| own.new_size(graph).kept_bytes);
-        let respelling = tokens.map_or(0.0, |bytes| 2.0 * (bytes + Graph::footprint(entities, graph.triples().len())));
-        work + rest + respelling + per_triple * graph.triples().len() as f64
+        work + rest + self.need_for_respelling(graph) + per_triple * graph.triples().len() as f64
+    }
+
+    /// A NodePiece that respells keeps a thinned graph with its tokens while it makes the next.
+    fn need_for_respelling(self, graph: &Graph) -> f64 {
+        match self.architecture {
+            Architecture::Nodepiece(shape) if !shape.has_gnn() && self.recipe.hide.is_some() => {
+                let thinned = Graph::footprint(graph.entities().len(), graph.triples().len());
+                2.0 * (thinned + shape.tokenizer.footprint(graph))
+            }
+            _ => 0.0,
+        }
     }
 
     fn need(self) -> Result<f64> {
