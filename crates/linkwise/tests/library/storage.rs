@@ -6,13 +6,14 @@ use linkwise::{Dataset, Model, ReadOptions, Settings, Side};
 
 use crate::support::*;
 
-const STORED_SCORES: [(&str, f32); 10] = [
+const STORED_SCORES: [(&str, f32); 11] = [
     ("nbfnet.model", 0.32915),
     ("nbfnet-variants-version-3.model", -1.17876),
     ("nbfnet-ends-version-4.model", -0.63327),
     ("ultra.model", -0.10244),
     ("rulenet-version-4.model", -0.24688),
     ("nodepiece.model", -1.73133),
+    ("nodepiece-sum-version-4.model", 0.03106),
     ("complex.model", 0.15324),
     ("pruned.model", 0.34402),
     ("nodepiece-gnn.model", -2.67259),
