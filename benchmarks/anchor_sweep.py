@@ -20,20 +20,23 @@ Result = dict[str, Any]
 @dataclass(frozen=True)
 class Sweep:
     options: str
+    relations_per_node: int
     anchors: tuple[int, ...]
 
 
-# Each is its preset, made cheaper.
+# Each is its preset, made cheaper by these options and by fewer anchors for each entity.
 SWEEPS = {
-    "wn18rr": Sweep("--epochs 100", (100, 500, 2000, 10000)),
-    "fb15k237": Sweep("--dim 128 --learning-rate 0.05 --epochs 16", (100, 1000, 7000)),
+    "wn18rr": Sweep("--epochs 100", 4, (100, 500, 2000, 10000)),
+    "fb15k237": Sweep("--dim 128 --learning-rate 0.05 --epochs 16", 20, (100, 1000, 7000)),
 }
 ANCHORS_PER_NODE = 20
 
 
 def run(linkwise: str, data: Path, anchors: int) -> Result:
+    sweep = SWEEPS[data.name]
     vocabulary = ["--anchors", anchors, "--anchors-per-node", ANCHORS_PER_NODE]
-    options = ["--model", "nodepiece", "--preset", data.name, *SWEEPS[data.name].options.split(), *vocabulary]
+    vocabulary += ["--relations-per-node", sweep.relations_per_node]
+    options = ["--model", "nodepiece", "--preset", data.name, *sweep.options.split(), *vocabulary]
     common = ["--threads", 1, "--json"]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "model"

@@ -10,7 +10,8 @@ TEST_SHARE = 0.1
 
 
 def edges_of(data: Path) -> list[str]:
-    return sorted(line for part in PARTS for line in (data / f"{part}.tsv").read_text("utf-8").splitlines(True))
+    lines = (line for part in PARTS for line in (data / f"{part}.tsv").read_text("utf-8").splitlines())
+    return sorted(f"{line}\n" for line in lines if line)
 
 
 def at_random(data: Path, seed: int, folder: Path) -> None:

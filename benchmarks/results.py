@@ -13,12 +13,13 @@ import json
 import subprocess
 import tempfile
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
 import resplit
-from command import measure
+from command import Measured, measure
 
 RECORDS = Path(__file__).with_name("results.jsonl")
 Record = dict[str, Any]
@@ -74,21 +75,27 @@ def locate(linkwise: str, name: str, folder: Path | None) -> Path:
     )
 
 
-def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
-    """Leaves the model and its log in the folder."""
-    trained_row = row.part_of or row
-    file = folder / f"{trained_row.name}.model"
+@cache
+def train(linkwise: str, row: Row, data: Path, file: Path) -> Measured:
+    """Writes the model and its log. A blend and its NBFNet share one run."""
     log = file.with_suffix(".log")
     log.unlink(missing_ok=True)
-    options = ["--model", trained_row.model, *trained_row.options.split(), "--threads", row.threads, "--json"]
-    trained = measure(linkwise, "train", data, "-o", file, "--log", log, *options)
+    options = ["--model", row.model, *row.options.split(), "--threads", row.threads, "--json"]
+    return measure(linkwise, "train", data, "-o", file, "--log", log, *options)
+
+
+def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
+    trained_row = row.part_of or row
+    file = folder / f"{trained_row.name}.model"
+    trained = train(linkwise, trained_row, data, file)
     model = f"{file}.checkpoint" if row.part_of else file
     eval_options = [*row.eval_options.split(), "--without-simple", "--threads", row.threads, "--json"]
     ranked = measure(linkwise, "eval", model, data, *eval_options).report
-    events = [json.loads(line) for line in log.read_text().splitlines()]
+    events = [json.loads(line) for line in file.with_suffix(".log").read_text().splitlines()]
     validations = [event for event in events if event["event"] == "validation"]
     # On one thread, the CPU's time is the clock's without that of other programs.
-    seconds = trained.cpu_seconds if row.threads == 1 else trained.report["seconds"]
+    busy_share = trained.cpu_seconds / trained.report["seconds"] if row.threads == 1 else 1.0
+    seconds = validations[-1]["seconds"] if row.part_of else trained.report["seconds"]
     metrics = ("mrr", "hits@10", "hits@10_50", "auroc", "average_precision", "calibration_error")
     return {
         "row": row.name,
@@ -96,9 +103,9 @@ def run(linkwise: str, row: Row, data: Path, folder: Path) -> Record:
         "interval": [round(bound, 4) for bound in ranked["intervals"]["mrr"]],
         "parameters": measure(linkwise, "info", model, "--json").report["parameters"],
         "epochs": round(trained.report["epochs"], 2),
-        "seconds": round(validations[-1]["seconds"] if row.part_of else seconds, 1),
+        "seconds": round(busy_share * seconds, 1),
         "peak_mib": round(trained.peak_mib),
-        "curve": [[round(event["seconds"], 1), round(event["validation"], 4)] for event in validations],
+        "curve": [[round(busy_share * event["seconds"], 1), round(event["validation"], 4)] for event in validations],
     }
 
 
@@ -156,13 +163,17 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.rows) - set(by_name):
         parser.error(f"there is no row {min(unknown)}; --help lists them")
-    for row in (by_name[name] for name in args.rows):
-        with tempfile.TemporaryDirectory() as folder:
+    if args.data is None and any(by_name[name].data == "cora" for name in args.rows):
+        parser.error("Cora is not downloaded: give --data")
+    if args.keep:
+        args.keep.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for row in (by_name[name] for name in args.rows):
             data = locate(args.linkwise, row.data, args.data)
             record = (run_on_splits if row.resplit else run)(args.linkwise, row, data, args.keep or Path(folder))
-        records = read_records() | {row.name: record}
-        RECORDS.write_text("".join(f"{json.dumps(records[name])}\n" for name in by_name if name in records))
-        print(summary(record), flush=True)
+            records = read_records() | {row.name: record}
+            RECORDS.write_text("".join(f"{json.dumps(records[name])}\n" for name in by_name if name in records))
+            print(summary(record), flush=True)
     if not args.rows:
         print(*map(summary, read_records().values()), sep="\n")
     if args.plot:

@@ -39,6 +39,9 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - name: Check that the tag is the version
+        if: github.ref_type == 'tag'
+        run: grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -61,9 +64,6 @@ jobs:
           cargo build --release --locked --package linkwise-cli --target "$TARGET"
           maturin build --release --target "$TARGET" --out dist
 
-      - name: Check that the tag is the version
-        if: github.ref_type == 'tag'
-        run: test "$("$COMMAND" --version)" = "linkwise ${GITHUB_REF_NAME#v}"
       - name: Try the command and the wheel
         run: |
           scripts/try-installed "$COMMAND"

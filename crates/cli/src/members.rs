@@ -4,10 +4,13 @@ use linkwise::model::blend::{Blend, Member, Role};
 
 use crate::output::table;
 
-/// The names of those that have a weight.
+/// The names of those that have a weight, with a remark on any that have none for the entities of training.
 pub fn kept_members(blend: &Blend) -> String {
-    let kept = blend.members.iter().filter(|member| member.is_kept());
-    kept.map(|member| member.architecture.name()).collect::<Vec<_>>().join(", ")
+    let described = |member: &Member| {
+        let remark = if member.weight > 0.0 { "" } else { " (only for new entities)" };
+        format!("{}{remark}", member.architecture.name())
+    };
+    blend.members.iter().filter(|member| member.is_kept()).map(described).collect::<Vec<_>>().join(", ")
 }
 
 pub fn members_table(blend: &Blend) -> String {

@@ -1,4 +1,4 @@
-//! Trains a model on your own file, saves it, answers one question and explains the best answer.
+//! Trains a model on your own file, saves it as `example.model`, answers one question and explains the best answer.
 //!
 //! ```text
 //! cargo run --release --example train_and_predict -- facts.tsv Aspirin treats

@@ -18,7 +18,7 @@ pub struct Embed {
     model: ModelArg,
     #[command(flatten)]
     data: DataArg,
-    /// A .parquet, .tsv or .csv file; or NAME.npy, whose rows' ids go to NAME.ids.tsv
+    /// A .parquet, .tsv, .csv or .xlsx file; or NAME.npy, whose rows' ids go to NAME.ids.tsv
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
 }

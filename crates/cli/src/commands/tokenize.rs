@@ -31,7 +31,7 @@ pub struct Tokenize {
     /// Show this entity's tokens instead of the summary
     #[arg(long, value_name = "ENTITY", allow_negative_numbers = true)]
     entity: Option<String>,
-    /// Write the tokens, one to a row, to this .tsv, .csv or .jsonl file
+    /// Write the tokens, one to a row, to this .tsv, .csv, .xlsx or .jsonl file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }

@@ -30,7 +30,8 @@ pub struct Train {
     /// Go on from the checkpoint beside the output
     #[arg(long)]
     resume: bool,
-    /// Start from this model's weights, such as pretrained. The result is never worse than it on validation
+    /// Start from this model's weights, such as pretrained. Unless it adds relations, the result is never worse on
+    /// validation
     #[arg(long, value_name = "MODEL")]
     from: Option<PathBuf>,
     /// Validate on these triples, or not at all [default: the folder's, or some held out of DATA]

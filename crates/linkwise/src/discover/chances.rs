@@ -56,6 +56,8 @@ impl Evidence {
 struct Curve {
     /// The scores of the pool that it was fitted on.
     scores: Vec<f32>,
+    /// The places of the pool's pairs that are not held-out facts.
+    other_places: Vec<u32>,
     /// Scores and places are measured from where a perfect list would run out of facts.
     held_out: f64,
     weights: [f64; FEATURES],
@@ -70,6 +72,13 @@ impl Curve {
         let height = ((self.held_out + 1.0) / (f64::from(place) + 1.0)).ln();
         let bend = -MIDDLE_PLACES.ln();
         [1.0, lead.max(0.0), lead.min(0.0), height.max(0.0), height.clamp(bend, 0.0), (height - bend).min(0.0)]
+    }
+
+    /// The place and score in the pool that match a place in a list without the held-out facts.
+    fn among_held_out(&self, place: u32) -> (u32, f32) {
+        let held_out = (self.scores.len() - self.other_places.len()) as u32;
+        let place = self.other_places.get(place as usize).copied().unwrap_or(place + held_out);
+        (place, self.scores.get(place as usize).or(self.scores.last()).copied().unwrap_or(0.0))
     }
 }
 
@@ -105,7 +114,9 @@ impl Chances {
         for list in found {
             let scores = list.pool.iter().map(|pair| pair.score).collect();
             let ceiling = 1.0 - (list.held_out + 2.0).recip();
-            let curve = Curve { scores, held_out: list.held_out, weights: [0.0; FEATURES], ceiling };
+            let others = list.pool.iter().filter(|pair| !list.is_among(pair.triple, &evidence.facts));
+            let other_places = others.map(|pair| pair.place).collect();
+            let curve = Curve { scores, other_places, held_out: list.held_out, weights: [0.0; FEATURES], ceiling };
             stretches.push(observations.len()..observations.len() + list.pool.len());
             observations.extend(list.pool.iter().map(|pair| Observation {
                 features: curve.features(pair.place, pair.score, spread),
@@ -132,10 +143,11 @@ impl Chances {
     /// `relation` is the position among those that were searched.
     pub fn of(&self, relation: usize, place: u32, score: f32) -> f32 {
         let curve = &self.curves[relation];
-        let score = match self.basis {
-            Basis::Validation(_) => score,
-            // The fit was on another graph, and for a blend on fewer members. Only the place carries over.
-            Basis::Hidden(_) => curve.scores.get(place as usize).or(curve.scores.last()).copied().unwrap_or(0.0),
+        let (place, score) = match self.basis {
+            Basis::Validation(_) => (place, score),
+            // The fit was on another graph, and for a blend on fewer members, so scores do not carry over. Nor does the
+            // bare place: the hidden facts filled the top there, and this list may have nothing like them.
+            Basis::Hidden(_) => curve.among_held_out(place),
         };
         let features = curve.features(place, score, self.spread);
         let held_out = sigmoid(features.iter().zip(curve.weights).map(|(feature, weight)| feature * weight).sum());

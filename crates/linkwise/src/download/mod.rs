@@ -1,6 +1,6 @@
 //! Published checkpoints, text encoders and data sets, fetched into the user's cache. Nothing else in linkwise uses the network.
 
-#[cfg_attr(not(feature = "download"), path = "../left_out/client.rs")]
+#[cfg_attr(not(feature = "download"), path = "no_client.rs")]
 mod client;
 
 use std::path::{Path, PathBuf};

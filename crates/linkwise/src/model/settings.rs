@@ -99,8 +99,8 @@ settings! {
         /// The share of the encoder's units that each step drops
         #[arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece")]
         dropout: f64,
-        /// Without a GNN, the share of the steps whose tokens are found with the step's triples hidden, so that they
-        /// cannot give the answers away. Above 0, `hide` applies too
+        /// Without a GNN, the share of the steps that hide their own triples before they find the tokens. --hide says
+        /// what else is hidden then
         #[arg(long, value_parser = finite, value_name = "SHARE", help_heading = "NodePiece")]
         respell: f64,
         /// Adam's step size for the encoder; --learning-rate is that of the tokens' vectors
@@ -185,7 +185,7 @@ settings! {
         #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration, help_heading = "When to stop")]
         #[serde(with = "humantime_serde")]
         max_time: Duration,
-        /// Stop after this many validations in a row without a new best
+        /// Stop after this many validations in a row without a new best; 5 by default
         #[arg(long, value_name = "N", help_heading = "When to stop")]
         patience: u32,
         /// The fewest steps between validations

@@ -29,9 +29,15 @@ impl Settings {
         // A blend's settings are its NBFNet's.
         let presets = presets_of(if model == ModelKind::Auto { ModelKind::Nbfnet } else { model });
         if let Some((_, preset)) = presets.iter().find(|(known, _)| known == name) {
+            let mut preset = preset.clone();
+            if self.anchors_per_node == Some(0) {
+                preset.anchors = None;
+            }
             // An entity cannot have more anchors than there are.
-            let anchors_per_node = preset.anchors_per_node.map(|own| own.min(self.anchors.unwrap_or(own)));
-            return Ok(self.over(&Self { anchors_per_node, ..preset.clone() }));
+            if let Some(anchors) = self.anchors {
+                preset.anchors_per_node = preset.anchors_per_node.map(|count| count.min(anchors));
+            }
+            return Ok(self.over(&preset));
         }
         let names: Vec<_> = presets.iter().map(|(name, _)| *name).collect();
         let names = if names.is_empty() { "none".to_owned() } else { names.join(", ") };

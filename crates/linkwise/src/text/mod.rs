@@ -1,7 +1,7 @@
 //! What entities say, as vectors: the text of each, the encoder that reads it, and the cache that spares doing so twice.
 
 mod cache;
-#[cfg_attr(not(feature = "text"), path = "../left_out/encoder.rs")]
+#[cfg_attr(not(feature = "text"), path = "no_encoder.rs")]
 mod encoder;
 mod entity_text;
 mod record;

@@ -192,3 +192,16 @@ fn the_probabilities_add_up_to_the_held_out_facts_in_the_list() {
         "{found:?} {expected:?}"
     );
 }
+
+#[test]
+fn a_relation_that_lacks_nothing_does_not_lead_the_list() {
+    // Each of 120 drugs binds a gene, and treats the disease that the gene causes. Only the first treatment is missing.
+    let (gene, disease) = (|drug: u32| 120 + drug % 20, |drug: u32| 140 + drug % 20);
+    let causes = (0..20).map(|drug| triple(gene(drug), 0, disease(drug)));
+    let binds = (0..120).map(|drug| triple(drug, 1, gene(drug)));
+    let treats = (1..120).map(|drug| triple(drug, 2, disease(drug)));
+    let data = Dataset::from_graph(numbered(160, 3, causes.chain(binds).chain(treats).collect()));
+    let found = discover(&Session::new(&Model::pretrained(), data).unwrap(), first(2));
+    assert_eq!(found.facts[0].triple, triple(0, 2, disease(0)));
+    assert!(found.facts[0].probability > Some(0.7) && found.facts[1].probability < Some(0.3), "{:?}", found.facts);
+}

@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 use crate::support::*;
 use crate::vectors::settings;
 
-/// A ring of 30 with a chord from each of 3 hubs to a third of it. The hubs are the anchors, whatever is hidden.
+/// A ring of 30 with a chord from each of 3 hubs to a third of it. The hubs are the anchors, whatever is hidden. A tail
+/// of 4 hangs from the first hub, so that hiding a chord does not change the longest distance to an anchor.
 fn wheel() -> Graph {
     let ring = (0..30).map(|at| triple(3 + at, 0, 3 + (at + 1) % 30));
     let spokes = (0..30).map(|at| triple(at / 10, 1, 3 + at));
-    numbered(33, 2, ring.chain(spokes).collect())
+    let tail = [0, 33, 34, 35].into_iter().zip(33..).map(|(from, to)| triple(from, 0, to));
+    numbered(37, 2, ring.chain(spokes).chain(tail).collect())
 }
 
 fn gradient_of(model: &Model, graph: &Graph, batch: &Batch) -> Vec<f32> {
@@ -78,4 +80,24 @@ fn it_is_not_the_default_for_a_model_that_was_spelled_before() {
     let start = Start::From(Box::new(trainer(wheel(), json!({})).averaged()));
     let going_on = Trainer::new(&[Dataset::from_graph(wheel())], &settings(json!({})), start).unwrap();
     assert_eq!(going_on.settings().respell, Some(0.0));
+}
+
+#[test]
+fn a_setting_that_does_not_fit_the_respelling_is_refused_with_the_cause() {
+    let problem = |own: Value| {
+        let chosen = settings(own).or(&settings(json!({ "model": "nodepiece" })));
+        Trainer::new(&[Dataset::from_graph(wheel())], &chosen, Start::Fresh).err().unwrap().to_string()
+    };
+    assert!(problem(json!({ "respell": 0, "hide": "pair" })).contains("only when it respells"));
+    assert!(problem(json!({ "respell": 0.2, "gnn": "compgcn" })).contains("in every step"));
+}
+
+#[test]
+fn a_preset_follows_a_smaller_vocabulary() {
+    let anchors = |own: Value| {
+        let run = trainer(wheel(), own);
+        (run.settings().anchors, run.settings().anchors_per_node)
+    };
+    assert_eq!(anchors(json!({ "preset": "wn18rr", "anchors": 5 })), (Some(5), Some(5)));
+    assert_eq!(anchors(json!({ "preset": "wn18rr", "anchors-per-node": 0 })), (Some(0), Some(0)));
 }

@@ -64,7 +64,7 @@ fn learns_from_both_ends(given: &Settings) -> bool {
 }
 
 /// Whether held-out edges often end at an entity that has no other, as after a random split. A model that never learned
-/// from such answers would give them the lowest scores of all. What training holds out by itself never does.
+/// from such answers would give them the lowest scores of all. Triples that training holds out itself have no such end.
 fn has_isolated_answers(data: &Dataset) -> bool {
     let has_isolated_end =
         |triple: &&Triple| [triple.head, triple.tail].iter().any(|&end| data.train.edges(end).is_empty());

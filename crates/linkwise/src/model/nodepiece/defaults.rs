@@ -114,6 +114,22 @@ fn recipe(shape: &NodePiece, choices: &mut Choices, situation: Situation) -> Rec
     recipe
 }
 
+fn check_hiding(shape: &NodePiece, recipe: &Recipe, given: &Settings) -> Result<()> {
+    if shape.has_gnn() && given.respell.is_some() {
+        let problem = message!("a GNN hides the asked triples in every step: leave out ", setting("respell").briefly());
+        return Err(Error::Settings(problem));
+    }
+    if recipe.hiding_share == 0.0 && given.hide.is_some() {
+        return Err(Error::Settings(message!(
+            "nodepiece hides edges only when it respells: set ",
+            setting("respell").briefly(),
+            " above 0, or leave out ",
+            setting("hide").briefly()
+        )));
+    }
+    Ok(())
+}
+
 fn reason(shape: &NodePiece) -> String {
     let anchors = shape.tokenizer.anchors;
     let spelling = format!("{anchors} anchors and the relations spell every entity");
@@ -137,6 +153,7 @@ impl Planner for NodePiece {
             )));
         }
         let recipe = recipe(&shape, choices, situation);
+        check_hiding(&shape, &recipe, choices.given())?;
         let reason = reason(&shape);
         Ok(Plan::new(Architecture::Nodepiece(shape), recipe, reason))
     }

@@ -2,7 +2,7 @@
 //! another over the graph of entities. No weight belongs to an entity or a relation, so it answers on any graph.
 
 mod family;
-#[cfg_attr(not(feature = "pytorch"), path = "../../left_out/import.rs")]
+#[cfg_attr(not(feature = "pytorch"), path = "no_import.rs")]
 mod import;
 mod relation_graph;
 mod vectors;
