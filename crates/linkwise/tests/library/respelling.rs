@@ -83,13 +83,10 @@ fn it_is_not_the_default_for_a_model_that_was_spelled_before() {
 }
 
 #[test]
-fn a_setting_that_does_not_fit_the_respelling_is_refused_with_the_cause() {
-    let problem = |own: Value| {
-        let chosen = settings(own).or(&settings(json!({ "model": "nodepiece" })));
-        Trainer::new(&[Dataset::from_graph(wheel())], &chosen, Start::Fresh).err().unwrap().to_string()
-    };
-    assert!(problem(json!({ "respell": 0, "hide": "pair" })).contains("only when it respells"));
-    assert!(problem(json!({ "respell": 0.2, "gnn": "compgcn" })).contains("in every step"));
+fn a_rule_for_hiding_is_refused_without_it() {
+    let chosen = settings(json!({ "model": "nodepiece", "respell": 0, "hide": "pair" }));
+    let refusal = Trainer::new(&[Dataset::from_graph(wheel())], &chosen, Start::Fresh).err().unwrap();
+    assert!(refusal.to_string().contains("only when it respells"), "{refusal}");
 }
 
 #[test]

@@ -183,7 +183,7 @@ fn settings_that_do_not_fit_are_refused() {
         (json!({ "model": "nodepiece", "encoder": "transformer", "heads": 0 }), "multiple of heads"),
         (json!({ "model": "nodepiece", "dropout": 1.0 }), "dropout must be"),
         (json!({ "model": "nodepiece", "respell": 1.5 }), "respell must be"),
-        (json!({ "model": "nodepiece", "gnn": "compgcn", "respell": 0.5 }), "no setting respell"),
+        (json!({ "model": "nodepiece", "gnn": "compgcn", "respell": 0.5 }), "leave out respell"),
         (json!({ "shared-negatives": "all" }), "no setting shared_negatives"),
     ] {
         let refusal = Trainer::new(&[groups()], &settings(entries), Start::Fresh).err().unwrap();
