@@ -154,7 +154,8 @@ impl Chances {
         let chance = match self.basis {
             // A listed pair is known to be no validation triple.
             Basis::Validation(_) => (1.0 - self.seen) * held_out / (1.0 - self.seen * held_out),
-            Basis::Hidden(_) => held_out,
+            // A pair is as likely to be missing as to be hidden, and the one that stands in here was not hidden.
+            Basis::Hidden(_) => held_out / (1.0 - held_out),
         };
         chance.min(curve.ceiling) as f32
     }

@@ -205,3 +205,16 @@ fn a_relation_that_lacks_nothing_does_not_lead_the_list() {
     assert_eq!(found.facts[0].triple, triple(0, 2, disease(0)));
     assert!(found.facts[0].probability > Some(0.7) && found.facts[1].probability < Some(0.3), "{:?}", found.facts);
 }
+
+#[test]
+fn missing_facts_that_are_easy_to_find_are_expected_in_full() {
+    // Each of 660 drugs binds a gene, and treats the disease that the gene causes. The first 60 treatments are missing.
+    let (gene, disease) = (|drug: u32| 660 + drug % 20, |drug: u32| 680 + drug % 20);
+    let causes = (0..20).map(|drug| triple(gene(drug), 0, disease(drug)));
+    let binds = (0..660).map(|drug| triple(drug, 1, gene(drug)));
+    let treats = (60..660).map(|drug| triple(drug, 2, disease(drug)));
+    let data = Dataset::from_graph(numbered(700, 3, causes.chain(binds).chain(treats).collect()));
+    let found = discover(&Session::new(&Model::pretrained(), data).unwrap(), first(40));
+    assert!(triples(&found).iter().all(|fact| (0..60).any(|drug| *fact == triple(drug, 2, disease(drug)))));
+    assert!(found.expected.unwrap().count > 30.0, "{:?}", found.expected);
+}
